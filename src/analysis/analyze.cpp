@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/bench/profile_notes.hpp"
-#include "analysis/counters/baseline.hpp"
-#include "analysis/counters/lending.hpp"
-#include "analysis/evidence.hpp"
-#include "analysis/gpu_report.hpp"
-#include "analysis/job.hpp"
-#include "analysis/ranks.hpp"
-#include "analysis/rules/rules.hpp"
-#include "analysis/use/use.hpp"
+#include "analysis/account/gpu_report.hpp"
+#include "analysis/compare/baseline.hpp"
+#include "analysis/compare/profile_notes.hpp"
+#include "analysis/findings/claims.hpp"
+#include "analysis/job/evidence.hpp"
+#include "analysis/job/job.hpp"
+#include "analysis/job/lending.hpp"
+#include "analysis/job/ranks.hpp"
+#include "analysis/load/use.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

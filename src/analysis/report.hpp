@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "analysis/bench/best_case.hpp"
+#include "analysis/compare/best_case.hpp"
 #include "analysis/counters/activity.hpp"
-#include "analysis/finding.hpp"
-#include "analysis/ledger.hpp"
-#include "analysis/peaks.hpp"
-#include "analysis/use/use_report.hpp"
+#include "analysis/findings/finding.hpp"
+#include "analysis/kernels/peaks.hpp"
+#include "analysis/load/use_report.hpp"
+#include "analysis/timeline/ledger.hpp"
 #include "model/counters.hpp"
 
 namespace gpuwhy {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/format.hpp"
-#include "capture/cuda/driver.hpp"
+#include "capture/nvidia/cuda/driver.hpp"
 
 namespace gpuwhy::bench {
 Size Card::streaming_bytes() const {

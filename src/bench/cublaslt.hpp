@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdint>
 
-#include "capture/cuda/driver.hpp"
+#include "capture/nvidia/cuda/driver.hpp"
 
 namespace gpuwhy::bench {
 

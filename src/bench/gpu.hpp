@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bench/card.hpp"
-#include "capture/cuda/driver.hpp"
+#include "capture/nvidia/cuda/driver.hpp"
 
 namespace gpuwhy::bench {
 

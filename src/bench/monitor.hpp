@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/nvml/nvml.hpp"
+#include "capture/nvidia/nvml/nvml.hpp"
 #include "model/bench.hpp"
 
 namespace gpuwhy::bench {

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/format.hpp"
-#include "capture/cuda/api.hpp"
-#include "capture/cupti/counter_sampler.hpp"
-#include "capture/cupti/folders.hpp"
-#include "capture/cupti/library.hpp"
-#include "capture/nvml/nvml.hpp"
+#include "capture/nvidia/cuda/api.hpp"
+#include "capture/nvidia/cupti/counter_sampler.hpp"
+#include "capture/nvidia/cupti/folders.hpp"
+#include "capture/nvidia/cupti/library.hpp"
+#include "capture/nvidia/nvml/nvml.hpp"
 #include "capture/run/injection.hpp"
 
 namespace gpuwhy {

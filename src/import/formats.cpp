@@ -1,15 +1,15 @@
-#include "import/telemetry/formats.hpp"
+#include "import/formats/telemetry/formats.hpp"
 
-#include "import/format.hpp"
-#include "import/ncu/ncu.hpp"
-#include "import/nsys/stats.hpp"
-#include "import/pytorch/trace.hpp"
-#include "import/rocprof/agents.hpp"
-#include "import/rocprof/counter_csv.hpp"
-#include "import/rocprof/trace_csv.hpp"
-#include "import/run/run.hpp"
-#include "import/sqlite/sqlite.hpp"
-#include "import/xid/kernel_log.hpp"
+#include "import/core/format.hpp"
+#include "import/formats/ncu/ncu.hpp"
+#include "import/formats/nsys/stats.hpp"
+#include "import/formats/pytorch/trace.hpp"
+#include "import/formats/rocprof/agents.hpp"
+#include "import/formats/rocprof/counter_csv.hpp"
+#include "import/formats/rocprof/trace_csv.hpp"
+#include "import/formats/run/run.hpp"
+#include "import/formats/sqlite/sqlite.hpp"
+#include "import/formats/xid/kernel_log.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -5,11 +5,11 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "import/format.hpp"
+#include "import/core/format.hpp"
+#include "import/core/source/folder.hpp"
+#include "import/core/source/views.hpp"
+#include "import/formats/telemetry/formats.hpp"
 #include "import/refusals.hpp"
-#include "import/source/folder.hpp"
-#include "import/source/views.hpp"
-#include "import/telemetry/formats.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -1,7 +1,7 @@
 // What to tell someone whose file gpuwhy cannot read.
 #pragma once
 
-#include "import/input.hpp"
+#include "import/core/input.hpp"
 
 namespace gpuwhy {
 

@@ -3,7 +3,7 @@
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 
-#include "capture/cupti/library.hpp"
+#include "capture/nvidia/cupti/library.hpp"
 
 namespace gpuwhy::inject {
 

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "capture/clock.hpp"
-#include "capture/cuda/api.hpp"
+#include "capture/nvidia/cuda/api.hpp"
 #include "inject/link.hpp"
 #include "inject/outbox.hpp"
 #include "inject/tracer.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/gemm_forecast.hpp"
+#include "analysis/calculators/gemm_forecast.hpp"
 #include "present/console.hpp"
 
 namespace gpuwhy {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/mfu.hpp"
+#include "analysis/calculators/mfu.hpp"
 #include "present/console.hpp"
 
 namespace gpuwhy {

@@ -1,8 +1,8 @@
-#include "analysis/kernel_class.hpp"
+#include "analysis/kernels/kernel_class.hpp"
 
 #include <gtest/gtest.h>
 
-#include "analysis/occupancy.hpp"
+#include "analysis/kernels/occupancy.hpp"
 
 namespace gpuwhy {
 namespace {

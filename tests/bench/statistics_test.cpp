@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "analysis/bench/norms.hpp"
-#include "analysis/bench/sharing.hpp"
+#include "analysis/compare/norms.hpp"
+#include "analysis/compare/sharing.hpp"
 #include "bench/layer_shapes.hpp"
 #include "bench/timing.hpp"
 

@@ -6,9 +6,9 @@
 #include <span>
 
 #include "analysis/counters/attribution.hpp"
-#include "analysis/kernel_class.hpp"
+#include "analysis/kernels/kernel_class.hpp"
 #include "base/error.hpp"
-#include "import/ncu/ncu.hpp"
+#include "import/formats/ncu/ncu.hpp"
 #include "model/counter_means.hpp"
 
 namespace gpuwhy::test {

@@ -6,8 +6,8 @@
 #include <map>
 #include <memory>
 
-#include "import/input.hpp"
-#include "import/text/table_reader.hpp"
+#include "import/core/input.hpp"
+#include "import/core/text/table_reader.hpp"
 #include "support/paths.hpp"
 
 namespace gpuwhy::test {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "fuzz.hpp"
-#include "import/ncu/ncu.hpp"
-#include "import/rocprof/counter_csv.hpp"
+#include "import/formats/ncu/ncu.hpp"
+#include "import/formats/rocprof/counter_csv.hpp"
 
 namespace gpuwhy::fuzz {
 namespace {

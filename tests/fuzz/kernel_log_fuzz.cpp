@@ -1,6 +1,6 @@
-#include "analysis/use/incidents.hpp"
+#include "analysis/load/incidents.hpp"
 #include "fuzz.hpp"
-#include "import/xid/kernel_log.hpp"
+#include "import/formats/xid/kernel_log.hpp"
 
 void gpuwhy::fuzz::run(std::string_view bytes) {
   const ImportOptions options;

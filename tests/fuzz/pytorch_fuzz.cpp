@@ -1,4 +1,4 @@
-#include "import/pytorch/trace.hpp"
+#include "import/formats/pytorch/trace.hpp"
 #include "timeline_checks.hpp"
 
 void gpuwhy::fuzz::run(std::string_view bytes) {

@@ -1,7 +1,7 @@
-#include "analysis/use/gpu_use.hpp"
+#include "analysis/load/gpu_use.hpp"
 #include "fuzz.hpp"
-#include "import/telemetry/formats.hpp"
-#include "import/telemetry/units.hpp"
+#include "import/formats/telemetry/formats.hpp"
+#include "import/formats/telemetry/units.hpp"
 
 namespace gpuwhy::fuzz {
 namespace {

@@ -5,9 +5,9 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/formats/pytorch/tokens.hpp"
+#include "import/formats/pytorch/trace.hpp"
 #include "import/import.hpp"
-#include "import/pytorch/tokens.hpp"
-#include "import/pytorch/trace.hpp"
 #include "support/paths.hpp"
 
 namespace gpuwhy {

@@ -1,4 +1,4 @@
-#include "import/text/timestamp.hpp"
+#include "import/core/text/timestamp.hpp"
 
 #include <gmock/gmock.h>
 

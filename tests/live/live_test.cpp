@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "analysis/fleet/queries.hpp"
-#include "analysis/live/tracker.hpp"
+#include "analysis/load/tracker.hpp"
 #include "base/error.hpp"
-#include "capture/kubelet/pod_resources.hpp"
+#include "capture/cluster/kubelet/pod_resources.hpp"
 
 namespace gpuwhy {
 namespace {

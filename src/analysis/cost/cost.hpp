@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/gemm.hpp"
-#include "analysis/kernel_class.hpp"
+#include "analysis/calculators/gemm.hpp"
+#include "analysis/kernels/kernel_class.hpp"
 #include "model/timeline.hpp"
 
 namespace gpuwhy {

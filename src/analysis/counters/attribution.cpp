@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "analysis/counters/coverage.hpp"
-#include "analysis/counters/work.hpp"
+#include "analysis/counters/implied_cost.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

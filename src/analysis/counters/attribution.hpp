@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/peaks.hpp"
+#include "analysis/kernels/peaks.hpp"
 #include "model/recording.hpp"
 
 namespace gpuwhy {

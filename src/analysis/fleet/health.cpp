@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/use/xid_catalog.hpp"
+#include "analysis/load/xid_catalog.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 

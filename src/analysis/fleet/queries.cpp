@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/live/usage.hpp"
-#include "analysis/use/saturation.hpp"
+#include "analysis/load/saturation.hpp"
+#include "analysis/load/usage.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "model/prometheus.hpp"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/fleet/prices.hpp"
-#include "analysis/live/usage.hpp"
+#include "analysis/load/usage.hpp"
 #include "model/prometheus.hpp"
 
 namespace gpuwhy {

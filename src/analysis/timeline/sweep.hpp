@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "analysis/ledger.hpp"
+#include "analysis/timeline/ledger.hpp"
 #include "analysis/timeline/window.hpp"
 
 namespace gpuwhy {

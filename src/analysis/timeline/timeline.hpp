@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/kernel_class.hpp"
+#include "analysis/kernels/kernel_class.hpp"
 #include "model/recording.hpp"
 
 namespace gpuwhy {

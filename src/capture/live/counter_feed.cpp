@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "capture/clock.hpp"
-#include "capture/cupti/counter_sampler.hpp"
+#include "capture/nvidia/cupti/counter_sampler.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -4,11 +4,11 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "capture/clock.hpp"
-#include "capture/kubelet/pod_resources.hpp"
+#include "capture/cluster/kubelet/pod_resources.hpp"
 #include "capture/live/counter_feed.hpp"
 #include "capture/live/proc.hpp"
 #include "capture/live/source.hpp"
-#include "capture/nvml/nvml.hpp"
+#include "capture/nvidia/nvml/nvml.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "capture/live/workers.hpp"
-#include "capture/nvml/nvml.hpp"
+#include "capture/nvidia/nvml/nvml.hpp"
 #include "model/live.hpp"
 #include "model/recording.hpp"
 

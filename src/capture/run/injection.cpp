@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
-#include "capture/cupti/folders.hpp"
+#include "capture/nvidia/cupti/folders.hpp"
 #include "record/wire.hpp"
 
 namespace gpuwhy::run {

@@ -6,7 +6,7 @@
 #include <list>
 
 #include "capture/clock.hpp"
-#include "capture/nvml/nvml.hpp"
+#include "capture/nvidia/nvml/nvml.hpp"
 #include "record/convert.hpp"
 
 namespace gpuwhy::run {

@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "capture/cupti/counter_sampler.hpp"
+#include "capture/nvidia/cupti/counter_sampler.hpp"
 #include "capture/run/gpu_table.hpp"
 #include "capture/run/worker.hpp"
 

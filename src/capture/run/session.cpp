@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "capture/clock.hpp"
-#include "capture/cupti/library.hpp"
+#include "capture/nvidia/cupti/library.hpp"
 #include "capture/run/injection.hpp"
 
 namespace gpuwhy::run {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "cli/report_flags.hpp"
+#include "cli/flags/report_flags.hpp"
 #include "import/import.hpp"
 
 namespace gpuwhy {

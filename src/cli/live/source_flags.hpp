@@ -1,7 +1,7 @@
 // The flags that tell `top` and `serve` where their samples come from.
 #pragma once
 
-#include "analysis/use/saturation.hpp"
+#include "analysis/load/saturation.hpp"
 #include "capture/live/source.hpp"
 #include "cli/command.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/fleet/fleet_report.hpp"
-#include "capture/prometheus/client.hpp"
+#include "capture/cluster/prometheus/client.hpp"
 
 namespace gpuwhy {
 

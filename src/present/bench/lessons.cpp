@@ -1,5 +1,5 @@
-#include "analysis/bench/norms.hpp"
-#include "analysis/gemm_forecast.hpp"
+#include "analysis/calculators/gemm_forecast.hpp"
+#include "analysis/compare/norms.hpp"
 #include "present/bench/parts.hpp"
 
 namespace gpuwhy {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/bench/norms.hpp"
+#include "analysis/compare/norms.hpp"
 #include "base/text.hpp"
 #include "present/bench/parts.hpp"
 

@@ -1,4 +1,4 @@
-#include "analysis/bench/sharing.hpp"
+#include "analysis/compare/sharing.hpp"
 #include "base/text.hpp"
 #include "present/bench/parts.hpp"
 

@@ -1,4 +1,4 @@
-#include "analysis/bench/norms.hpp"
+#include "analysis/compare/norms.hpp"
 #include "present/bench/parts.hpp"
 
 namespace gpuwhy {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/diff/diff.hpp"
+#include "analysis/compare/diff.hpp"
 #include "present/console.hpp"
 
 namespace gpuwhy {

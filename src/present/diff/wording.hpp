@@ -1,7 +1,7 @@
 // The sentences and tables that every form of a diff shares.
 #pragma once
 
-#include "analysis/diff/diff.hpp"
+#include "analysis/compare/diff.hpp"
 #include "present/text_table.hpp"
 
 namespace gpuwhy {

@@ -1,6 +1,6 @@
 #include "present/html/page.hpp"
 
-#include "analysis/ledger.hpp"
+#include "analysis/timeline/ledger.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"

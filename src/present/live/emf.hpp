@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/live/status.hpp"
+#include "analysis/load/status.hpp"
 
 namespace gpuwhy {
 

@@ -1,6 +1,6 @@
 #include "present/live/metrics.hpp"
 
-#include "analysis/use/xid_catalog.hpp"
+#include "analysis/load/xid_catalog.hpp"
 #include "base/version.hpp"
 
 namespace gpuwhy {

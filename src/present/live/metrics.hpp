@@ -1,7 +1,7 @@
 // What `serve` exports.
 #pragma once
 
-#include "analysis/live/status.hpp"
+#include "analysis/load/status.hpp"
 #include "present/live/exposition.hpp"
 
 namespace gpuwhy {

@@ -1,4 +1,4 @@
-#include "analysis/use/xid_catalog.hpp"
+#include "analysis/load/xid_catalog.hpp"
 #include "base/json_writer.hpp"
 #include "present/live/top.hpp"
 

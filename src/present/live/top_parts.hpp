@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/live/status.hpp"
+#include "analysis/load/status.hpp"
 #include "present/console.hpp"
 
 namespace gpuwhy {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/gpu_label.hpp"
+#include "analysis/load/gpu_label.hpp"
 #include "analysis/report.hpp"
 
 namespace gpuwhy {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/gpu_label.hpp"
-#include "analysis/use/gpu_use.hpp"
-#include "analysis/use/use.hpp"
-#include "analysis/use/weighted_mean.hpp"
+#include "analysis/load/gpu_label.hpp"
+#include "analysis/load/gpu_use.hpp"
+#include "analysis/load/use.hpp"
+#include "analysis/load/weighted_mean.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "present/labelled.hpp"

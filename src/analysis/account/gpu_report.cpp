@@ -1,0 +1,185 @@
+#include "analysis/account/gpu_report.hpp"
+
+#include <algorithm>
+
+#include "analysis/account/roofline.hpp"
+#include "analysis/compare/baseline.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr double kWorthMentioning = 0.03;  // of the window
+constexpr double kOverRoof = 1.05;
+
+template <typename Test>
+bool any_part(const Profile& profile, Test&& test) {
+  return std::any_of(profile.works().begin(), profile.works().end(),
+                     [&](const Work& work) { return std::any_of(work.parts.begin(), work.parts.end(), test); });
+}
+
+template <typename Test>
+double time_of(const Profile& profile, Test&& test) {
+  double total = 0;
+  for (const Work& work : profile.works()) total += test(work) ? work.own_ns() : 0;
+  return total;
+}
+
+std::optional<double> flops_of(const Profile& profile) {
+  std::optional<double> total;
+  for (const Work& work : profile.works()) {
+    if (work.flops()) total = total.value_or(0) + *work.flops();
+  }
+  return total;
+}
+
+// As rocprofv3 --kernel-trace records: with neither copies nor the host, nothing shows that there were no copies.
+bool holds_kernels_only(const Timeline& timeline) {
+  const Gpu& gpu = timeline.gpu();
+  return gpu.device.vendor == Vendor::amd && gpu.host == kNone &&
+         std::all_of(gpu.events.begin(), gpu.events.end(),
+                     [](const GpuEvent& e) { return e.kind == EventKind::kernel; });
+}
+
+std::vector<Line> unmeasured_lines(const Profile& profile, bool has_flops) {
+  const bool math = has_flops && profile.peaks.reference_tflops();
+  const bool memory = profile.peaks.memory_gbps && time_of(profile, [](const Work& w) { return w.bytes(); }) > 0;
+  const auto measurable = [&](Line line) -> bool {
+    switch (line) {
+      case Line::copies:
+        return profile.has_timeline() && !holds_kernels_only(profile.timeline);
+      case Line::host_stall:
+      case Line::launch_gaps:
+      case Line::communication:
+        return profile.has_timeline();
+      case Line::other_process:
+        return profile.attribution.others.has_value();
+      case Line::useful:
+      case Line::slow_precision:
+        return math;
+      case Line::memory_bound:
+        return memory;
+      case Line::empty_sms:
+        return (profile.peaks.reference_tflops() || profile.peaks.memory_gbps) &&
+               any_part(profile, [](const Part& part) { return part.sm_active().has_value(); });
+      case Line::throttled:
+        return math && any_part(profile, [](const Part& part) { return part.counters && part.counters->clock_mhz; });
+      case Line::inefficient:
+        return math || memory;
+      default:
+        return true;
+    }
+  };
+  std::vector<Line> lines;
+  std::copy_if(kLines.begin(), kLines.end(), std::back_inserter(lines),
+               [&](Line line) { return profile.ledger[line] == 0 && !measurable(line); });
+  return lines;
+}
+
+void add_sm_activity(const Profile& profile, GpuReport& report) {
+  constexpr double kLeastKnown = 0.9;
+  double known_ns = 0;
+  double active_ns = 0;
+  bool measured = false;
+  for (const Work& work : profile.works()) {
+    for (const Part& part : work.parts) {
+      if (!part.sm_active() || work.lane != Lane::compute) continue;
+      known_ns += part.own_ns;
+      active_ns += std::min(part.own_ns, *part.sm_active() * part.time_ns);
+      measured = measured || (part.counters && part.counters->sm_active);
+    }
+  }
+  const double compute_ns = time_of(profile, [](const Work& work) { return work.lane == Lane::compute; });
+  if (known_ns <= 0 || known_ns < kLeastKnown * compute_ns) return;
+  report.sm_active = active_ns / known_ns * compute_ns / profile.length_ns();
+  report.sm_active_evidence = measured ? Evidence::measured : Evidence::derived;
+}
+
+std::vector<Slice> slices_of(const Profile& profile, const KernelTable& table) {
+  std::vector<Slice> slices;
+  slices.reserve(profile.sweep.gaps.size() + profile.sweep.pieces.size());
+  for (const Gap& gap : profile.sweep.gaps) slices.push_back({gap.time, gap.line()});
+  for (const Piece& piece : profile.sweep.pieces) {
+    const Work& work = profile.works()[profile.workload.work_of[piece.event]];
+    const Line line = work.ledger.total() > 0 ? work.ledger.largest() : Line::unknown;
+    slices.push_back({piece.time, line, table.row_of.at(profile.timeline[piece.event].name)});
+  }
+  std::inplace_merge(slices.begin(), slices.begin() + static_cast<std::ptrdiff_t>(profile.sweep.gaps.size()),
+                     slices.end(), [](const Slice& a, const Slice& b) { return a.time.start < b.time.start; });
+  return slices;
+}
+
+void add_timeline(const Profile& profile, const KernelTable& table, GpuReport& report) {
+  const Extent extent = extent_of(profile.timeline);
+  report.events = profile.timeline.size();
+  report.span_ns = extent.span_ns;
+  report.busy_ns = extent.busy_ns;
+  report.window_ns = profile.ledger.total();
+  report.window_busy_ns = profile.sweep.busy_ns();
+  report.steps = profile.window.steps;
+  report.step_source = profile.window.step_source;
+  if (profile.window.startup_ns > 0) report.startup_ns = profile.window.startup_ns;
+  report.overhead_ns = profile.overhead_ns;
+  report.collective_ns = profile.sweep.collective_ns;
+  if (!profile.sweep.pieces.empty()) report.slices = slices_of(profile, table);
+}
+
+}  // namespace
+
+GpuReport report_on(const Profile& profile, const KernelTable& table) {
+  const Gpu& gpu = profile.timeline.gpu();
+
+  GpuReport report{.name = gpu.device.name, .device = gpu.device, .rank = gpu.rank, .peaks = profile.peaks};
+  if (report.name.empty() && profile.peaks.spec != nullptr) report.name = profile.peaks.spec->name;
+  if (profile.has_timeline()) add_timeline(profile, table, report);
+  report.kernels = table.rows;
+  report.activity = activity_of(profile);
+  report.flops = flops_of(profile);
+  if (profile.has_timeline() || profile.ledger.total() > 0) {
+    report.ledger = profile.ledger;
+    report.unmeasured = unmeasured_lines(profile, report.flops.has_value());
+    add_sm_activity(profile, report);
+  }
+  return report;
+}
+
+std::vector<std::string> caveats_on(const Profile& profile, const GpuReport& report) {
+  std::vector<std::string> caveats = profile.warnings;
+  const Peaks& peaks = profile.peaks;
+  if (!profile.works().empty() && !(peaks.reference_tflops() && peaks.memory_gbps)) {
+    caveats.push_back(fmt::format(
+        "{}, so kernel time cannot be judged. Name it with --gpu, or give --peak-tflops and "
+        "--peak-gbps.",
+        report.name.empty() ? "The input does not name its GPU" : "The peaks of " + report.name + " are not known"));
+  }
+  const auto share_of = [&](auto&& test) { return time_of(profile, test) / profile.length_ns(); };
+  const double over_math =
+      share_of([&](const Work& w) { return roofs_of(w, peaks).reference_ns > kOverRoof * w.time_ns(); });
+  if (over_math > kWorthMentioning) {
+    caveats.push_back(
+        fmt::format("Kernels with {} of the time ran above the peak FLOP/s, so the peak is wrong or they "
+                    "skip work that their shapes imply. They count as useful for no longer than they ran.",
+                    format_percent(over_math)));
+  }
+  const double over_memory =
+      share_of([&](const Work& w) { return roofs_of(w, peaks).memory_ns > kOverRoof * w.time_ns(); });
+  if (over_memory > kWorthMentioning) {
+    caveats.push_back(
+        fmt::format("Kernels with {} of the time moved data faster than DRAM can, so the cache served them.",
+                    format_percent(over_memory)));
+  }
+  const bool replayed = !profile.has_timeline() && profile.timeline.gpu().device.vendor == Vendor::nvidia;
+  if (replayed && static_cast<double>(profile.ledger[Line::throttled]) > kWorthMentioning * profile.length_ns()) {
+    caveats.emplace_back(
+        "Unless given --clock-control none, Nsight Compute lowers the clock, which shows as throttled.");
+  }
+  const double fp64 =
+      share_of([](const Work& w) { return w.pipe == Precision::fp64 || w.pipe == Precision::fp64_tensor; });
+  if (fp64 > kWorthMentioning && peaks.reference == Precision::fp16) {
+    caveats.push_back(fmt::format(
+        "FP64 math takes {} of the time. If the job needs it, judge it with --precision fp64.", format_percent(fp64)));
+  }
+  return caveats;
+}
+
+}  // namespace gpuwhy

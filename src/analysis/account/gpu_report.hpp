@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/account/kernel_table.hpp"
+
+namespace gpuwhy {
+
+// Everything in a GPU's report that its profile tells.
+GpuReport report_on(const Profile& profile, const KernelTable& table);
+
+// What a reader must know to trust that report.
+std::vector<std::string> caveats_on(const Profile& profile, const GpuReport& report);
+
+}  // namespace gpuwhy

@@ -1,0 +1,205 @@
+#include "analysis/account/works.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "analysis/account/operators.hpp"
+
+namespace gpuwhy {
+namespace {
+
+// One call of an operator, or one lone event.
+struct Instance {
+  OpOwner owner;
+  Index first = kNone;  // positions in the timeline
+  Index main = kNone;
+  Index work = kNone;
+  double time_ns = 0;
+  double inside_ns = 0;
+  double own_ns = 0;
+};
+
+// Events of no duration still count as calls.
+double weight_of(const GpuEvent& event) {
+  return static_cast<double>(std::max<Nanoseconds>(event.end - event.start, 1));
+}
+
+double inside_of(const GpuEvent& event, const std::vector<Interval>& parts) {
+  auto part = std::partition_point(parts.begin(), parts.end(), [&](Interval p) { return p.end < event.start; });
+  Nanoseconds inside = 0;
+  for (; part != parts.end() && part->start <= event.end; ++part) {
+    if (event.start == event.end) return 1;
+    inside += std::min(part->end, event.end) - std::max(part->start, event.start);
+  }
+  return static_cast<double>(inside);
+}
+
+class Gatherer {
+ public:
+  Gatherer(const Timeline& timeline, const Window& window, const Sweep& sweep)
+      : timeline_(timeline), window_(window), sweep_(sweep), owners_(timeline) {}
+
+  GpuWorkload run() && {
+    std::vector<Index> instance_of = find_instances();
+    for (Instance& instance : instances_) {
+      if (instance.inside_ns > 0) add_call(instance);
+    }
+    for (Index i = 0; i < timeline_.size(); ++i) {
+      const double inside = inside_of(timeline_[i], window_.parts);
+      instance_of[i] = inside > 0 ? instances_[instance_of[i]].work : kNone;
+      if (inside > 0) add_event(result_.works[instance_of[i]], i, inside);
+    }
+    result_.work_of = std::move(instance_of);
+    for (Work& work : result_.works) {
+      if (!work.cost.known()) work.cost = lone_cost(work);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  bool outranks(const GpuEvent& a, const GpuEvent& b) const {
+    const auto rank = [&](const GpuEvent& event) {
+      return std::tuple(does_matrix_math(timeline_.class_of(event.name).category), event.kind == EventKind::kernel,
+                        event.end - event.start);
+    };
+    return rank(a) > rank(b);
+  }
+
+  std::vector<Index> find_instances() {
+    std::vector<Index> instance_of(timeline_.size());
+    std::vector<Index> by_range(timeline_.host().ranges.size(), kNone);
+    instances_.reserve(timeline_.size());
+    for (Index i = 0; i < timeline_.size(); ++i) {
+      const GpuEvent& event = timeline_[i];
+      const OpOwner owner = owners_.of(event);
+      Index index = owner.shared() ? by_range[owner.range] : kNone;
+      if (index == kNone) {
+        index = static_cast<Index>(instances_.size());
+        instances_.push_back({.owner = owner, .first = i, .main = i});
+        if (owner.shared()) by_range[owner.range] = index;
+      }
+      Instance& instance = instances_[index];
+      if (outranks(event, timeline_[instance.main])) instance.main = i;
+      instance.time_ns += weight_of(event);
+      instance.inside_ns += inside_of(event, window_.parts);
+      instance.own_ns += sweep_.own_ns[i];
+      instance_of[i] = index;
+    }
+    return instance_of;
+  }
+
+  void add_call(Instance& instance) {
+    const GpuEvent& main = timeline_[instance.main];
+    const OpOwner& owner = instance.owner;
+    const NameId op = owner.range == kNone ? 0 : timeline_.host().ranges[owner.range].name;
+    const Index inputs = owner.shared() ? timeline_.host().ranges[owner.range].inputs : kNone;
+    const Lane lane = timeline_.lane_of(main);
+    const Key key{op, inputs, owners_.result_inputs(owner), main.name, main.geometry, lane};
+    const auto [entry, fresh] = works_.try_emplace(key, result_.works.size());
+    if (fresh) {
+      const KernelClass& kernel = timeline_.class_of(main.name);
+      result_.works.push_back({.op = op,
+                               .range = owner.range,
+                               .lane = lane,
+                               .parts = {{.name = main.name, .geometry = main.geometry}},
+                               .kernel = kernel,
+                               .cost = owners_.cost(owner, kernel)});
+    }
+    instance.work = entry->second;
+    result_.works[instance.work].calls += instance.inside_ns / instance.time_ns;
+    if (lane == Lane::compute)
+      result_.sequence.push_back({instance.work, timeline_[instance.first].start, instance.own_ns});
+  }
+
+  void add_event(Work& work, Index position, double inside) {
+    const GpuEvent& event = timeline_[position];
+    auto part = std::find_if(work.parts.begin(), work.parts.end(),
+                             [&](const Part& p) { return p.name == event.name && p.geometry == event.geometry; });
+    if (part == work.parts.end()) part = work.parts.insert(part, {.name = event.name, .geometry = event.geometry});
+    const double share = inside / weight_of(event);
+    part->calls += share;
+    part->time_ns += share * static_cast<double>(event.end - event.start);
+    part->own_ns += sweep_.own_ns[position];
+    part->moved_bytes += share * static_cast<double>(event.bytes);
+    part->pageable = part->pageable || event.pageable;
+    if (event.kind == EventKind::copy_on_device) copies_.emplace(event.name, 2);
+    if (event.kind == EventKind::memset) copies_.emplace(event.name, 1);
+  }
+
+  // Without a model of its operator, a copy still knows its size, and a few kernels show theirs in their grid.
+  OpCost lone_cost(const Work& work) const {
+    const Part& main = work.parts[0];
+    if (work.parts.size() > 1) return work.cost;
+    if (const auto copy = copies_.find(main.name); copy != copies_.end() && main.moved_bytes > 0) {
+      return {.category = Category::copy, .bytes = copy->second * main.moved_bytes / work.calls};
+    }
+    if (main.geometry == kNone || main.calls > work.calls * 1.01) return work.cost;
+    const OpCost cost = cost_from_geometry(timeline_.name(work.op), timeline_.name(main.name),
+                                           timeline_.recording().geometries[main.geometry]);
+    return cost.known() ? cost : work.cost;
+  }
+
+  using Key = std::tuple<NameId, Index, Index, NameId, Index, Lane>;
+
+  const Timeline& timeline_;
+  const Window& window_;
+  const Sweep& sweep_;
+  Owners owners_;
+  std::vector<Instance> instances_;
+  std::map<Key, Index> works_;
+  std::map<NameId, double> copies_;  // how many times each touches its bytes
+  GpuWorkload result_;
+};
+
+}  // namespace
+
+std::optional<double> Part::sm_active() const {
+  if (counters && counters->sm_active) return counters->sm_active;
+  return occupancy ? std::optional(occupancy->sm_active) : std::nullopt;
+}
+
+double Work::time_ns() const {
+  double total = 0;
+  for (const Part& part : parts) total += part.time_ns;
+  return total;
+}
+
+double Work::own_ns() const {
+  double total = 0;
+  for (const Part& part : parts) total += part.own_ns;
+  return total;
+}
+
+GpuWorkload gather_workload(const Timeline& timeline, const Window& window, const Sweep& sweep) {
+  return Gatherer(timeline, window, sweep).run();
+}
+
+GpuWorkload gather_totals(const Timeline& timeline) {
+  GpuWorkload workload;
+  std::vector<Index> work_of_totals;
+  for (const KernelTotals& totals : timeline.gpu().kernel_totals) {
+    const KernelClass& kernel = timeline.class_of(totals.name);
+    const auto calls = static_cast<double>(totals.calls);
+    const auto time = static_cast<double>(totals.time_ns.value_or(0));
+    work_of_totals.push_back(static_cast<Index>(workload.works.size()));
+    if (calls <= 0) continue;
+    workload.works.push_back({.lane = kernel.category == Category::communication ? Lane::communication : Lane::compute,
+                              .calls = calls,
+                              .parts = {{.name = totals.name,
+                                         .geometry = totals.geometry,
+                                         .calls = calls,
+                                         .time_ns = time,
+                                         .own_ns = time,
+                                         .counters = totals.counters}},
+                              .kernel = kernel});
+  }
+  for (const Index totals : timeline.gpu().launch_order) {
+    const Work& work = workload.works[work_of_totals[totals]];
+    if (work.lane == Lane::compute)
+      workload.sequence.push_back({work_of_totals[totals], 0, work.own_ns() / work.calls});
+  }
+  return workload;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,64 @@
+#include "analysis/compare/best_case.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "analysis/account/account.hpp"
+#include "analysis/report.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+// Each weight matmul of a transformer has the width and the number of tokens among its sizes. The tokens are the rows
+// in all but the weights' gradients, so the width is the commonest of the other two sizes.
+std::optional<std::int64_t> width_of(const Profile& profile) {
+  std::map<std::int64_t, double> flops;
+  for (const Work& work : profile.works()) {
+    if (work.category != Category::matmul || !work.cost.gemm || work.cost.gemm->batch > 1) continue;
+    const GemmShape& shape = *work.cost.gemm;
+    flops[shape.n] += shape.flops() * work.calls;
+    if (shape.k != shape.n) flops[shape.k] += shape.flops() * work.calls;
+  }
+  const auto most =
+      std::max_element(flops.begin(), flops.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  return most != flops.end() ? std::optional(most->first) : std::nullopt;
+}
+
+std::optional<double> matmul_tflops(const Profile& profile) {
+  double flops = 0;
+  double ns = 0;
+  for (const Work& work : profile.works()) {
+    if (work.category != Category::matmul || !work.flops()) continue;
+    flops += *work.flops();
+    ns += work.own_ns();
+  }
+  return ns > 0 ? std::optional(flops / ns / 1e3) : std::nullopt;
+}
+
+const LayerBest& choose(const std::vector<LayerBest>& layers, std::optional<std::int64_t> width) {
+  const auto distance = [width](const LayerBest& layer) {
+    return width ? std::abs(std::log(1.0 * layer.width / *width)) : -layer.tflops;
+  };
+  return *std::min_element(layers.begin(), layers.end(),
+                           [&](const LayerBest& a, const LayerBest& b) { return distance(a) < distance(b); });
+}
+
+}  // namespace
+
+void set_beside(const LayerBaseline& baseline, const Profile& profile, GpuReport& gpu, Report& report) {
+  const std::optional<std::int64_t> width = width_of(profile);
+  BestCase& best =
+      gpu.best_case.emplace(BestCase{baseline.file, choose(baseline.layers, width), baseline.tokens, width});
+  if (gpu.flops && gpu.window_ns > 0) best.job_tflops = *gpu.flops / *gpu.window_ns / 1e3;
+  best.matmul_tflops = matmul_tflops(profile);
+
+  const DeviceSpec* spec = gpu.peaks.spec;
+  if (spec != nullptr ? identify_device({.name = baseline.gpu_name}) == spec : baseline.gpu_name == gpu.name) return;
+  const std::string warning = fmt::format("The baseline is from another GPU: {}, not {}.", baseline.gpu_name,
+                                          gpu.name.empty() ? "this unnamed one" : gpu.name);
+  if (std::count(report.warnings.begin(), report.warnings.end(), warning) == 0) report.warnings.push_back(warning);
+}
+
+}  // namespace gpuwhy

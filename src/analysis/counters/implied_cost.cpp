@@ -1,0 +1,118 @@
+#include "analysis/counters/implied_cost.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "analysis/kernels/kernel_class.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr double kLeastTensorActivity = 0.02;
+// Address arithmetic shares the FMA pipe. In a kernel of unknown purpose, only activity this high is taken for math.
+constexpr double kLeastUnnamedMath = 0.30;
+constexpr double kLeastSoleMath = 0.10;
+constexpr double kLeastFp64Activity = 0.05;
+constexpr double kShareWorthAWarning = 0.02;
+constexpr int kHopper = 90;
+
+// FLOPs per SM in a cycle in which the pipe is active. Every such figure is a power of two, and rounding to it undoes
+// the datasheets' use of different clocks for different pipes.
+std::optional<double> flops_per_cycle(const DeviceSpec& spec, Precision precision) {
+  const auto peak = spec.peak_tflops(precision);
+  if (!peak) return std::nullopt;
+  return std::exp2(std::round(std::log2(*peak * 1e6 / (spec.sms * spec.clock_mhz))));
+}
+
+bool on_tensor_cores(const KernelClass& kernel, const KernelCounters& counters) {
+  if (!counters.tensor_active) return false;
+  if (kernel.tensor_cores) return *kernel.tensor_cores;
+  // Compilers name a fused kernel after any of its operators, so a name alone does not rule out a matmul inside.
+  const bool ruled_out = streams_memory(kernel.category) && *counters.tensor_active < 0.2;
+  return uses_tensor_cores(counters) && !ruled_out;
+}
+
+// Nothing but FP64 math uses this pipe, so it counts in any kernel.
+bool on_fp64_pipe(const KernelCounters& counters) { return counters.fp64_active.value_or(0) >= kLeastFp64Activity; }
+
+bool on_fma_pipe(const KernelClass& kernel, const KernelCounters& counters) {
+  if (!counters.fma_active || kernel.precision == Precision::fp64) return false;
+  // Where tensor activity was not counted, a matmul with an idle FMA pipe does its math elsewhere.
+  if (kernel.tensor_cores == true || (!counters.tensor_active && *counters.fma_active < kLeastSoleMath)) return false;
+  return does_matrix_math(kernel.category) ||
+         (kernel.category == Category::unknown && *counters.fma_active >= kLeastUnnamedMath);
+}
+
+// The precision in which the job's named tensor kernels spend the most time.
+Precision usual_precision(std::span<const MeasuredKind> kinds, const std::vector<KernelClass>& classes) {
+  std::array<double, kPrecisionCount> time{};
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (classes[i].tensor_cores == true && classes[i].precision) {
+      time[static_cast<std::size_t>(*classes[i].precision)] += kinds[i].total_ns;
+    }
+  }
+  // A job that quantizes its linear layers keeps attention, which is what usually goes unnamed, in 16 bits.
+  const auto spent = [&](Precision precision) { return time[static_cast<std::size_t>(precision)]; };
+  return spent(Precision::tf32) > spent(Precision::fp16) ? Precision::tf32 : Precision::fp16;
+}
+
+void derive_flops(const MeasuredKind& kind, const KernelClass& kernel, Precision usual, const Peaks& peaks) {
+  KernelCounters& counters = *kind.counters;
+  if (counters.flops || peaks.spec == nullptr || !counters.clock_mhz || !kind.call_ns) return;
+  const DeviceSpec& spec = *peaks.spec;
+
+  const bool tensor = on_tensor_cores(kernel, counters);
+  const bool fp64 = !tensor && on_fp64_pipe(counters);
+  if (!tensor && !fp64 && !on_fma_pipe(kernel, counters)) return;
+  // AMD's profilers can count matrix FLOPs by precision, so there a missing count is asked for instead of guessed.
+  if (tensor && !kernel.precision && spec.vendor == Vendor::amd) return;
+  const Precision precision = tensor ? kernel.precision.value_or(usual) : fp64 ? Precision::fp64 : Precision::fp32;
+  const auto per_cycle = flops_per_cycle(spec, precision);
+  if (!per_cycle) return;
+
+  double active = tensor ? *counters.tensor_active : fp64 ? *counters.fp64_active : *counters.fma_active;
+  if (!tensor) active *= counters.active_lanes.value_or(1);
+  if (kernel.half_rate_mma && spec.vendor == Vendor::nvidia && spec.compute == kHopper) active /= 2;
+  const double cycles = *counters.clock_mhz * *kind.call_ns / 1e3;
+  counters.flops = active * cycles * peaks.sms.value_or(spec.sms) * *per_cycle;
+  counters.precision = precision;
+  counters.precision_assumed = tensor && !kernel.precision;
+}
+
+void derive_traffic(const MeasuredKind& kind, const Peaks& peaks) {
+  if (!peaks.memory_gbps || kind.call_ns.value_or(0) <= 0) return;
+  KernelCounters& counters = *kind.counters;
+  const double most_bytes = *peaks.memory_gbps * *kind.call_ns;
+  if (counters.dram_bytes && !counters.dram_active) counters.dram_active = *counters.dram_bytes / most_bytes;
+  if (counters.dram_active && !counters.dram_bytes) counters.dram_bytes = *counters.dram_active * most_bytes;
+}
+
+}  // namespace
+
+bool uses_tensor_cores(const KernelCounters& counters) {
+  return counters.tensor_active.value_or(0) >= kLeastTensorActivity;
+}
+
+std::vector<std::string> derive_work(std::span<const MeasuredKind> kinds, const Peaks& peaks) {
+  std::vector<KernelClass> classes;
+  classes.reserve(kinds.size());
+  for (const MeasuredKind& kind : kinds) classes.push_back(classify_kernel(kind.name));
+  const Precision usual = usual_precision(kinds, classes);
+
+  double total_ns = 0;
+  double assumed_ns = 0;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    derive_flops(kinds[i], classes[i], usual, peaks);
+    derive_traffic(kinds[i], peaks);
+    total_ns += kinds[i].total_ns;
+    if (kinds[i].counters->precision_assumed) assumed_ns += kinds[i].total_ns;
+  }
+  if (assumed_ns <= kShareWorthAWarning * total_ns) return {};
+  return {
+      fmt::format("{} of kernel time used tensor cores in kernels whose names give no precision; their FLOPs assume {}",
+                  format_percent(assumed_ns / total_ns), usual == Precision::tf32 ? "TF32" : "16 bits")};
+}
+
+}  // namespace gpuwhy

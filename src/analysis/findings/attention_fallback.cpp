@@ -1,0 +1,21 @@
+#include "analysis/findings/attention_fallback.hpp"
+
+#include <algorithm>
+
+#include "analysis/cost/operands.hpp"
+
+namespace gpuwhy {
+
+bool attention_fell_back(const Profile& profile) {
+  const Timeline& timeline = profile.timeline;
+  const auto is_fallback = [&](const HostRange& range) {
+    if (range.inputs == kNone || timeline.name(range.name) != "aten::_scaled_dot_product_attention_math") return false;
+    const auto query = tensor_at(timeline.recording().inputs[range.inputs], 0);
+    return query && query->precision == Precision::fp16;
+  };
+  return std::any_of(profile.works().begin(), profile.works().end(), [&](const Work& work) {
+    return work.category == Category::matmul && enclosing(timeline.host(), work.range, is_fallback) != kNone;
+  });
+}
+
+}  // namespace gpuwhy

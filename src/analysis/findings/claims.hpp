@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/account/kernel_table.hpp"
+#include "analysis/findings/finding.hpp"
+
+namespace gpuwhy {
+
+inline constexpr double kSmallestSaving = 0.03;
+
+struct Diagnosis {
+  std::vector<Finding> findings;  // in the order of the rules
+  std::vector<std::string> warnings;
+};
+
+// Runs every rule on one GPU. No nanosecond is claimed twice.
+Diagnosis diagnose(const Profile& profile, const KernelTable& table);
+
+}  // namespace gpuwhy

@@ -1,0 +1,97 @@
+// Matmuls of a few rows read a whole weight matrix to do next to no math with it.
+#include <algorithm>
+#include <set>
+
+#include "analysis/account/roofline.hpp"
+#include "analysis/findings/rule.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr double kLeastMemoryLead = 3;    // the memory roof's time over the math roof's
+constexpr double kLeastRoofShare = 0.25;  // under this, latency holds the kernel back, not bandwidth
+constexpr double kLeastWeightShare = 0.8;
+constexpr int kWidestSkinnyTile = 32;
+constexpr double kShortestDecodeCallNs = 5'000;
+
+bool streams_weights(const Work& work, const Roofs& roofs) {
+  if (!work.cost.bytes || !work.cost.flops) {
+    const int tile = std::min(work.kernel.tile_m, work.kernel.tile_n);
+    const bool skinny = work.kernel.matrix_vector || (tile > 0 && tile < kWidestSkinnyTile);
+    return skinny && work.time_ns() >= kShortestDecodeCallNs * work.calls;
+  }
+  if (roofs.memory_ns < kLeastMemoryLead * roofs.math_ns || roofs.memory_ns < kLeastRoofShare * work.time_ns())
+    return false;
+  if (!work.cost.gemm) return true;
+  const GemmShape& shape = *work.cost.gemm;
+  // A batch of such products is attention over a cache, which more requests only make larger.
+  return shape.batch == 1 && 1.0 * shape.k * std::max(shape.m, shape.n) >= kLeastWeightShare * shape.elements() &&
+         std::max(shape.m, shape.n) <= 256 * shape.k;
+}
+
+bool in_backward(const Profile& profile, const Work& work) {
+  const auto is_node = [&](const HostRange& range) {
+    return profile.timeline.name(range.name).starts_with("autograd::");
+  };
+  return enclosing(profile.timeline.host(), work.range, is_node) != kNone;
+}
+
+// The row counts of the matmuls that have rows enough.
+std::set<std::int64_t> large_batches(const Profile& profile) {
+  std::set<std::int64_t> rows;
+  for (const Work& work : profile.works()) {
+    const Roofs roofs = roofs_of(work, profile.peaks);
+    if (work.cost.gemm && roofs.math_ns > roofs.memory_ns) rows.insert(work.cost.gemm->m);
+  }
+  return rows;
+}
+
+// An adapter, a router or a small head has small weights: what it streams is a large batch of activations.
+bool streams_activations(const Profile& profile, const Work& work, const std::set<std::int64_t>& batches) {
+  if (!work.cost.gemm) return false;
+  const GemmShape& shape = *work.cost.gemm;
+  return (shape.m > shape.n && batches.contains(shape.m)) || (batches.contains(shape.k) && in_backward(profile, work));
+}
+
+}  // namespace
+
+std::optional<Proposal> find_decode_bound(const Profile& profile, const Unclaimed& unclaimed) {
+  Proposal proposal;
+  const std::set<std::int64_t> batches = large_batches(profile);
+
+  for (Index i = 0; i < profile.works().size(); ++i) {
+    const Work& work = profile.works()[i];
+    const Roofs roofs = roofs_of(work, profile.peaks);
+    if (work.category != Category::matmul || !streams_weights(work, roofs)) continue;
+    if (streams_activations(profile, work, batches)) continue;
+
+    const double left = unclaimed.left_ns(i);
+    if (!work.cost.bytes || !work.cost.flops) {
+      proposal.claim(i, Line::unknown, guessed(left, 2));
+      continue;
+    }
+    // With enough rows the same tokens need only their math; with 8-bit weights alone, half the time.
+    const auto rate = profile.peaks.good_tflops(work.cost.precision.value_or(Precision::fp16));
+    const double ns = left - std::max(rate ? math_ns(work.flops().value_or(0), *rate) : 0, left / 16);
+    proposal.claim(i, Line::memory_bound, {ns, std::min(ns, left / 2), ns});
+  }
+  if (proposal.claims.empty()) return std::nullopt;
+
+  const bool training = std::any_of(profile.works().begin(), profile.works().end(),
+                                    [&](const Work& work) { return in_backward(profile, work); });
+  const Work& main = profile.works()[proposal.main_work()];
+  const std::string rows =
+      main.cost.gemm ? format_count(std::min(main.cost.gemm->m, main.cost.gemm->n), "row") : "a few rows";
+  proposal.finding.summary = fmt::format("Matmuls of {} spend {} reading weights, with next to no math for each byte.",
+                                         rows, time_per_step(profile, claimed_works_ns(profile, proposal)));
+  proposal.finding.fix =
+      training
+          ? "Use a larger batch, with fewer steps of gradient accumulation."
+          : "Batch more requests (continuous batching, speculative decoding), or quantize the weights to 8 or 4 bits.";
+  proposal.finding.caveat = training ? "The saving is in time per sample."
+                                     : "The saving is in time per token: batching does not shorten one request.";
+  return proposal;
+}
+
+}  // namespace gpuwhy

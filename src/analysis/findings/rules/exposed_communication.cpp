@@ -1,0 +1,35 @@
+// Collectives that no compute hides.
+#include <algorithm>
+
+#include "analysis/findings/rule.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+
+std::optional<Proposal> find_exposed_communication(const Profile& profile, const Unclaimed& unclaimed) {
+  constexpr double kHideable = 0.8;  // the last gradients of a step have nothing left to hide behind
+  double exposed_ns = 0;
+  for (const Ledger& work : unclaimed.works) exposed_ns += static_cast<double>(work[Line::communication]);
+  if (exposed_ns <= 0 || !profile.has_timeline()) return std::nullopt;
+
+  // What cannot hide behind compute can still be halved by sending 16 bits, or less often.
+  const auto hidden_ns = static_cast<double>(profile.sweep.collective_ns - profile.sweep.in(Lane::communication));
+  const double cover_ns = static_cast<double>(profile.sweep.in(Lane::compute)) - hidden_ns;
+  const double share = std::clamp(cover_ns / exposed_ns, 0.5, kHideable);
+
+  Proposal proposal;
+  for (Index i = 0; i < profile.works().size(); ++i) {
+    const auto ns = static_cast<double>(unclaimed.works[i][Line::communication]);
+    proposal.claim(i, Line::communication, {ns * share, ns * share * 0.4, ns});
+  }
+  proposal.finding.summary =
+      fmt::format("Collectives run for {} with no compute beside them.", time_per_step(profile, exposed_ns));
+  proposal.finding.fix =
+      "Overlap them (async_op=True, DDP buckets, FSDP prefetch), send less (16-bit gradients, no_sync() while "
+      "accumulating), and keep tensor parallelism inside a node.";
+  if (!profile.has_peers)
+    proposal.finding.caveat = "Part of this may be waiting for a slower rank; all ranks' files together tell.";
+  return proposal;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,81 @@
+// Transfers that no kernel overlaps.
+#include <algorithm>
+
+#include "analysis/findings/idle_time.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+// A copy under this long carries a scalar or two: its cost is the sync that comes with it.
+constexpr double kShortestBulkCopyNs = 20'000;
+constexpr double kPinnedGbps = 25;  // PCIe 4.0 x16; later links do better
+
+bool mostly_downloads(const Profile& profile) {
+  double lead_ns = 0;
+  for (Index i = 0; i < profile.timeline.size(); ++i) {
+    const EventKind kind = profile.timeline[i].kind;
+    lead_ns += profile.sweep.own_ns[i] * ((kind == EventKind::copy_to_host) - (kind == EventKind::copy_to_device));
+  }
+  return lead_ns > 0;
+}
+
+}  // namespace
+
+std::optional<Proposal> find_exposed_copies(const Profile& profile, const Unclaimed& unclaimed) {
+  std::vector<Index> copies;
+  double bytes = 0;
+  double exposed_ns = 0;
+  double pageable_ns = 0;
+  double pinned_ns = 0;  // what all of them would take from pinned memory
+  for (Index i = 0; i < profile.works().size(); ++i) {
+    const Work& work = profile.works()[i];
+    if (work.lane != Lane::transfer || work.time_ns() < kShortestBulkCopyNs * work.calls) continue;
+    const Part& copy = work.parts[0];
+    copies.push_back(i);
+    bytes += copy.moved_bytes;
+    exposed_ns += unclaimed.left_ns(i);
+    if (copy.pageable) pageable_ns += unclaimed.left_ns(i);
+    const bool can_speed_up = copy.pageable && copy.moved_bytes > 0;
+    pinned_ns += can_speed_up ? std::min(copy.time_ns, copy.moved_bytes / kPinnedGbps) : copy.time_ns;
+  }
+  if (exposed_ns <= 0) return std::nullopt;
+
+  // Copies can hide only behind as much compute as there is.
+  const double unhidden_ns = std::max(pinned_ns - static_cast<double>(profile.sweep.in(Lane::compute)), 0.0);
+  const double share = std::max(1 - unhidden_ns / exposed_ns, 0.0);
+  const bool pageable = 2 * pageable_ns > exposed_ns;
+  Proposal proposal;
+  for (const Index i : copies) {
+    const double left = unclaimed.left_ns(i);
+    proposal.claim(i, Line::copies, {left * std::max(share, 0.25), left * share * 0.6, left});
+  }
+  // The GPU also idles while the driver stages pageable memory.
+  std::array<std::vector<Loss>, 2> staging;
+  for (const Pause& pause : profile.pauses) {
+    const Gap& gap = profile.sweep.gaps[pause.gap];
+    if (pause.cause != PauseCause::copying) continue;
+    staging[gap.line() == Line::host_stall].push_back({gap.time.start, static_cast<double>(gap.time.length())});
+  }
+  for (const Line line : {Line::launch_gaps, Line::host_stall}) {
+    const double ns = recurring_ns(profile, staging[line == Line::host_stall]);
+    proposal.claim(kNone, line, {ns, ns / 2, ns});
+  }
+
+  proposal.finding.summary =
+      fmt::format("{} run for {} with no kernel beside them{}.", pageable ? "Copies of pageable memory" : "Copies",
+                  time_per_step(profile, exposed_ns), bytes > 0 ? ", moving " + bytes_per_step(profile, bytes) : "");
+  if (mostly_downloads(profile)) {
+    proposal.finding.fix =
+        "Reduce results on the GPU before they leave it. Copy what remains into a pinned tensor on a side stream, with "
+        ".copy_(result, non_blocking=True).";
+    return proposal;
+  }
+  proposal.finding.fix = fmt::format(
+      "{} the next batch on a side stream with .to(device, non_blocking=True) while this one computes. Keep data "
+      "that is reused on the GPU, and send narrow types.",
+      pageable ? "Pin the memory (pin_memory=True, or cudaMallocHost) and copy" : "Copy");
+  return proposal;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,31 @@
+// Another process takes turns on the GPU, as its context switches show.
+#include "analysis/findings/rule.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+
+std::optional<Proposal> find_time_slicing(const Profile& profile, const Unclaimed& unclaimed) {
+  const std::optional<OtherProcesses>& others = profile.attribution.others;
+  if (!others || others->share <= 0) return std::nullopt;
+
+  Proposal proposal;
+  for (Index i = 0; i < profile.works().size(); ++i) {
+    const auto ns = static_cast<double>(unclaimed.works[i][Line::other_process]);
+    proposal.claim(i, Line::other_process, {ns, 0.9 * ns, ns});
+  }
+  // Between its kernels the job may have been waiting for its turn, or have had nothing to run.
+  const auto idle_ns = static_cast<double>(unclaimed.idle[Line::other_process]);
+  proposal.claim(kNone, Line::other_process, {idle_ns / 2, 0, idle_ns});
+
+  Finding& finding = proposal.finding;
+  finding.summary = fmt::format("Another process held the GPU {} of the time; switching between them alone took {}.",
+                                format_percent(others->share), format_percent(others->switching));
+  finding.fix =
+      "Give the job a GPU of its own; nvidia-smi lists the other processes. If they must share it, MPS runs small jobs "
+      "side by side, and MIG gives each a fixed part.";
+  finding.where = "context switches";
+  finding.evidence = Evidence::measured;
+  return proposal;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,51 @@
+// Memory moves in sectors of 32 bytes, so lanes that touch addresses far apart fetch far more than they use.
+#include <algorithm>
+
+#include "analysis/account/roofline.hpp"
+#include "analysis/findings/counted.hpp"
+#include "analysis/findings/rule.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr double kMostUse = 0.55;
+
+}  // namespace
+
+std::optional<Proposal> find_uncoalesced(const Profile& profile, const Unclaimed& unclaimed) {
+  Proposal proposal;
+  for (Index i = 0; i < profile.works().size(); ++i) {
+    const Work& work = profile.works()[i];
+    const KernelCounters* counters = telling_counters(work);
+    // A gather or a scatter goes where its indices say.
+    if (counters == nullptr || work.kernel.category == Category::indexing) continue;
+    if (!counters->sector_use || *counters->sector_use > kMostUse) continue;
+    // Its instructions still have to run, and the bytes that its shapes call for still have to move.
+    const double left = unclaimed.left_ns(i);
+    const Roofs roofs = roofs_of(work, profile.peaks);
+    const double floor = work.evidence == Evidence::derived ? roofs.binding_ns() : roofs.math_ns;
+    const double kept = std::max(*counters->sector_use, instruction_load(*counters).value_or(0));
+    Saving saving = down_to(left, std::max(left * kept, floor));
+    saving.low_ns = std::min(saving.low_ns, saving.ns / 2);  // the caches hide some of the waste
+    proposal.claim(i, Line::inefficient, saving);
+  }
+  if (proposal.claims.empty()) return std::nullopt;
+
+  const Work& main = profile.works()[proposal.main_work()];
+  const KernelCounters& counters = *main.parts[0].counters;
+  const bool sampled = counters.confidence.has_value();
+  Finding& finding = proposal.finding;
+  finding.summary =
+      fmt::format("{} strides through memory for {}, using {}{} of the bytes that it touches.", label_of(profile, main),
+                  time_per_step(profile, main.own_ns()), sampled ? "about " : "", format_percent(counters.sector_use));
+  finding.fix =
+      "Let neighbouring threads touch neighbouring addresses: index the innermost dimension with threadIdx.x, keep "
+      "each field in its own array, or go through a tile of shared memory. For a tensor, store it in the order in "
+      "which it is read.";
+  if (sampled) finding.caveat = "The share assumes values of 4 bytes.";
+  finding.evidence = Evidence::measured;
+  return proposal;
+}
+
+}  // namespace gpuwhy

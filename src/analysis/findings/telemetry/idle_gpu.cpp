@@ -1,0 +1,74 @@
+#include "analysis/findings/telemetry/rules.hpp"
+#include "analysis/load/gpu_use.hpp"
+#include "analysis/load/weighted_mean.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+// Every job starts up and saves checkpoints, so less time without work than this is not worth a word.
+constexpr double kLeastUnused = 0.25;
+constexpr double kMostlyIdle = 0.5;
+// More than the driver and a desktop keep for themselves.
+constexpr double kHeldBytes = 1e9;
+constexpr double kHeldShare = 0.05;
+
+// What kept the GPU from others while it idled; empty if nothing did.
+std::string holder_of(const UseCase& it) {
+  const auto while_idle = [&](Metric metric) {
+    return mean_over(it.recorded.telemetry,
+                     [&](const Reading& r) { return is_idle(r) == true ? r[metric] : std::nullopt; });
+  };
+  const std::optional<double> bytes = while_idle(Metric::memory_used_bytes);
+  const std::optional<double> share = while_idle(Metric::memory_used_share);
+  const std::string& workload = it.gpu.use->workload;
+  const std::string who = workload.empty() ? "a program" : workload;
+  if (bytes >= kHeldBytes) return fmt::format("{} held {} of its memory", who, format_bytes(bytes));
+  if (!bytes && share >= kHeldShare) return fmt::format("{} held {} of its memory", who, format_percent(share));
+  return workload.empty() ? "" : workload + " held it";
+}
+
+double idle_instance_share(const GpuUse& use) {
+  WeightedMean share;
+  for (const MigUse& instance : use.mig_instances) {
+    if (instance.load.utilization) share.add(*instance.load.utilization <= kIdleActivity);
+  }
+  return share.value().value_or(0);
+}
+
+}  // namespace
+
+std::optional<Finding> find_idle_gpu(const UseCase& it) {
+  // A timeline says why the GPU waited, and its own findings claim that time.
+  if (!it.gpu.use || it.beside_kernels) return std::nullopt;
+  const std::optional<double> activity = activity_of(it.gpu.use->mean);
+  if (!activity || 1 - *activity < kLeastUnused) return std::nullopt;
+  const double unused = 1 - *activity;
+  const double idle = std::min(std::max(it.gpu.use->idle_share.value_or(0), idle_instance_share(*it.gpu.use)), unused);
+  Finding finding{.id = "idle_gpu", .saving = (idle + unused) / 2, .saving_low = idle, .saving_high = unused};
+  finding.evidence = Evidence::measured;
+  if (!it.gpu.use->mig_instances.empty()) {
+    finding.summary = fmt::format("On average {} of the GPU's MIG slices had no work.", format_percent(unused));
+    finding.fix = "Put work on the idle instances, or give their slices to the busy ones.";
+  } else if (idle >= unused / 2) {
+    const std::string holder = holder_of(it);
+    finding.summary = fmt::format("The GPU sat idle {} of the time{}.", format_percent(idle),
+                                  holder.empty() ? "" : " while " + holder);
+    finding.fix =
+        holder.empty() ? "Give it work, or release it." : "End or shrink what holds it, or let other work share it.";
+    if (idle < kMostlyIdle) finding.fix = "Find what it waits for between its busy stretches: gpuwhy run -- COMMAND.";
+  } else {
+    finding.summary =
+        fmt::format("The GPU had no kernel to run {} of the time, mostly in short gaps.", format_percent(unused));
+    finding.fix = "Feed it faster: more data-loading workers, larger batches or more requests at once.";
+  }
+
+  if (it.host != nullptr && it.host->cpu_bound) {
+    finding.summary += fmt::format(" The host's CPUs were {} busy.", format_percent(it.host->cpu_utilization));
+    finding.fix =
+        "The CPUs hold it back: move decoding and augmentation to the GPU, or use a host with more CPUs per GPU.";
+  }
+  return finding;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,47 @@
+#include "analysis/findings/telemetry/rules.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+// Inference servers fill 90% on purpose.
+constexpr double kNearlyFull = 0.95;
+// The allocator does not see the CUDA context and the libraries' own buffers.
+constexpr double kAllocatorNearlyFull = 0.92;
+constexpr double kWellPacked = 0.8;
+constexpr std::string_view kUseLess =
+    "Leave room: a smaller batch, activation checkpointing, or sharded optimizer state.";
+
+Finding risk(std::string summary, std::string_view fix) {
+  Finding finding{.id = "memory_pressure", .summary = std::move(summary), .fix = std::string(fix)};
+  finding.evidence = Evidence::measured;
+  finding.risk = true;
+  return finding;
+}
+
+std::optional<Finding> from_allocator(const AllocatorUse& allocator, std::optional<double> total) {
+  const auto reserved = static_cast<double>(allocator.peak_reserved_bytes);
+  const auto allocated = static_cast<double>(allocator.peak_allocated_bytes);
+  if (allocator.failures == 0 && !(total > 0.0 && reserved >= kAllocatorNearlyFull * *total)) return std::nullopt;
+  std::string summary =
+      allocator.failures != 0
+          ? fmt::format("{} ran out of memory.", format_count(allocator.failures, "allocation"))
+          : fmt::format("The allocator reserved {} of {}.", format_bytes(reserved), format_bytes(total));
+  if (allocated >= kWellPacked * reserved) return risk(std::move(summary), kUseLess);
+  summary += fmt::format(" Tensors filled at most {} of what it had reserved.", format_percent(allocated / reserved));
+  return risk(std::move(summary), "The rest is fragmented: set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.");
+}
+
+}  // namespace
+
+std::optional<Finding> find_memory_pressure(const UseCase& it) {
+  if (it.recorded.allocator) return from_allocator(*it.recorded.allocator, it.recorded.device.memory_bytes);
+  if (!it.gpu.use || !(it.gpu.use->peak_memory_share >= kNearlyFull)) return std::nullopt;
+  Finding finding = risk(fmt::format("Memory was {} full at its peak, so a larger input may not fit.",
+                                     format_percent(it.gpu.use->peak_memory_share)),
+                         kUseLess);
+  finding.caveat = "vLLM, JAX and TensorFlow take most of the memory on purpose.";
+  return finding;
+}
+
+}  // namespace gpuwhy

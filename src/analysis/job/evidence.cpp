@@ -1,0 +1,81 @@
+#include "analysis/job/evidence.hpp"
+
+#include "analysis/load/use.hpp"
+#include "base/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+struct Sources {
+  bool times = false;
+  bool shapes = false;
+  bool geometry = false;
+  bool counters = false;
+  bool telemetry = false;
+  bool errors = false;
+  bool amd = false;
+  double graphed_ns = 0;
+  double busy_ns = 0;
+};
+
+Sources sources_of(std::span<const Recording> recordings, std::span<const Profile> profiles) {
+  Sources sources;
+  for (const Recording& recording : recordings) sources.errors = sources.errors || !recording.xids.empty();
+  for (const Profile& profile : profiles) {
+    const Timeline& timeline = profile.timeline;
+    sources.telemetry = sources.telemetry || !timeline.gpu().telemetry.empty();
+    sources.amd = sources.amd || timeline.gpu().device.vendor == Vendor::amd;
+    sources.busy_ns += static_cast<double>(profile.sweep.busy_ns());
+    for (Index i = 0; i < timeline.size(); ++i)
+      sources.graphed_ns += timeline.from_graph(timeline[i]) ? profile.sweep.own_ns[i] : 0;
+    for (const Work& work : profile.works()) {
+      sources.times = sources.times || work.time_ns() > 0;
+      sources.shapes = sources.shapes || work.has_shapes();
+      sources.geometry = sources.geometry || work.parts[0].geometry != kNone;
+      sources.counters = sources.counters || work.parts[0].counters.has_value();
+    }
+  }
+  return sources;
+}
+
+std::string list_of(const Sources& sources) {
+  std::vector<std::string> parts;
+  if (sources.times) parts.emplace_back(sources.shapes || sources.counters ? "kernel times" : "kernel times and names");
+  if (sources.shapes) parts.emplace_back("operator shapes");
+  if (sources.geometry && !sources.shapes && !sources.counters) parts.emplace_back("launch geometry");
+  if (sources.counters) parts.emplace_back("hardware counters");
+  if (sources.telemetry) parts.emplace_back("telemetry");
+  if (sources.errors) parts.emplace_back("Xid events");
+  if (parts.size() < 2) return join(parts, "");
+  const std::string last = parts.back();
+  parts.pop_back();
+  return join(parts, ", ") + " and " + last;
+}
+
+std::string advice_for(const Sources& sources) {
+  const std::string counters = sources.amd ? "For measured counters: rocprofv3 --pmc (docs/counters.md)"
+                                           : "For measured counters: gpuwhy run -- python train.py";
+  if (!sources.counters && 2 * sources.graphed_ns > sources.busy_ns) {
+    return "Kernels inside CUDA graphs have no shapes, so trace one run without graphs. " + counters;
+  }
+  if (sources.times && !sources.shapes) {
+    return "For operators and shapes: with torch.profiler.profile(record_shapes=True) as p: step(); then "
+           "p.export_chrome_trace(\"trace.json.gz\")." +
+           (sources.counters ? "" : " " + counters);
+  }
+  return sources.counters ? "" : counters;
+}
+
+}  // namespace
+
+void describe_evidence(std::span<const Recording> recordings, std::span<const Profile> profiles, Report& report) {
+  const Sources sources = sources_of(recordings, profiles);
+  report.evidence = only_logs(report) ? log_evidence(report) : list_of(sources);
+  report.learn_more = only_logs(report) ? log_learn_more(report) : advice_for(sources);
+  if (sources.shapes) return;
+  for (const Recording& recording : recordings) {
+    if (!recording.learn_more.empty()) report.learn_more = recording.learn_more;
+  }
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/account/account.hpp"
+#include "analysis/report.hpp"
+
+namespace gpuwhy {
+
+// Sets Report::evidence and Report::learn_more.
+void describe_evidence(std::span<const Recording> recordings, std::span<const Profile> profiles, Report& report);
+
+}  // namespace gpuwhy

@@ -1,0 +1,75 @@
+#include "analysis/job/ranks.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/findings/claims.hpp"
+#include "base/format.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr double kLeastLead = 0.1;  // of the typical rank's time in collectives
+
+double steps_of(const Profile& profile) { return std::max<double>(profile.window.steps.size(), 1); }
+
+// A trace that was cut off before any whole step holds less of the job than the other ranks do.
+bool is_fragment(const Profile& profile) { return profile.timeline.gpu().cut_off && profile.window.steps.empty(); }
+
+// What the slow rank spends longer on than the typical one.
+std::string cause_of(const Profile& slow, const Profile& typical, double scale) {
+  const auto more = [&](auto&& amount) {
+    return static_cast<double>(amount(slow)) * scale - static_cast<double>(amount(typical));
+  };
+  const std::pair<double, const char*> causes[] = {
+      {more([](const Profile& p) { return p.sweep.in(Lane::compute); }), "in kernels"},
+      {more([](const Profile& p) { return p.sweep.in(Lane::transfer); }), "in copies"},
+      {more([](const Profile& p) { return p.idle.total(); }), "waiting for its host"},
+  };
+  const auto* largest = std::max_element(std::begin(causes), std::end(causes));
+  if (largest->first <= 0) return "arrives last";
+  return fmt::format("spends {} longer {}", format_duration(largest->first / steps_of(typical)), largest->second);
+}
+
+}  // namespace
+
+Ranks compare_ranks(std::vector<Profile>& profiles) {
+  std::vector<std::size_t> tied;
+  std::set<int> numbers;
+  bool all_have_steps = true;
+  for (std::size_t i = 0; i < profiles.size(); ++i) {
+    if (profiles[i].sweep.collective_ns == 0 || is_fragment(profiles[i])) continue;
+    // The same rank twice means two runs, not one job.
+    if (const auto rank = profiles[i].timeline.gpu().rank; rank && !numbers.insert(*rank).second) return {};
+    all_have_steps = all_have_steps && !profiles[i].window.steps.empty();
+    tied.push_back(i);
+  }
+  if (tied.size() < 2) return {};
+  for (const std::size_t i : tied) profiles[i].has_peers = true;
+
+  const auto units = [&](std::size_t i) { return all_have_steps ? steps_of(profiles[i]) : 1; };
+  const auto collective_ns = [&](std::size_t i) {
+    return static_cast<double>(profiles[i].sweep.collective_ns) / units(i);
+  };
+  std::stable_sort(tied.begin(), tied.end(),
+                   [&](std::size_t a, std::size_t b) { return collective_ns(a) < collective_ns(b); });
+  const std::size_t slow = tied[0];
+  const std::size_t typical = tied[tied.size() / 2];
+  const double lead = collective_ns(typical) - collective_ns(slow);
+  const double exposed_lead =
+      std::min(lead * units(typical), static_cast<double>(profiles[typical].sweep.in(Lane::communication)));
+  if (lead < kLeastLead * collective_ns(typical) || exposed_lead < kSmallestSaving * profiles[typical].length_ns()) {
+    return {.typical = typical};
+  }
+
+  const Gpu& gpu = profiles[slow].timeline.gpu();
+  const std::string name =
+      gpu.rank ? fmt::format("rank {}", *gpu.rank) : fmt::format("GPU {}", gpu.device.index.value_or(slow));
+  const std::string cause = cause_of(profiles[slow], profiles[typical], units(typical) / units(slow));
+  for (const std::size_t i : tied) {
+    if (i != slow) profiles[i].wait = Wait{name, cause, (collective_ns(i) - collective_ns(slow)) * units(i)};
+  }
+  return {slow, typical};
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,21 @@
+// What only several ranks together can show.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/account/account.hpp"
+
+namespace gpuwhy {
+
+struct Ranks {
+  // Both index the profiles.
+  std::optional<std::size_t> straggler;
+  std::optional<std::size_t> typical;  // of ranks that collectives tie together, the one that speaks for the job
+};
+
+// Finds the rank that the others wait for, and sets their Profile::wait. Ranks leave a collective together, so the one
+// that spends least time in collectives arrived last. That needs no common clock.
+Ranks compare_ranks(std::vector<Profile>& profiles);
+
+}  // namespace gpuwhy

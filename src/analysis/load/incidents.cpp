@@ -1,0 +1,213 @@
+#include "analysis/load/incidents.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "analysis/load/gpu_use.hpp"
+#include "base/calendar.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "model/xid_burst.hpp"
+
+namespace gpuwhy {
+namespace {
+
+// A reading counts for an event this many of the track's intervals later: logging often stops when a GPU fails.
+constexpr double kReachIntervals = 3;
+constexpr Nanoseconds kLeastReach = 5 * kSecond;
+// Finding the load takes a pass over the track, and nobody reads more incidents than this.
+constexpr std::size_t kMostLoads = 2000;
+
+using Key = std::tuple<std::string, std::string, int, bool>;  // host, GPU, code, nonfatal
+
+// Rotated or overlapping logs may hold the same incident twice.
+std::vector<XidEvent> fold(std::vector<XidEvent> events) {
+  std::stable_sort(events.begin(), events.end(), [](const XidEvent& a, const XidEvent& b) {
+    return std::tie(a.clock, a.time) < std::tie(b.clock, b.time);
+  });
+  std::vector<XidEvent> bursts;
+  for (XidEvent& event : events) {
+    if (!event.last_time) event.last_time = event.time;
+    const bool inside =
+        !bursts.empty() && bursts.back().clock == event.clock && event.time && event.time <= bursts.back().last_time;
+    if (!inside && (bursts.empty() || !follows(bursts.back(), event))) {
+      bursts.push_back(std::move(event));
+      continue;
+    }
+    bursts.back().lines += event.lines;
+    bursts.back().last_time = std::max(bursts.back().last_time, event.last_time);
+  }
+  return bursts;
+}
+
+std::string_view short_host(std::string_view host) { return host.substr(0, host.find('.')); }
+
+bool may_be_same(std::string_view a, std::string_view b) {
+  return a.empty() || b.empty() || short_host(a) == short_host(b);
+}
+
+bool is_dated(Clock clock) { return clock == Clock::utc || clock == Clock::local; }
+
+// The event's time on the telemetry's clock. Where only one side knows its zone, the other is taken to share it.
+std::optional<Nanoseconds> on_clock_of(const TelemetrySeries& series, const XidEvent& event) {
+  if (!event.time || !series.span() || event.clock == Clock::elapsed || series.clock() == Clock::elapsed)
+    return std::nullopt;
+  const Interval span = *series.span();
+  const Nanoseconds time = *event.time + (series.clock() == Clock::utc ? 0 : event.utc_offset);
+  if (is_dated(event.clock) && is_dated(series.clock())) return time;
+  if (event.clock == Clock::time_of_day || series.clock() == Clock::time_of_day) {
+    if (span.length() >= kDay) return std::nullopt;
+    return span.start + ((time - span.start) % kDay + kDay) % kDay;
+  }
+  CalendarDate date = date_at(time);
+  std::optional<Nanoseconds> result;
+  for (const Nanoseconds edge : {span.start, span.end}) {
+    date.year = date_at(edge).year;
+    const std::optional<std::int64_t> day = days_since_epoch(date);
+    if (day && !(result >= span.start)) result = *day * kDay + time % kDay;
+  }
+  return result;
+}
+
+// The latest reading that says anything, at or shortly before the time.
+const Reading* reading_before(const TelemetrySeries& series, Nanoseconds time) {
+  const double interval =
+      static_cast<double>(series.duration().value_or(0)) / static_cast<double>(series.track().size());
+  const double reach = std::max<double>(kLeastReach, kReachIntervals * interval);
+  const Reading* latest = nullptr;
+  for (const Reading& reading : series.track()) {
+    if (!reading.time || *reading.time > time || static_cast<double>(time) - static_cast<double>(*reading.time) > reach)
+      continue;
+    const bool tells = utilization_of(reading) || reading[Metric::power_watts] || reading[Metric::sm_active];
+    if (tells && (latest == nullptr || reading.time >= latest->time)) latest = &reading;
+  }
+  return latest;
+}
+
+int gravity(XidClass xid_class) {
+  using enum XidClass;
+  constexpr XidClass kOrder[] = {hardware, driver, capacity, unknown, application, informational};
+  return static_cast<int>(std::find(std::begin(kOrder), std::end(kOrder), xid_class) - kOrder);
+}
+
+void mark(UseState& state, XidClass xid_class) {
+  if (xid_class == XidClass::capacity) state = std::max(state, UseState::overloaded);
+  if (xid_class == XidClass::hardware || xid_class == XidClass::driver) state = UseState::faulty;
+}
+
+class Errors {
+ public:
+  Errors(Report& report, std::span<const Recording> recordings) : report_(report), recordings_(recordings) {}
+
+  void add_all() {
+    std::map<Key, std::vector<XidEvent>> groups;
+    for (const Recording& recording : recordings_) {
+      for (const XidEvent& event : recording.xids)
+        groups[{event.host, event.gpu, event.code, event.nonfatal}].push_back(event);
+    }
+    for (auto& group : groups) add(fold(std::move(group.second)));
+    std::stable_sort(report_.errors.begin(), report_.errors.end(), [](const XidError& a, const XidError& b) {
+      return gravity(a.info.xid_class) < gravity(b.info.xid_class);
+    });
+    report_.warnings.insert(report_.warnings.end(), warnings_.begin(), warnings_.end());
+  }
+
+ private:
+  void add(const std::vector<XidEvent>& bursts) {
+    const XidEvent& first = bursts.front();
+    XidError error{first.code, first.gpu, first.host,
+                   first.nonfatal ? describe_nonfatal_xid(first.code) : describe_xid(first.code)};
+    const std::vector<std::size_t> own = gpus_named_by(first);
+    HostUse* const host = own.empty() ? host_of(first) : nullptr;
+    if (!own.empty()) error.gpu_report = own.front();
+    for (const XidEvent& burst : bursts) {
+      XidIncident incident{burst.time, burst.clock, burst.lines, burst.process};
+      const std::vector<std::size_t>& gpus = host != nullptr ? host->gpus : own;
+      const bool elsewhen = !gpus.empty() && !find_load(burst, gpus, incident);
+      incident.load_of_host = incident.load && host != nullptr && gpus.size() > 1;
+      error.incidents.push_back(std::move(incident));
+      // An error from another day says nothing of the state in the logged time.
+      if (elsewhen) continue;
+      if (host != nullptr) mark(host->state, error.info.xid_class);
+      if (host != nullptr && gpus.size() > 1) continue;
+      for (const std::size_t gpu : gpus) mark(report_.gpus[gpu].use->state, error.info.xid_class);
+    }
+    report_.errors.push_back(std::move(error));
+  }
+
+  // Several, if the GPU is in several inputs.
+  std::vector<std::size_t> gpus_named_by(const XidEvent& event) const {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < report_.gpus.size(); ++i) {
+      const DeviceInfo& device = report_.gpus[i].device;
+      const bool same_place = device.pci_address.empty()
+                                  ? device.index && event.gpu == fmt::format("GPU {}", *device.index)
+                                  : event.gpu == device.pci_address;
+      const bool same = !event.uuid.empty() && !device.uuid.empty()
+                            ? lower(event.uuid) == lower(device.uuid)
+                            : same_place && may_be_same(event.host, device.host);
+      if (same && report_.gpus[i].use) found.push_back(i);
+    }
+    // Every host of a fleet has the same addresses.
+    const auto elsewhere = [&](std::size_t gpu) {
+      return report_.gpus[gpu].device.host != report_.gpus[found.front()].device.host;
+    };
+    if (std::any_of(found.begin(), found.end(), elsewhere)) found.clear();
+    return found;
+  }
+
+  // For telemetry that gives no addresses. A lone host may go by another name there, as an instance does by its id.
+  HostUse* host_of(const XidEvent& event) {
+    for (HostUse& host : report_.hosts) {
+      const DeviceInfo& device = report_.gpus[host.gpus.front()].device;
+      const bool named = !host.name.empty() && short_host(host.name) == short_host(event.host);
+      const bool comparable = !device.pci_address.empty() || (!device.uuid.empty() && !event.uuid.empty());
+      if (!comparable && (named || report_.hosts.size() == 1)) return &host;
+    }
+    return nullptr;
+  }
+
+  // False if the event lies outside the time of the telemetry.
+  bool find_load(const XidEvent& event, const std::vector<std::size_t>& gpus, XidIncident& incident) {
+    if (++lookups_ > kMostLoads) {
+      warnings_.insert(fmt::format("looked up the load only for the first {} Xid incidents", format_count(kMostLoads)));
+      return true;
+    }
+    std::vector<Load> loads;
+    bool comparable = false;
+    for (const std::size_t index : gpus) {
+      const GpuReport& gpu = report_.gpus[index];
+      const TelemetrySeries& series = recordings_[gpu.telemetry_recording].gpus[gpu.telemetry_gpu].telemetry;
+      const std::optional<Nanoseconds> time = on_clock_of(series, event);
+      if (!time) continue;
+      comparable = true;
+      if (series.clock() == Clock::utc && event.clock != Clock::utc) {
+        warnings_.insert(
+            "the kernel log names no time zone and was taken to be in UTC; save it with: journalctl -k -o short-iso");
+      }
+      if (const Reading* reading = reading_before(series, *time)) {
+        loads.push_back(load_of(*reading, *gpu.use));
+        incident.load_age_ns = std::max(incident.load_age_ns, *time - *reading->time);
+      }
+    }
+    if (!loads.empty()) incident.load = mean_load(loads);
+    if (!comparable && event.time) {
+      warnings_.insert("the errors and the telemetry share no clock; both need the time of day, as from dmesg -T");
+    }
+    return !comparable || !loads.empty();
+  }
+
+  Report& report_;
+  std::span<const Recording> recordings_;
+  std::set<std::string> warnings_;
+  std::size_t lookups_ = 0;
+};
+
+}  // namespace
+
+void add_errors(Report& report, std::span<const Recording> recordings) { Errors(report, recordings).add_all(); }
+
+}  // namespace gpuwhy

@@ -1,0 +1,124 @@
+// All that `top` and `serve` show, as plain data.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/load/saturation.hpp"
+#include "analysis/load/usage.hpp"
+#include "analysis/load/verdict.hpp"
+#include "model/live.hpp"
+
+namespace gpuwhy {
+
+// A value summed over the time in which it was known, so that the mean over any stretch is a ratio of differences.
+struct Integral {
+  double sum = 0;
+  double seconds = 0;
+
+  void add(std::optional<double> value, double duration) {
+    if (!value) return;
+    sum += *value * duration;
+    seconds += duration;
+  }
+  std::optional<double> mean_since(const Integral& earlier) const {
+    if (seconds <= earlier.seconds) return std::nullopt;
+    return (sum - earlier.sum) / (seconds - earlier.seconds);
+  }
+};
+
+struct Integrals {
+  std::array<Integral, kMetricCount> metrics;
+
+  const Integral& operator[](Metric metric) const { return metrics[static_cast<std::size_t>(metric)]; }
+  void add(const Reading& reading, double seconds) {
+    for (std::size_t i = 0; i < kMetricCount; ++i) metrics[i].add(reading.values[i], seconds);
+  }
+};
+
+struct ThrottleCause {
+  std::string_view id;
+  std::string_view name;
+  std::uint32_t reasons;
+};
+inline constexpr std::array<ThrottleCause, 3> kThrottleCauses{{
+    {"power_cap", "power cap", throttle::kPowerCap},
+    {"thermal", "heat", throttle::kThermal},
+    {"hardware", "hardware slowdown", throttle::kHardwareSlowdown | throttle::kPowerBrake},
+}};
+
+struct Account {
+  std::array<double, kUsageCount> seconds{};
+  double last_held = 0;  // on the clock of Totals::seconds
+};
+
+// Since the start. Nothing here ever decreases.
+struct Totals {
+  double seconds = 0;
+  Integrals readings;
+  Integral saturation;
+  double energy_joules = 0;
+  std::array<double, kThrottleCauses.size()> throttled_seconds{};
+  std::array<double, kVerdictCount> verdict_seconds{};
+  double unallocated_seconds = 0;
+  std::map<Owner, Account> accounts;  // present and recent owners
+};
+
+struct XidTally {
+  std::int64_t count = 0;
+  Nanoseconds last_time = 0;  // when it reached us, since the epoch
+};
+
+struct MigStatus {
+  MigReading now;
+  Judgement judgement;
+  Integrals totals;
+};
+
+inline constexpr std::array kHistoryMetrics{Metric::gpu_util, Metric::sm_active, Metric::tensor_active,
+                                            Metric::dram_active};
+struct HistoryPoint {
+  std::array<std::optional<float>, kHistoryMetrics.size()> shares;
+  std::optional<float> saturation;
+};
+
+enum class Contact : std::uint8_t { waiting, up, silent, lost };
+inline std::string_view id_of(Contact contact) {
+  constexpr std::array<std::string_view, 4> kIds{"waiting", "up", "silent", "lost"};
+  return kIds[static_cast<std::size_t>(contact)];
+}
+
+struct GpuStatus {
+  LiveGpu gpu;
+  Contact contact = Contact::waiting;
+
+  // The present, which is empty unless the GPU is up.
+  struct Now {
+    Reading reading;
+    Judgement judgement;
+    std::optional<TflopsRange> tflops;
+    Saturation saturation;
+    bool processes_known = false;
+    std::vector<GpuProcess> processes;
+    std::vector<MigStatus> mig;
+    std::vector<Holding> holdings;
+  } now;
+
+  std::deque<HistoryPoint> history;  // oldest first
+  Totals totals;
+  std::map<int, XidTally> xids;
+};
+
+struct NodeStatus {
+  int unopened_gpus = 0;
+  std::string driver_version;
+  std::string replayed_path;
+  std::vector<GpuStatus> gpus;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,110 @@
+// What telemetry and error logs add to a report: utilization, saturation and errors, per GPU and per host.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/load/saturation.hpp"
+#include "analysis/load/xid_catalog.hpp"
+
+namespace gpuwhy {
+
+enum class UseState : std::uint8_t {
+  unknown,      // nothing tells its load
+  idle,         // next to no work
+  underused,    // not saturated, and not known to have work nearly always
+  busy,         // nearly always has work, and nothing tells its saturation
+  unsaturated,  // nearly always has work, which does not fill it
+  healthy,      // saturated, with no capacity errors
+  overloaded,   // had capacity errors
+  faulty,       // had hardware or driver errors
+};
+std::string_view name_of(UseState state);
+
+// The load at one time, or its mean over a stretch. Shares are 0..1.
+struct Load {
+  std::optional<double> utilization;
+  std::optional<double> saturation;
+  std::optional<double> power_watts;
+  std::optional<double> temperature_c;
+  std::optional<double> memory_share;
+};
+
+struct MigUse {
+  std::string id;
+  std::string profile;
+  std::string workload;
+  Load load;  // of the instance, not of the board
+};
+
+struct GpuUse {
+  std::int64_t readings = 0;
+  std::optional<Nanoseconds> duration_ns;
+  std::string workload;
+  UseState state = UseState::unknown;
+
+  // Means over time.
+  Reading mean;
+  std::optional<double> utilization;
+  Saturation saturation;
+  Limits limits;
+
+  // Shares of the time.
+  std::optional<double> idle_share;
+  std::optional<double> false_busy_share;    // GPU-Util was high and saturation low
+  std::optional<double> power_capped_share;  // normal under heavy math
+  std::optional<double> slowed_share;        // by heat or a power fault
+
+  std::optional<double> peak_memory_share;
+  std::optional<double> energy_joules;
+  std::vector<MigUse> mig_instances;
+  std::vector<Load> history;  // for drawing: equal stretches of the logged time, oldest first; at most 240
+};
+
+struct HostUse {
+  std::string name;               // may be empty
+  std::vector<std::size_t> gpus;  // into Report::gpus
+  UseState state = UseState::unknown;
+  // Means over the GPUs for which they are known.
+  std::optional<double> utilization;
+  Saturation saturation;
+  std::optional<double> power_watts;  // the sum, if every GPU's is known
+  std::optional<double> cpu_utilization;
+  std::optional<double> imbalance;  // CPU minus GPU utilization: high when the CPUs hold the GPUs back
+  bool cpu_bound = false;
+};
+
+// What the GPUs' time cost at the price given, in its currency.
+struct Cost {
+  double per_hour = 0;              // for all the GPUs
+  std::optional<double> gpu_hours;  // unknown if any GPU's input has no times
+  std::optional<double> total;
+  // Shares of the cost, if known for every GPU.
+  std::optional<double> idle_share;    // with no work on the GPU
+  std::optional<double> unused_share;  // that left the GPU unsaturated, idle time included
+};
+
+// Lines of one code on one GPU that followed closely on each other.
+struct XidIncident {
+  std::optional<Nanoseconds> time;  // of the first line
+  Clock clock = Clock::utc;
+  std::int64_t lines = 0;
+  std::string process;
+  std::optional<Load> load;     // just before it, where telemetry covers that time
+  Nanoseconds load_age_ns = 0;  // how long before
+  bool load_of_host = false;    // the mean of the host's GPUs, as the telemetry does not say which one it was
+};
+
+struct XidError {
+  int code = 0;
+  std::string gpu;  // PCI address, or whatever else the input calls the GPU
+  std::string host;
+  XidInfo info;
+  std::vector<XidIncident> incidents;
+  std::optional<std::size_t> gpu_report;  // into Report::gpus
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,90 @@
+#include "capture/nvidia/cuda/api.hpp"
+
+#include <array>
+#include <cstdio>
+
+namespace gpuwhy {
+namespace {
+
+template <typename... Arguments>
+void resolve(const SharedLibrary& library, const char* symbol, CUresult (*&function)(Arguments...),
+             const char*& missing) {
+  function = library.find<CUresult(Arguments...)>(symbol);
+  if (function != nullptr) return;
+  function = [](Arguments...) { return CUDA_ERROR_NOT_FOUND; };
+  if (missing == nullptr) missing = symbol;
+}
+
+// As NVML writes it.
+std::string text_of(const CUuuid& uuid) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text = "GPU";
+  for (int i = 0; i < 16; ++i) {
+    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    const auto byte = static_cast<unsigned char>(uuid.bytes[i]);
+    text += {kDigits[byte >> 4], kDigits[byte & 15]};
+  }
+  return text;
+}
+
+std::string pci_address(std::optional<int> domain, std::optional<int> bus, std::optional<int> device) {
+  std::array<char, 32> text{};
+  if (domain && bus && device) std::snprintf(text.data(), text.size(), "%04x:%02x:%02x", *domain, *bus, *device);
+  return text.data();
+}
+
+}  // namespace
+
+CudaDriver resolve_cuda(const SharedLibrary& library) {
+  CudaDriver driver;
+#define GPUWHY_QUOTE(name) #name
+#define GPUWHY_RESOLVE(name) resolve(library, GPUWHY_QUOTE(name), driver.name, driver.missing);
+  GPUWHY_CUDA_FUNCTIONS(GPUWHY_RESOLVE)
+#undef GPUWHY_RESOLVE
+#undef GPUWHY_QUOTE
+  return driver;
+}
+
+std::optional<int> cuda_version(const CudaDriver& driver) {
+  int version = 0;
+  return driver.cuDriverGetVersion(&version) == CUDA_SUCCESS && version > 0 ? std::optional(version) : std::nullopt;
+}
+
+DeviceInfo describe_device(const CudaDriver& driver, CUdevice device) {
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    return driver.cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
+  };
+  DeviceInfo info;
+  std::array<char, 256> name{};
+  driver.cuDeviceGetName(name.data(), static_cast<int>(name.size()) - 1, device);
+  info.name = name.data();
+  if (CUuuid uuid{}; driver.cuDeviceGetUuid(&uuid, device) == CUDA_SUCCESS) info.uuid = text_of(uuid);
+  if (std::size_t bytes = 0; driver.cuDeviceTotalMem(&bytes, device) == CUDA_SUCCESS) info.memory_bytes = bytes;
+  info.pci_address =
+      pci_address(attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID), attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+                  attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+  info.vendor = Vendor::nvidia;
+  info.compute_major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  info.compute_minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  info.sms = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  info.threads_per_sm = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  info.registers_per_sm = attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+  info.shared_bytes_per_sm = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  info.warp_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  return info;
+}
+
+std::vector<DeviceInfo> cuda_devices(const CudaDriver& driver) {
+  std::vector<DeviceInfo> found;
+  int count = 0;
+  if (driver.cuDeviceGetCount(&count) != CUDA_SUCCESS) return found;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice device = 0;
+    found.push_back(driver.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS ? describe_device(driver, device)
+                                                                         : DeviceInfo{});
+  }
+  return found;
+}
+
+}  // namespace gpuwhy

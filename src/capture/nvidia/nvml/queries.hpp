@@ -1,0 +1,32 @@
+// Queries that boards and MIG instances share.
+#pragma once
+
+#include <optional>
+
+#include "capture/nvidia/nvml/api.hpp"
+#include "model/reading.hpp"
+
+namespace gpuwhy {
+
+// Calls a function whose last parameter receives one number.
+template <typename Number, typename Call, typename... Arguments>
+std::optional<double> query(const Call& call, Arguments... arguments) {
+  Number value{};
+  if (call(arguments..., &value) != NVML_SUCCESS) return std::nullopt;
+  return static_cast<double>(value);
+}
+
+// The older call counts the driver's own reserve as used, so it is only the fallback.
+inline void read_memory(nvmlDevice_t device, Reading& reading) {
+  const auto store = [&](const auto& memory) {
+    reading[Metric::memory_used_bytes] = static_cast<double>(memory.used);
+    reading[Metric::memory_total_bytes] = static_cast<double>(memory.total);
+  };
+  if (nvmlMemory_v2_t memory{nvmlMemory_v2, 0, 0, 0, 0}; nvml_api().memory(device, &memory) == NVML_SUCCESS) {
+    store(memory);
+  } else if (nvmlMemory_t old{}; nvml_api().old_memory(device, &old) == NVML_SUCCESS) {
+    store(old);
+  }
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,116 @@
+#include "cli/flags/report_flags.hpp"
+
+#include "analysis/compare/baseline.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "cli/flags/output_paths.hpp"
+#include "cli/progress_bar.hpp"
+#include "import/config/bench_result.hpp"
+#include "present/html/report_page.hpp"
+#include "present/report/terminal.hpp"
+
+namespace gpuwhy {
+
+Option gpu_option(std::optional<std::string>& gpu) {
+  return {"--gpu", "NAME", "The GPU, in place of what the input says: h100-sxm, a100-sxm, mi300x, ...", &gpu};
+}
+
+Option columns_option(std::optional<std::string>& columns) {
+  return {"--columns", "A,B,...", "The columns of a log that has no header, as --query-gpu names them", &columns};
+}
+
+void add_limit_options(std::vector<Option>& options, LimitOptions& limits) {
+  options.push_back(
+      {"--power-limit", "WATTS", "One GPU's power limit, in place of what the log says", &limits.power_limit_watts});
+  options.push_back({"--max-temp", "CELSIUS", "The temperature at which it slows down", &limits.max_temperature_c});
+}
+
+std::vector<std::string> column_names(const std::optional<std::string>& columns) {
+  std::vector<std::string> names;
+  if (!columns) return names;
+  for (const std::string_view name : split(*columns, ',')) names.emplace_back(trim(name));
+  return names;
+}
+
+void AnalysisFlags::add_to(std::vector<Option>& options) {
+  options.push_back(gpu_option(gpu));
+  options.push_back({"--peak-tflops", "N", "Dense peak of one GPU, in place of the built-in figure", &peak_tflops});
+  options.push_back({"--peak-gbps", "N", "Memory bandwidth of one GPU, in place of the built-in figure", &peak_gbps});
+  options.push_back({"--precision", "TYPE", "Judge a job that needs fp32 or fp64 against that peak", &precision});
+  options.push_back(columns_option(columns));
+}
+
+AnalysisOptions AnalysisFlags::options() const {
+  AnalysisOptions options{.peaks = {.gpu = gpu, .peak_tflops = peak_tflops, .peak_gbps = peak_gbps}};
+  if (gpu) device_by_id(*gpu);
+  if (precision) options.peaks.reference = parse_precision(lower(*precision));
+  if (precision && !options.peaks.reference) {
+    throw Error(fmt::format("unknown --precision \"{}\"", *precision), "use fp32, fp64, tf32 or bf16 (the default)");
+  }
+  return options;
+}
+
+std::vector<Recording> AnalysisFlags::read(const std::vector<std::string>& paths, ImportOptions reading) const {
+  options();
+  ProgressBar bar;
+  reading.progress = [&](double share) { bar.show(share); };
+  reading.gpu = gpu;
+  reading.columns = column_names(columns);
+  return import_paths(paths, reading);
+}
+
+void ReportFlags::add_to(std::vector<Option>& options) {
+  options.push_back({"--html", "FILE", "Also write the report as a page that works offline", &html});
+  options.push_back({"--kernels", "", "Add the table of kernels", &kernels});
+  options.push_back({"--step-ms", "MS", "The step time without a profiler, to take its overhead out", &step_ms});
+  add_limit_options(options, limits);
+  options.push_back(
+      {"--price-per-hour", "PRICE", "What one GPU costs an hour, to price the time lost", &price_per_hour});
+  options.push_back({"--matmul-only", "", "Of a counter file, keep the matmul kernels alone", &matmul_only});
+  options.push_back(
+      {"--baseline", "FILE", "A best case to compare with: its counters, or bench transformer's JSON", &baseline});
+  analysis.add_to(options);
+  profile.add_to(options);
+  throughput.add_to(options);
+}
+
+void ReportFlags::prepare() {
+  analysis.options();
+  if (html) check_page_path(*html);
+  prepared = throughput.options();
+  profiles = profile.profiles();
+  if (baseline && is_bench_result(*baseline)) {
+    layers = read_layer_baseline(*baseline);
+  } else if (baseline) {
+    best_case = baseline_of(analyze(analysis.read({*baseline}), analysis.options()));
+  }
+}
+
+Report ReportFlags::make_report(std::span<const Recording> recordings) const {
+  AnalysisOptions options = analysis.options();
+  options.baseline = best_case;
+  options.layers = layers;
+  options.peaks.profiles = profiles;
+  options.matmul_only = matmul_only;
+  options.step_ms = step_ms;
+  options.keep_slices = html.has_value();
+  options.limits = limits;
+  options.price_per_hour = price_per_hour;
+  Report report = analyze(recordings, options);
+  add_throughput(report, recordings, prepared);
+  profile.warn_if_unused(report);
+  for (const std::string& warning : report.warnings) print_notice("warning: " + warning);
+  return report;
+}
+
+void ReportFlags::write_page(const Report& report, std::span<const Recording> recordings) const {
+  if (html) write_file(*html, report_page(report, recordings));
+}
+
+std::string ReportFlags::render(const Report& report, std::FILE* stream) const {
+  return render_report(report, Console::of(stream), kernels);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "import/core/source/byte_source.hpp"
+#include "import/core/text/decode.hpp"
+#include "import/import.hpp"
+
+namespace gpuwhy {
+
+// One file or stream as a format sees it: already unpacked.
+class Input final : public ByteSource {
+ public:
+  static constexpr std::size_t kHeadBytes = std::size_t{256} << 10;
+
+  // `path` is empty unless the source is a regular file.
+  Input(std::string name, std::string path, std::unique_ptr<ByteSource> source, const ImportOptions& options);
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  ~Input() override;
+
+  const std::string& name() const { return name_; }  // for messages
+  const ImportOptions& options() const { return options_; }
+
+  // The first kHeadBytes, which reading gives again. Valid for the input's life.
+  std::string_view head() const { return head_; }
+
+  std::size_t read_some(char* into, std::size_t size) override { return source_->read_some(into, size); }
+  ReadBytes reader() {
+    return [this](char* into, std::size_t size) { return read_some(into, size); };
+  }
+  // All that is left. Throws Error if that is more than `limit` bytes.
+  std::string read_all(std::size_t limit);
+
+  // The paths of the other files in its folder, in order of name. None for a pipe.
+  std::vector<std::string> siblings() const;
+
+  // Notes that the reader took in another file too, so that the importer does not report it a second time.
+  void absorb(std::string path) { absorbed_.push_back(std::move(path)); }
+  const std::vector<std::string>& absorbed() const { return absorbed_; }
+
+  // A regular file with these bytes, for a library that needs one: the input itself, or a private temporary copy
+  // that lasts as long as this object. Call it instead of reading.
+  const std::string& real_path();
+
+  // What unpacking lost. The importer adds these to the recording.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  void add_layer(std::unique_ptr<ByteSource> layer);
+
+  std::string name_;
+  std::string path_;
+  const ImportOptions& options_;
+  std::vector<std::string> warnings_;
+  std::vector<std::string> absorbed_;
+  std::unique_ptr<Lookahead> source_;
+  std::string head_;
+  bool transformed_ = false;
+  std::string temporary_path_;
+};
+
+// A side file, such as one of Input::siblings(). Throws Error.
+std::unique_ptr<Input> open_input(const std::string& path, const ImportOptions& options);
+
+}  // namespace gpuwhy

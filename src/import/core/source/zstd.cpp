@@ -1,0 +1,62 @@
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <new>
+
+#include "import/core/source/byte_source.hpp"
+
+namespace gpuwhy {
+namespace {
+
+class ZstdSource final : public ByteSource {
+ public:
+  ZstdSource(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings)
+      : packed_(std::move(packed)), warnings_(warnings) {
+    if (!context_) throw std::bad_alloc();
+  }
+
+  std::size_t read_some(char* into, std::size_t size) override {
+    ZSTD_outBuffer out{into, size, 0};
+    while (out.pos == 0 && !ended_) decompress(out);
+    return out.pos;
+  }
+
+ private:
+  void decompress(ZSTD_outBuffer& out) {
+    std::string_view bytes = packed_->peek(0);
+    if (bytes.empty()) bytes = packed_->peek(ZSTD_DStreamInSize());
+    ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+    const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
+    packed_->skip(in.pos);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+      warnings_.emplace_back(kZstdLongWindow);
+      ended_ = true;
+    } else if (ZSTD_isError(status) != 0) {
+      warnings_.push_back(std::string("the zstd data cannot be unpacked to its end: ") + ZSTD_getErrorName(status));
+      ended_ = true;
+    } else if (in.pos == 0 && out.pos == 0) {
+      if (in_frame_) warnings_.emplace_back("the zstd data is cut off");
+      ended_ = true;
+    }
+    in_frame_ = status != 0;
+  }
+
+  std::unique_ptr<Lookahead> packed_;
+  std::vector<std::string>& warnings_;
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  bool in_frame_ = true;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+bool is_zstd(std::string_view head) {
+  const bool skippable_frame = head.size() >= 4 && (head[0] & 0xF0) == 0x50 && head.substr(1, 3) == "\x2a\x4d\x18";
+  return head.starts_with("\x28\xb5\x2f\xfd") || skippable_frame;
+}
+
+std::unique_ptr<ByteSource> unpack_zstd(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings) {
+  return std::make_unique<ZstdSource>(std::move(packed), warnings);
+}
+
+}  // namespace gpuwhy

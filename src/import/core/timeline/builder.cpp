@@ -1,0 +1,193 @@
+#include "import/core/timeline/builder.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <tuple>
+
+#include "base/format.hpp"
+#include "import/formats/pytorch/nvtx_label.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr ProfilerId kNoCorrelation = std::numeric_limits<ProfilerId>::min();
+constexpr std::uint32_t kStreamsPerProcess = 1U << 20;
+
+std::string_view transfer_name(EventKind kind, bool pageable) {
+  if (kind == EventKind::copy_to_device) return pageable ? "Memcpy HtoD (Pageable -> Device)" : "Memcpy HtoD";
+  if (kind == EventKind::copy_to_host) return pageable ? "Memcpy DtoH (Device -> Pageable)" : "Memcpy DtoH";
+  if (kind == EventKind::copy_peer) return "Memcpy PtoP";
+  return kind == EventKind::memset ? "Memset" : "Memcpy DtoD";
+}
+
+}  // namespace
+
+Index TimelineBuilder::geometry(const Geometry& geometry) {
+  return geometry.blocks() > 0 && geometry.threads() > 0 ? geometries_.intern(geometry) : kNone;
+}
+
+GpuEvent TimelineBuilder::transfer(EventKind kind, std::optional<std::int64_t> bytes, bool pageable) {
+  return {.bytes = static_cast<std::uint64_t>(bytes > 0 ? *bytes : 0),
+          .name = name(transfer_name(kind, pageable)),
+          .kind = kind,
+          .pageable = pageable};
+}
+
+// Profilers leave a time at 0 when they could not take it.
+std::optional<Interval> RowTimes::interval() const {
+  const bool possible =
+      start > -kMaxTime && end < kMaxTime && start <= end && end != 0 && *end - *start <= kMaxDuration;
+  return possible ? std::optional(Interval{*start, *end}) : std::nullopt;
+}
+
+std::optional<Interval> TimelineBuilder::checked(RowTimes times) {
+  const std::optional<Interval> time = times.interval();
+  untimed_ += time ? 0 : 1;
+  return time;
+}
+
+void TimelineBuilder::add_work(const WorkOrigin& origin, RowTimes times, GpuEvent event) {
+  const std::optional<Interval> time = checked(times);
+  if (!time) return;
+  event.start = time->start;
+  event.end = time->end;
+  Track& track = tracks_[origin.device][origin.process];
+  track.events.push_back(event);
+  track.correlations.push_back(origin.correlation.value_or(kNoCorrelation));
+}
+
+void TimelineBuilder::add_call(HostThread thread, std::optional<ProfilerId> correlation, RowTimes times, NameId name) {
+  const std::optional<Interval> time = checked(times);
+  if (!time) return;
+  Process& process = processes_[thread.process];
+  if (correlation > 0) process.launches.add(*correlation, static_cast<Index>(process.timeline.calls.size()));
+  process.timeline.calls.push_back({.start = time->start, .end = time->end, .name = name, .thread = thread_of(thread)});
+}
+
+void TimelineBuilder::add_marker(HostThread thread, RowTimes times, std::string_view text) {
+  const std::optional<Interval> time = checked(times);
+  if (!time) return;
+  const pytorch::NvtxLabel label = pytorch::parse_nvtx_label(text);
+  processes_[thread.process].timeline.ranges.push_back({.start = time->start,
+                                                        .end = time->end,
+                                                        .name = name(label.name),
+                                                        .inputs = inputs_of(label.sizes),
+                                                        .thread = thread_of(thread),
+                                                        .kind = label.kind});
+}
+
+void TimelineBuilder::take_host_side(TimelineBuilder& other) {
+  std::vector<NameId> names(other.recording_.names.size());
+  for (NameId id = 0; id < names.size(); ++id) names[id] = name(other.recording_.names[id]);
+  processes_ = std::move(other.processes_);
+  for (auto& [id, process] : processes_) {
+    for (HostCall& call : process.timeline.calls) call.name = names[call.name];
+    for (HostRange& range : process.timeline.ranges) range.name = names[range.name];
+  }
+  recording_.inputs = std::move(other.recording_.inputs);
+  untimed_ += other.untimed_;
+}
+
+std::int64_t TimelineBuilder::drop_duplicates_of(Track& track) {
+  const auto key = [&](std::size_t i) {
+    const GpuEvent& event = track.events[i];
+    return std::tie(event.start, event.end, event.stream, event.name, event.geometry, event.bytes,
+                    track.correlations[i]);
+  };
+  const auto before = [&](std::size_t a, std::size_t b) { return key(a) < key(b); };
+  std::vector<Index> order(track.events.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!std::is_sorted(order.begin(), order.end(), before)) std::stable_sort(order.begin(), order.end(), before);
+  std::vector<bool> duplicate(order.size());
+  for (std::size_t i = 1; i < order.size(); ++i) duplicate[order[i]] = key(order[i]) == key(order[i - 1]);
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (duplicate[i]) continue;
+    track.events[kept] = track.events[i];
+    track.correlations[kept++] = track.correlations[i];
+  }
+  track.events.resize(kept);
+  track.correlations.resize(kept);
+  return static_cast<std::int64_t>(order.size() - kept);
+}
+
+void TimelineBuilder::drop_duplicates() {
+  std::int64_t dropped = 0;
+  for (auto& [device, tracks] : tracks_) {
+    for (auto& [process, track] : tracks) dropped += drop_duplicates_of(track);
+  }
+  warn_count(recording_, "skipped {}", dropped, "duplicate GPU event");
+}
+
+std::uint32_t TimelineBuilder::thread_of(HostThread thread) {
+  return threads_.try_emplace({thread.process, thread.thread}, threads_.size()).first->second;
+}
+
+Index TimelineBuilder::inputs_of(std::string_view sizes) {
+  if (sizes.empty()) return kNone;
+  if (const auto known = inputs_.find(sizes); known != inputs_.end()) return known->second;
+  Index index = kNone;
+  if (std::optional<OperatorInputs> inputs = pytorch::parse_nvtx_sizes(sizes)) {
+    index = static_cast<Index>(recording_.inputs.size());
+    recording_.inputs.push_back(std::move(*inputs));
+  }
+  return inputs_.emplace(sizes, index).first->second;
+}
+
+Index TimelineBuilder::host_of(Process& process) {
+  if (process.host == kNone && !(process.timeline.calls.empty() && process.timeline.ranges.empty())) {
+    process.launches.seal();
+    nest(process.timeline);
+    process.host = static_cast<Index>(recording_.hosts.size());
+    recording_.hosts.push_back(std::move(process.timeline));
+  }
+  return process.host;
+}
+
+void TimelineBuilder::add_owner(Gpu& gpu, Track& track, Process& process) {
+  gpu.events = std::move(track.events);
+  gpu.host = host_of(process);
+  if (gpu.host == kNone) return;
+  const std::vector<HostCall>& calls = recording_.hosts[gpu.host].calls;
+  const std::vector<bool> graph_launches = find_graph_launches(recording_.names);
+  for (std::size_t i = 0; i < gpu.events.size(); ++i) {
+    GpuEvent& event = gpu.events[i];
+    event.launch = process.launches.find(track.correlations[i], event.start, calls);
+    if (event.launch != kNone && graph_launches[calls[event.launch].name]) event.in_graph = true;
+  }
+}
+
+// A GPU has one host timeline, so the work of other processes comes without its launches.
+void TimelineBuilder::add_guests(Gpu& gpu, const Tracks& guests) {
+  if (guests.empty()) return;
+  const std::size_t own = gpu.events.size();
+  std::uint32_t first_stream = 0;
+  for (const auto& [process, track] : guests) {
+    first_stream += kStreamsPerProcess;
+    for (const GpuEvent& event : track.events) gpu.events.emplace_back(event).stream += first_stream;
+  }
+  recording_.warnings.push_back(fmt::format(
+      "{} processes used GPU {}: all their work is counted, but {} of the less busy ones are not tied to a launch",
+      guests.size() + 1, gpu.device.index.value_or(0), format_count(gpu.events.size() - own, "event")));
+}
+
+Recording TimelineBuilder::finish(const std::function<DeviceInfo(ProfilerId device)>& describe) {
+  warn_count(recording_, "skipped {} with no valid start or end", untimed_, "event");
+  for (auto& [device, tracks] : tracks_) {
+    Gpu& gpu = recording_.gpus.emplace_back();
+    gpu.device = describe(device);
+    const auto owner = std::max_element(tracks.begin(), tracks.end(), [](const auto& a, const auto& b) {
+      return a.second.events.size() < b.second.events.size();
+    });
+    add_owner(gpu, owner->second, processes_[owner->first]);
+    tracks.erase(owner);
+    add_guests(gpu, tracks);
+    tracks.clear();
+  }
+  std::stable_sort(recording_.gpus.begin(), recording_.gpus.end(),
+                   [](const Gpu& a, const Gpu& b) { return a.device.index < b.device.index; });
+  return std::move(recording_);
+}
+
+}  // namespace gpuwhy

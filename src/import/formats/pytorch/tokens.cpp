@@ -1,0 +1,91 @@
+#include "import/formats/pytorch/tokens.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
+#include <limits>
+
+#include "import/formats/pytorch/json_text.hpp"
+
+namespace gpuwhy::pytorch {
+namespace {
+
+// Leaves room to add a duration to a start, and to subtract any two times.
+constexpr std::uint64_t kMaxNanoseconds = std::uint64_t{1} << 61;
+constexpr int kMaxExponent = 30;
+
+std::string_view take_digits(std::string_view& text) {
+  std::size_t count = 0;
+  while (count < text.size() && is_digit(text[count])) ++count;
+  const std::string_view digits(text.data(), count);
+  text.remove_prefix(count);
+  return digits;
+}
+
+// "e+15" or nothing.
+std::optional<int> parse_exponent(std::string_view text) {
+  if (text.empty()) return 0;
+  if (text[0] != 'e' && text[0] != 'E') return std::nullopt;
+  text.remove_prefix(text.substr(1).starts_with('+') ? 2 : 1);
+  int exponent = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), exponent);
+  if (error != std::errc() || end != text.data() + text.size() || exponent > kMaxExponent) return std::nullopt;
+  return std::max(exponent, -kMaxExponent);
+}
+
+// The decimal number times 10 to the `scale`, rounded.
+std::optional<std::int64_t> parse_scaled(std::string_view text, int scale) {
+  const bool negative = text.starts_with('-');
+  if (negative) text.remove_prefix(1);
+  const std::string_view whole = take_digits(text);
+  if (text.starts_with('.')) text.remove_prefix(1);
+  const std::string_view fraction = take_digits(text);
+  const std::optional<int> exponent = parse_exponent(text);
+  if (whole.empty() || !exponent) return std::nullopt;
+
+  const auto digit = [&](std::size_t place) {
+    if (place < whole.size()) return whole[place] - '0';
+    return place - whole.size() < fraction.size() ? fraction[place - whole.size()] - '0' : 0;
+  };
+  const std::ptrdiff_t places = std::ssize(whole) + scale + *exponent;
+  std::uint64_t value = 0;
+  for (std::ptrdiff_t place = 0; place < places; ++place) {
+    if (value > kMaxNanoseconds / 10) return std::nullopt;
+    value = value * 10 + digit(place);
+  }
+  if (places >= 0 && digit(places) >= 5) ++value;
+  return negative ? -static_cast<std::int64_t>(value) : static_cast<std::int64_t>(value);
+}
+
+}  // namespace
+
+std::optional<Nanoseconds> parse_microseconds(std::string_view token) {
+  // Nearly every time is digits with at most three decimals.
+  const std::size_t point = token.size() - std::min<std::size_t>(token.size(), 4);
+  if (const std::size_t at = token.find('.', point); at <= kMaxPlainDigits - 3) {
+    constexpr std::array<std::int64_t, 4> kScale{0, 100, 10, 1};
+    const std::int64_t whole = plain_integer(token.substr(0, at));
+    const std::int64_t fraction = plain_integer(token.substr(at + 1));
+    if (whole >= 0 && fraction >= 0) return whole * kMicrosecond + fraction * kScale[token.size() - at - 1];
+  }
+  return parse_scaled(bare(token), 3);
+}
+
+std::optional<std::int64_t> parse_unusual_integer(std::string_view token) {
+  const std::string_view text = bare(token);
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc()) return std::nullopt;
+  // A trace that has passed through pandas has 7.0 for 7.
+  const std::string_view rest = text.substr(end - text.data());
+  return rest.empty() || rest == ".0" ? std::optional(value) : std::nullopt;
+}
+
+std::int64_t parse_id(std::string_view token) {
+  if (const std::optional<std::int64_t> number = parse_integer(token)) return *number;
+  return static_cast<std::int64_t>(std::hash<std::string_view>{}(bare(token))) |
+         std::numeric_limits<std::int64_t>::min();
+}
+
+}  // namespace gpuwhy::pytorch

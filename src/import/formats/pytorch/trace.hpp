@@ -1,0 +1,21 @@
+// Traces from torch.profiler, in the Chrome trace format that Kineto writes.
+#pragma once
+
+#include <string>
+
+#include "import/core/format.hpp"
+#include "import/core/text/decode.hpp"
+
+namespace gpuwhy {
+
+extern const Format kPytorchTrace;
+// A JSON object too long to judge by its head, which may have its events further on.
+extern const Format kPytorchTraceWithLongHeader;
+
+// A chunk of this size and its index stay in a core's own cache.
+inline constexpr std::size_t kTraceChunkBytes = std::size_t{256} << 10;
+
+// The size of a chunk never changes the result. Throws Error.
+Recording read_pytorch_trace(const std::string& name, ReadBytes source, std::size_t chunk_bytes = kTraceChunkBytes);
+
+}  // namespace gpuwhy

@@ -1,0 +1,50 @@
+#include "import/formats/rocprof/coverage.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace gpuwhy::rocprof {
+namespace {
+
+constexpr ProfilerId kMaxNumber = ProfilerId{1} << 40;
+
+std::vector<Interval> merged(std::vector<Interval> runs) {
+  std::sort(runs.begin(), runs.end(), [](Interval a, Interval b) { return a.start < b.start; });
+  std::vector<Interval> apart;
+  for (const Interval& run : runs) {
+    if (apart.empty() || apart.back().end < run.start) apart.push_back(run);
+    apart.back().end = std::max(apart.back().end, run.end);
+  }
+  return apart;
+}
+
+}  // namespace
+
+void DispatchCoverage::add(ProfilerId process, std::optional<ProfilerId> dispatch, RowTimes times) {
+  const std::optional<Interval> time = times.interval();
+  if (time && dispatch >= 0 && dispatch < kMaxNumber) dispatches_.push_back({process, *dispatch, *time});
+}
+
+void DispatchCoverage::apply_to(Recording& recording) {
+  std::sort(dispatches_.begin(), dispatches_.end(), [](const Dispatch& a, const Dispatch& b) {
+    return std::tie(a.process, a.number) < std::tie(b.process, b.number);
+  });
+  std::vector<Interval> runs;
+  std::int64_t missing = 0;
+  const Dispatch* previous = nullptr;
+  for (const Dispatch& dispatch : dispatches_) {
+    const bool same_process = previous != nullptr && previous->process == dispatch.process;
+    const std::int64_t skipped = same_process ? std::max<std::int64_t>(dispatch.number - previous->number - 1, 0) : 0;
+    if (!same_process || skipped != 0) runs.push_back(dispatch.time);
+    runs.back() = {std::min(runs.back().start, dispatch.time.start), std::max(runs.back().end, dispatch.time.end)};
+    missing += skipped;
+    previous = &dispatch;
+  }
+  if (missing == 0) return;
+  warn_count(recording, "the dispatch numbers skip {}, so the ledger covers only the unbroken stretches between them",
+             missing, "kernel");
+  const std::vector<Interval> traced = merged(std::move(runs));
+  for (Gpu& gpu : recording.gpus) gpu.traced = traced;
+}
+
+}  // namespace gpuwhy::rocprof

@@ -1,0 +1,32 @@
+// A recording's records, gathered by process and GPU but not yet interpreted.
+#pragma once
+
+#include "import/core/input.hpp"
+#include "record/records.hpp"
+
+namespace gpuwhy::run_import {
+
+// What one process traced in one window. Times are checked, and names and GPUs exist.
+struct TracedWindow {
+  std::size_t process = 0;
+  Nanoseconds opened = 0;
+  std::optional<Nanoseconds> closed;
+  bool requested = false;
+  std::vector<record::Work> work;
+  std::vector<record::Call> calls;
+  std::vector<record::Mark> marks;
+};
+
+struct Contents {
+  Recording recording;  // with names, devices, counters, telemetry and warnings, but no timeline
+  record::Start start;
+  std::vector<record::Process> processes;
+  std::vector<TracedWindow> windows;  // in order of opening; names are those of `recording`
+  // The readings since the first process appeared, again, so that they can be cut at the end of start-up.
+  std::vector<record::Telemetry> readings;
+};
+
+// Reads up to the end or the first damage. Throws Error if the format is a later one or nothing can be read.
+Contents read_contents(Input& input);
+
+}  // namespace gpuwhy::run_import

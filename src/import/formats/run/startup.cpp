@@ -1,0 +1,124 @@
+#include "import/formats/run/startup.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "base/text.hpp"
+#include "record/convert.hpp"
+#include "record/repeats.hpp"
+
+namespace gpuwhy::run_import {
+namespace {
+
+using record::KernelRun;
+using record::kForever;
+using record::Repeats;
+
+constexpr double kSettledMemory = 0.9;                  // of the level that it later keeps
+constexpr Nanoseconds kLongestLoading = 900 * kSecond;  // memory that is taken later is the job's own doing
+constexpr int kLeastRepeats = 3;
+constexpr double kMostRareShare = 0.02;
+// Kernels that never come back are start-up only if they took this little beside the work that follows.
+constexpr double kMostOneOffShare = 0.25;
+
+// The windows of all processes that were open together.
+struct Stretch {
+  Interval time;
+  bool requested = false;
+  std::vector<KernelRun> kernels;           // by start
+  std::optional<Nanoseconds> graphs_built;  // when the last CUDA graph was instantiated
+};
+
+void add_window(const TracedWindow& window, const StringPool& names, Stretch& stretch) {
+  stretch.time.end = std::max(stretch.time.end, window.closed.value_or(kForever));
+  stretch.requested |= window.requested;
+  for (const record::Work& work : window.work) {
+    if (work.kind != record::WorkKind::kernel) continue;
+    stretch.kernels.push_back({{work.start.ns, work.start.ns + static_cast<Nanoseconds>(work.duration)}, work.name});
+  }
+  for (const record::Call& call : window.calls) {
+    if (contains(names[call.name], "GraphInstantiate")) {
+      stretch.graphs_built = std::max(stretch.graphs_built.value_or(0), call.start.ns);
+    }
+  }
+}
+
+std::vector<Stretch> stretches_with_kernels(const Contents& contents) {
+  std::vector<Stretch> stretches;
+  for (const TracedWindow& window : contents.windows) {
+    if (stretches.empty() || window.opened >= stretches.back().time.end) {
+      stretches.push_back({{window.opened, window.opened}});
+    }
+    add_window(window, contents.recording.names, stretches.back());
+  }
+  std::erase_if(stretches, [](const Stretch& stretch) { return stretch.kernels.empty(); });
+  for (Stretch& stretch : stretches) {
+    std::sort(stretch.kernels.begin(), stretch.kernels.end(),
+              [](const KernelRun& a, const KernelRun& b) { return a.time.start < b.time.start; });
+  }
+  return stretches;
+}
+
+// A server takes its memory as it loads weights and sizes its caches, and then keeps it.
+Nanoseconds memory_settled(const Contents& contents, Nanoseconds last_work) {
+  const Nanoseconds until = std::min(last_work, contents.start.time.ns + kLongestLoading);
+  std::unordered_set<std::uint32_t> used;
+  for (const TracedWindow& window : contents.windows) {
+    for (const record::Work& work : window.work) used.insert(work.gpu);
+  }
+  std::map<std::uint32_t, std::vector<std::pair<Nanoseconds, double>>> by_gpu;
+  for (const record::Telemetry& telemetry : contents.readings) {
+    const Reading reading = record::reading_of(telemetry);
+    const std::optional<double> bytes = reading[Metric::memory_used_bytes];
+    if (!used.contains(telemetry.gpu) || !bytes || !reading.time || *reading.time > until) continue;
+    by_gpu[telemetry.gpu].emplace_back(*reading.time, *bytes);
+  }
+  Nanoseconds settled = 0;
+  for (const auto& [gpu, levels] : by_gpu) {
+    const double enough = kSettledMemory * levels.back().second;
+    const auto first = std::find_if(levels.begin(), levels.end(), [&](auto level) { return level.second >= enough; });
+    if (first != levels.begin() && first != levels.end()) settled = std::max(settled, first->first);
+  }
+  return settled;
+}
+
+bool repeats_enough(const Repeats& tail) { return tail.rare_share(kLeastRepeats) <= kMostRareShare; }
+
+// Where steady work begins in this stretch, given the names that ran before it.
+std::optional<Nanoseconds> steady_from(const Stretch& stretch, std::unordered_set<std::uint32_t>& seen) {
+  std::optional<Nanoseconds> last_new;
+  for (const KernelRun& run : stretch.kernels) {
+    if (seen.insert(run.name).second) last_new = run.time.start;
+  }
+  const Nanoseconds from = std::max(stretch.time.start, stretch.graphs_built.value_or(0));
+  if (last_new && *last_new > from) {
+    const Repeats head(stretch.kernels, {from, *last_new});
+    const Repeats tail(stretch.kernels, {*last_new + 1, kForever});
+    // Otherwise the program goes through phases, and the earlier ones are as much its work as the last.
+    const bool head_is_warm_up = head.time_absent_from(tail) <= kMostOneOffShare * tail.busy_ns();
+    if (head.launches() > 0 && head_is_warm_up && repeats_enough(tail)) return *last_new + 1;
+  }
+  if (stretch.graphs_built && !repeats_enough(Repeats(stretch.kernels, {from, kForever}))) return std::nullopt;
+  return from;
+}
+
+}  // namespace
+
+std::optional<Nanoseconds> end_of_startup(const Contents& contents) {
+  const std::vector<Stretch> stretches = stretches_with_kernels(contents);
+  if (stretches.empty()) return std::nullopt;
+  const Nanoseconds settled = memory_settled(contents, stretches.back().kernels.back().time.start);
+  std::unordered_set<std::uint32_t> seen;
+  Nanoseconds end = stretches.back().time.start;
+  for (const Stretch& stretch : stretches) {
+    const std::optional<Nanoseconds> from = stretch.requested ? stretch.time.start : steady_from(stretch, seen);
+    if (from && (stretch.requested || stretch.time.end > settled)) {
+      end = *from;
+      break;
+    }
+  }
+  return end > stretches.front().kernels.front().time.start ? std::optional(end) : std::nullopt;
+}
+
+}  // namespace gpuwhy::run_import

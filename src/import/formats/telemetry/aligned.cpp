@@ -1,0 +1,132 @@
+// Logs whose columns are lined up with blanks. Each line is rewritten with tabs between its cells for the table reader.
+#include <algorithm>
+#include <memory>
+
+#include "base/text.hpp"
+#include "import/formats/telemetry/columns.hpp"
+#include "import/formats/telemetry/formats.hpp"
+#include "import/formats/telemetry/table.hpp"
+
+namespace gpuwhy {
+namespace {
+
+using namespace telemetry;
+
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+// Whether the word goes on with the cell before it: "171 W", "GPU 0", "0x74b5, 21947", "0.3/ 8.0 GB", "Temp (DieEdge)".
+bool continues(std::string_view cell, std::string_view word) {
+  constexpr std::string_view kEntities[] = {"GPU", "GPU-I", "GPU-CI", "Switch", "CPU", "CPU-Core", "Link"};
+  if (cell.ends_with(',') || cell.ends_with('/') || word.starts_with('(')) return true;
+  if (cell.starts_with('[') && !cell.ends_with(']')) return true;
+  if (is_digit(word[0])) return has_cell(kEntities, cell);
+  return is_digit(cell.back()) && parse_quantity(cell) && (is_unit(word) || word.ends_with("/s"));
+}
+
+// The second line of a header, or a rule.
+bool is_decoration(std::string_view word) {
+  constexpr std::string_view kUnitRows[] = {"Idx", "ID", "HH:MM:SS", "YYYYMMDD", "(DID,", "Name"};
+  return word.starts_with("===") || word.starts_with("---") || word.starts_with("```") || has_cell(kUnitRows, word);
+}
+
+bool is_aligned_header(Cells cells) {
+  const std::optional<Source> source = source_of(cells);
+  if (!source || cells.size() < 2) return false;
+  std::size_t known = 0;
+  bool names_gpus = false;
+  for (const std::string_view cell : cells) {
+    const std::optional<Column> column = find_column(*source, cell);
+    known += column ? 1 : 0;
+    names_gpus |= column && column->role() == Role::index;
+  }
+  // A sentence may have "GPU" and "power" in it too.
+  return names_gpus && (known == cells.size() || (known >= 2 && source != Source::common));
+}
+
+class Retabber {
+ public:
+  Retabber(std::string name, ReadBytes source)
+      : lines_(std::make_shared<LineReader>(std::move(name), std::move(source))) {}
+
+  std::size_t operator()(char* out, std::size_t size) {
+    if (taken_ == text_.size()) {
+      const std::optional<std::string_view> line = lines_->next();
+      if (!line) return 0;
+      text_.clear();
+      taken_ = 0;
+      rewrite(*line);
+      if (!lines_->unterminated() || text_.empty()) text_ += '\n';
+    }
+    const std::size_t count = text_.copy(out, size, taken_);
+    taken_ += count;
+    return count;
+  }
+
+ private:
+  void rewrite(std::string_view line) {
+    std::string plain;
+    if (contains(line, kNoBreakSpace)) {  // copied from a web page
+      plain = line;
+      for (std::size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != std::string::npos;)
+        plain[at] = plain[at + 1] = ' ';
+      line = plain;
+    }
+    splitter_.split(line, ' ');
+    Cells words = splitter_.cells();
+    const bool is_stamped_header = note_stamp(words);
+    if (words.size() <= stamp_words_) return;
+    for (const std::string_view word : words.first(stamp_words_)) text_.append(text_.empty() ? "" : " ").append(word);
+    if (is_stamped_header) text_ = "timestamp";
+    std::size_t cell_start = std::string::npos;
+    for (std::string_view word : words.subspan(stamp_words_)) {
+      if (cell_start == std::string::npos && word.starts_with('#')) word.remove_prefix(1);
+      if (word.empty()) continue;
+      if (cell_start == std::string::npos && is_decoration(word)) return text_.clear();
+      const bool joins = cell_start != std::string::npos && continues(std::string_view(text_).substr(cell_start), word);
+      if (!text_.empty()) text_ += joins ? ' ' : '\t';
+      if (!joins) cell_start = text_.size();
+      text_ += word;
+    }
+  }
+
+  // dcgmi prints no times, so people pipe it through `ts`, which stamps the header too.
+  bool note_stamp(Cells words) {
+    const auto mark = std::find_if(words.begin(), words.end(), [](std::string_view w) { return w.starts_with('#'); });
+    if (mark == words.end()) return false;
+    const std::string_view first = *mark == "#" && mark + 1 != words.end() ? mark[1] : mark->substr(1);
+    if (!equal_ignoring_case(first, "entity") && !equal_ignoring_case(first, "gpu")) return false;
+    stamp_words_ = static_cast<std::size_t>(mark - words.begin());
+    return stamp_words_ != 0;
+  }
+
+  std::shared_ptr<LineReader> lines_;  // a ReadBytes must be copyable
+  CellSplitter splitter_;
+  std::size_t stamp_words_ = 0;
+  std::string text_;
+  std::size_t taken_ = 0;
+};
+
+const TableLayout& layout() {
+  static const TableLayout kLayout{is_aligned_header, "\t"};
+  return kLayout;
+}
+
+bool detect_aligned(std::string_view head) {
+  LineReader lines("the input", Retabber("the input", read_from(head)));
+  CellSplitter splitter;
+  while (const std::optional<std::string_view> line = lines.next()) {
+    if (splitter.split(*line, '\t') && is_aligned_header(splitter.cells())) return true;
+  }
+  return false;
+}
+
+std::vector<Recording> read_aligned(Input& input) {
+  TableReader table(input.name(), Retabber(input.name(), input.reader()), layout());
+  return one(read_table(input.name(), table));
+}
+
+}  // namespace
+
+const Format kAlignedLog{"GPU log", detect_aligned, read_aligned};
+
+}  // namespace gpuwhy

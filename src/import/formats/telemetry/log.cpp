@@ -1,0 +1,337 @@
+#include "import/formats/telemetry/log.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "import/core/text/pci_address.hpp"
+
+namespace gpuwhy::telemetry {
+namespace {
+
+// Readings kept whole, over all GPUs: about 32 MB.
+constexpr std::size_t kTrackBudget = 65536;
+constexpr std::size_t kMostXids = 10'000;
+
+bool is_amd(Source source) { return source == Source::rocm_smi || source == Source::amd_smi; }
+
+std::string how_to_record(Source source) {
+  if (is_amd(source)) return "log its load with: amd-smi metric --usage --power --temperature --mem-usage --csv -w 1";
+  if (source == Source::wandb) return "export the run's system metrics, such as the GPU Utilization chart";
+  return "log its load with: nvidia-smi -l 1 --format=csv --query-gpu=timestamp,index,name,utilization.gpu,memory.used,"
+         "memory.total,power.draw,power.limit,temperature.gpu,clocks.sm,clocks_throttle_reasons.active";
+}
+
+void fill_in(std::string& known, const std::string& seen) {
+  if (known.empty()) known = seen;
+}
+
+// The same board, with nothing new to learn of it.
+bool is_named_so(const DeviceInfo& device, const Identity& who) {
+  return device.index == who.index && device.uuid == who.uuid && device.host == who.host &&
+         device.name.empty() == who.name.empty() && device.pci_address.empty() == who.pci.empty();
+}
+
+bool looks_like_fractions(const Gpu& gpu) {
+  const std::vector<Reading>& track = gpu.telemetry.track();
+  return gpu.telemetry.max(Metric::gpu_util) <= 0.01 && std::any_of(track.begin(), track.end(), [](const Reading& r) {
+           return r[Metric::gpu_util] > 0.0 && r[Metric::gpu_util] < 0.01;
+         });
+}
+
+bool share_sensors(const Gpu& a, const Gpu& b) {
+  const auto same = [&](Metric metric) {
+    const std::optional<double> first = a.telemetry.mean(metric);
+    const std::optional<double> second = b.telemetry.mean(metric);
+    return first && second && std::abs(*first - *second) <= *first / 1000;
+  };
+  return a.device.host == b.device.host && same(Metric::power_watts) && same(Metric::temperature_c);
+}
+
+}  // namespace
+
+std::optional<Nanoseconds> Log::read_time(std::string_view text, DecimalMark mark) {
+  const std::optional<Timestamp> stamp = times_.read(text, mark);
+  if (!stamp) return std::nullopt;
+  clock_ = stamp->clock;
+  return stamp->time;
+}
+
+void Log::stamp(Row& row, DecimalMark mark) {
+  if (row.reading.time) return;
+  if (!row.date_text.empty()) {
+    const bool whole = row.time_text.empty() || row.time_text.size() > 18 || !contains(row.time_text, ":");
+    if (!whole) row.time_text.insert(0, row.date_text + " ");
+    if (row.time_text.empty()) row.time_text = row.date_text;
+    row.date_text.clear();
+  }
+  if (!row.time_text.empty()) {
+    row.reading.time = read_time(row.time_text, mark);
+    if (!row.reading.time && row.unreadable++ == 0) row.first_unreadable = row.time_text;
+    row.time_text.clear();
+  } else if (row.elapsed) {
+    row.reading.time = row.elapsed;
+    clock_ = Clock::elapsed;
+  }
+}
+
+void Log::add(Row& row) {
+  if (row.foreign) return;
+  stamp(row);
+  row.complete();
+  ++rows_;
+  measured_ |= row.has_values();
+  if (unreadable_ == 0 && row.unreadable != 0) first_unreadable_ = row.first_unreadable;
+  unreadable_ += row.unreadable;
+  if (partitions_.size() != 0 && !(row.partition && partitions_.continues(row))) close_partitions();
+  row.partition ? partitions_.add(row) : add_to_board(row);
+}
+
+void Log::close_partitions() {
+  names_partitions_ = true;
+  if (partitions_.size() > 1)
+    warn("each board's compute partitions were read as one GPU, under the first one's number");
+  Row board = partitions_.take();
+  add_to_board(board);
+}
+
+// A virtual GPU has no sensors, and DCGM gives 0 for them.
+void Log::drop_zero_power(Board& board, Reading& reading) {
+  if (!(std::max({reading[Metric::gpu_util], reading[Metric::engine_active], reading[Metric::sm_active]}) > 0.0))
+    return;
+  reading[Metric::power_watts].reset();
+  if (reading[Metric::temperature_c] == 0.0) reading[Metric::temperature_c].reset();
+  board.worked_on_no_power = true;
+  ++zero_powers_;
+}
+
+void Log::add_to_board(Row& row) {
+  Board& board = row.failure.empty() ? board_for(row.who) : failed_board_for(row);
+  if (row.reading[Metric::power_watts] == 0.0) drop_zero_power(board, row.reading);
+  note_xid(board, row);
+  board.gpu.faults.remap_failed |= row.remap_failed;
+  if (row.who.mig_id.empty() && board.gpu.mig_instances.empty()) {
+    board.has_own_rows = true;
+    if (!row.who.workload.empty()) board.gpu.workload = row.who.workload;
+    return board.gpu.telemetry.add(row.reading);
+  }
+  if (board.poll.has(row.who.mig_id)) close_poll(board);
+  if (board.poll.empty() && std::find(polling_.begin(), polling_.end(), &board) == polling_.end()) {
+    polling_.push_back(&board);
+  }
+  row.who.mig_id.empty() ? board.poll.add_board(row.reading) : add_to_instance(board, row);
+}
+
+Log::Board& Log::board_for(const Identity& who) {
+  // dcgmi lists an instance under its GPU, with no word of which that is.
+  const bool orphan = !who.mig_id.empty() && !who.index && who.uuid.empty() && who.pci.empty();
+  if (orphan && previous_ != nullptr) return *previous_;
+  Board*& recent = recent_[static_cast<std::size_t>(who.index.value_or(0)) % recent_.size()];
+  if (recent != nullptr && who.index && is_named_so(recent->gpu.device, who)) return *(previous_ = recent);
+  who.write_board_key(key_);
+  auto found = by_key_.find(key_);
+  if (found == by_key_.end()) {
+    if (boards_.size() == kMostGpus) {
+      throw Error(fmt::format("{} names more than {} GPUs", name_, kMostGpus),
+                  "split it by host, or check that its index column numbers the GPUs and not the rows");
+    }
+    found = by_key_.emplace(key_, &boards_.emplace_back()).first;
+    boards_.back().gpu.telemetry.limit_track(track_limit_);
+    share_out_tracks();
+  }
+  previous_ = recent = found->second;
+  DeviceInfo& device = previous_->gpu.device;
+  device.index = who.index;
+  fill_in(device.name, who.name);
+  fill_in(device.uuid, who.uuid);
+  fill_in(device.host, who.host);
+  if (device.pci_address.empty() && !who.pci.empty()) device.pci_address = pci_address(who.pci);
+  return *previous_;
+}
+
+// A GPU that is down may no longer tell its UUID.
+Log::Board& Log::failed_board_for(const Row& row) {
+  const Identity& who = row.who;
+  const std::string pci = pci_address(who.pci);
+  const auto found = std::find_if(boards_.begin(), boards_.end(), [&](const Board& board) {
+    const DeviceInfo& device = board.gpu.device;
+    return who.uuid.empty() && device.host == who.host &&
+           (who.index ? device.index == who.index : device.pci_address == pci);
+  });
+  Board& board = found != boards_.end() ? *found : board_for(who);
+  board.gpu.faults.failure = row.failure;
+  ++board.gpu.faults.failed_polls;
+  return board;
+}
+
+// After "GPU" comes "1: 0000:3B:00.0: Unknown Error", or from older drivers the address alone.
+bool Log::add_complaint(std::string_view line) {
+  constexpr std::string_view kWords = "Unable to determine the device handle";
+  const std::size_t at = line.find(kWords);
+  if (at == kNowhere) return false;
+  Complaint complaint{.failure = kWords};
+  if (const std::size_t gpu = line.find("GPU", at); gpu != kNowhere && complaints_.size() < kMostGpus) {
+    std::string_view rest = trim(line.substr(gpu + 3));
+    int index = 0;
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), index);
+    const std::string_view after = rest.substr(static_cast<std::size_t>(end - rest.data()));
+    if (error == std::errc() && index >= 0 && after.starts_with(": ")) {
+      complaint.index = index;
+      rest = after.substr(2);
+    }
+    complaint.pci = pci_address(rest);
+  }
+  ++complaints_[complaint];
+  return true;
+}
+
+void Log::place(const Complaint& complaint, std::int64_t polls) {
+  std::vector<Board*> named;
+  bool numbered = complaint.index.has_value();
+  for (Board& board : boards_) {
+    const DeviceInfo& device = board.gpu.device;
+    const bool by_address = !device.pci_address.empty() && !complaint.pci.empty();
+    if (by_address ? device.pci_address == complaint.pci : complaint.index && device.index == complaint.index) {
+      named.push_back(&board);
+    }
+    numbered &= device.index && device.index != complaint.index && device.host.empty();
+  }
+  if (named.empty() && numbered) {  // it was down before the log began
+    named.push_back(&board_for({.index = complaint.index, .pci = complaint.pci}));
+    named.front()->gpu.telemetry.add({});
+  }
+  if (named.size() != 1) {
+    return warn(fmt::format("{} answered {} with \"{}\", and the log does not tell which one that is: drain the host",
+                            complaint.pci.empty() ? "a GPU" : "the GPU at " + complaint.pci,
+                            format_count(polls, "poll"), complaint.failure));
+  }
+  named.front()->gpu.faults.failure = complaint.failure;
+  named.front()->gpu.faults.failed_polls += polls;
+}
+
+void Log::add_to_instance(Board& board, const Row& row) {
+  std::vector<MigInstance>& instances = board.gpu.mig_instances;
+  auto found = std::find_if(instances.begin(), instances.end(), [&](const auto& i) { return i.id == row.who.mig_id; });
+  if (found == instances.end()) {
+    if (instances.size() == kMostInstances) {
+      throw Error(fmt::format("{} names more than {} MIG instances on one GPU", name_, kMostInstances), "split it");
+    }
+    instances.push_back({.id = row.who.mig_id});
+    found = instances.end() - 1;
+    found->telemetry.limit_track(0);  // only its means are reported
+  }
+  fill_in(found->profile, row.who.mig_profile);
+  if (!row.who.workload.empty()) found->workload = row.who.workload;
+  found->telemetry.add(board.poll.add_instance(found->id, found->profile, board.gpu.device.name, row.reading));
+}
+
+void Log::close_poll(Board& board) {
+  // A board that has rows of its own had this poll's before any instance was known.
+  if (!board.poll.empty() && (board.poll.has_board() || !board.has_own_rows)) {
+    board.gpu.telemetry.add(board.poll.board());
+  }
+  board.poll = {};
+}
+
+void Log::end_poll() {
+  for (Board* board : polling_) close_poll(*board);
+  polling_.clear();
+}
+
+// DCGM keeps showing the last code, so only a change is an event, and the first one seen struck at an unknown time.
+void Log::note_xid(Board& board, const Row& row) {
+  if (!row.xid || row.xid == board.xid || (*row.xid == 0 && board.xid && !row.who.mig_id.empty())) return;
+  if (*row.xid != 0 && recording_.xids.size() < kMostXids) {
+    const DeviceInfo& device = board.gpu.device;
+    const std::string number = device.index ? fmt::format("GPU {}", *device.index) : device.uuid;
+    recording_.xids.push_back({.code = *row.xid,
+                               .gpu = device.pci_address.empty() ? number : device.pci_address,
+                               .time = board.xid ? row.reading.time : std::nullopt,
+                               .clock = clock_,
+                               .uuid = device.uuid,
+                               .host = device.host});
+  } else if (*row.xid != 0) {
+    warn(fmt::format("kept only the first {} Xid events", format_count(kMostXids)));
+  }
+  board.xid = row.xid;
+}
+
+void Log::share_out_tracks() {
+  if (boards_.size() * track_limit_ <= kTrackBudget) return;
+  track_limit_ /= 2;
+  for (Board& board : boards_) board.gpu.telemetry.limit_track(track_limit_);
+}
+
+void Log::warn(std::string warning) {
+  std::vector<std::string>& warnings = recording_.warnings;
+  if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) warnings.push_back(std::move(warning));
+}
+
+void Log::describe(Gpu& gpu) const {
+  gpu.telemetry.set_clock(clock_);
+  for (MigInstance& instance : gpu.mig_instances) instance.telemetry.set_clock(clock_);
+  gpu.device.memory_bytes = gpu.telemetry.max(Metric::memory_total_bytes);
+  if (source_ != Source::common && source_ != Source::wandb) {
+    gpu.device.vendor = is_amd(source_) ? Vendor::amd : Vendor::nvidia;
+  }
+}
+
+Recording Log::finish() {
+  if (partitions_.size() != 0) close_partitions();
+  end_poll();
+  for (const auto& [complaint, polls] : complaints_) place(complaint, polls);
+  if (unreadable_ != 0) {
+    warn(fmt::format("left out {} that no GPU could give, the first \"{}\"", format_count(unreadable_, "value"),
+                     shorten(first_unreadable_, 40)));
+  }
+  if (!measured_) {
+    const std::string why = recording_.warnings.empty() ? "" : " (" + join(recording_.warnings, "; ") + ")";
+    throw Error(name_ + " holds no reading of a GPU's load" + why, how_to_record(source_));
+  }
+  if (zero_powers_ != 0) {
+    warn(fmt::format("took the power as unknown in {} of 0 W from a GPU at work",
+                     format_count(zero_powers_, "reading")));
+  }
+  if (!times_.doubt().empty()) warn(times_.doubt());
+  std::int64_t pauses = 0;
+  std::int64_t jumps = 0;
+  for (Board& board : boards_) {
+    for (const Metric sensor : {Metric::power_watts, Metric::temperature_c}) {  // its zeros while idle are as false
+      if (board.worked_on_no_power && board.gpu.telemetry.max(sensor) == 0.0) board.gpu.telemetry.forget(sensor);
+    }
+    describe(board.gpu);
+    pauses = std::max(pauses, board.gpu.telemetry.pauses());
+    jumps = std::max(jumps, board.gpu.telemetry.jumps());
+    recording_.gpus.push_back(std::move(board.gpu));
+  }
+  if (pauses != 0) warn(fmt::format("left out {} in the logging", format_count(pauses, "long pause")));
+  if (jumps != 0) {
+    warn(
+        fmt::format("time runs the wrong way at {}, and the parts were read one after another; if they are from "
+                    "different hosts, give each its own file or log a \"hostname\" column",
+                    format_count(jumps, "place")));
+  }
+  std::vector<Gpu>& gpus = recording_.gpus;
+  if (source_ != Source::wandb && std::any_of(gpus.begin(), gpus.end(), looks_like_fractions)) {
+    warn("utilization never passes 1 and was read as percent; if it is a fraction, end its column's name in \"ratio\"");
+  }
+  std::stable_sort(gpus.begin(), gpus.end(), [](const Gpu& a, const Gpu& b) {
+    return std::tie(a.device.host, a.device.index) < std::tie(b.device.host, b.device.index);
+  });
+  if (is_amd(source_) && !names_partitions_ &&
+      std::adjacent_find(gpus.begin(), gpus.end(), share_sensors) != gpus.end()) {
+    warn(
+        "some GPUs show the same power and temperature; if they are compute partitions of one board, the sums count "
+        "its "
+        "power once for each. Log rocm-smi's table, or amd-smi monitor from ROCm 7, which number the partitions");
+  }
+  recording_.kind = SourceKind::log;
+  recording_.format = name_of(source_);
+  return std::move(recording_);
+}
+
+}  // namespace gpuwhy::telemetry

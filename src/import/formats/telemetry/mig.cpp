@@ -1,0 +1,66 @@
+#include "import/formats/telemetry/mig.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "import/core/text/number.hpp"
+#include "import/formats/telemetry/units.hpp"
+
+namespace gpuwhy::telemetry {
+namespace {
+
+bool of_instance(Metric metric) {
+  const Dimension dimension = dimension_of(metric);
+  const bool of_board = metric == Metric::power_share || metric == Metric::power_capped_share ||
+                        metric == Metric::heat_slowed_share || metric == Metric::host_cpu_util;
+  return dimension == Dimension::memory || (dimension == Dimension::share && !of_board);
+}
+
+// "3g.20gb" is three of seven slices. The A30 and the RTX PRO boards have four.
+std::optional<double> share_of_board(std::string_view profile, std::string_view gpu_name) {
+  if (profile.size() < 2 || !is_digit(profile[0]) || profile[1] != 'g') return std::nullopt;
+  return (profile[0] - '0') / (contains(gpu_name, "A30") || contains(gpu_name, "RTX") ? 4.0 : 7.0);
+}
+
+}  // namespace
+
+bool MigPoll::has(const std::string& id) const {
+  if (id.empty()) return has_board();
+  return std::any_of(instances_.begin(), instances_.end(), [&](const Instance& other) { return other.id == id; });
+}
+
+Reading MigPoll::add_instance(const std::string& id, std::string_view profile, std::string_view gpu_name,
+                              Reading reading) {
+  instances_.push_back({id, share_of_board(profile, gpu_name), reading});
+  for (std::size_t i = 0; i < kMetricCount; ++i) {
+    if (!of_instance(static_cast<Metric>(i))) reading.values[i].reset();
+  }
+  return reading;
+}
+
+Reading MigPoll::board() const {
+  Reading board = board_.value_or(Reading{});
+  if (!board.time && !instances_.empty()) board.time = instances_.front().reading.time;
+  for (std::size_t i = 0; i < kMetricCount; ++i) {
+    if (!board.values[i]) board.values[i] = combine(static_cast<Metric>(i));
+  }
+  return board;
+}
+
+std::optional<double> MigPoll::combine(Metric metric) const {
+  std::optional<double> sum;
+  for (const Instance& instance : instances_) {
+    const std::optional<double>& value = instance.reading[metric];
+    if (!of_instance(metric)) {
+      if (value) return value;
+      continue;
+    }
+    const std::optional<double> weight = dimension_of(metric) == Dimension::memory ? 1.0 : instance.share;
+    // Memory outside any instance is not listed, so their sum is not the board's size.
+    if (!value || !weight || metric == Metric::memory_total_bytes) return std::nullopt;
+    sum = sum.value_or(0) + *value * *weight;
+  }
+  return sum && plausible(metric, *sum) ? sum : std::nullopt;
+}
+
+}  // namespace gpuwhy::telemetry

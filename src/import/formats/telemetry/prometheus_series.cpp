@@ -1,0 +1,55 @@
+#include "import/formats/telemetry/prometheus_series.hpp"
+
+#include <initializer_list>
+
+#include "base/text.hpp"
+
+namespace gpuwhy::telemetry {
+namespace {
+
+bool is_dcgm(std::string_view name) { return equal_ignoring_case(name.substr(0, 5), "dcgm_"); }
+
+// The value of the first of these labels that has one.
+std::string first_of(const Labels& labels, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    for (const auto& label : labels) {
+      if (equal_ignoring_case(label.first, name) && !label.second.empty()) return label.second.substr(0, 256);
+    }
+  }
+  return "";
+}
+
+// Prometheus names the exporter's own pod as "pod", and moves the workload's to "exported_pod".
+std::string workload_of(const Labels& labels) {
+  const std::string job = first_of(labels, {"hpc_job"});
+  if (!job.empty()) return "job " + job;
+  const std::string pod = first_of(labels, {"exported_pod", "pod_name", "pod"});
+  if (pod.empty() || contains(pod, "dcgm-exporter")) return "";
+  const std::string space = first_of(labels, {"exported_namespace", "pod_namespace", "namespace"});
+  return space.empty() ? pod : space + "/" + pod;
+}
+
+}  // namespace
+
+bool is_gpu_series(std::string_view name) { return is_dcgm(name) || name.starts_with("nvidia_smi_"); }
+
+std::optional<Column> column_of_series(std::string_view name) {
+  if (!is_gpu_series(name)) return std::nullopt;
+  const std::optional<Column> column = find_column(is_dcgm(name) ? Source::dcgm : Source::nvidia_smi, name);
+  return column && column->measures() ? column : std::nullopt;
+}
+
+Identity identity_of(const Labels& labels) {
+  Identity who{.host = first_of(labels, {"kubernetes_node", "node", "hostname", "host", "instance"}),
+               .uuid = first_of(labels, {"uuid"}),
+               .pci = first_of(labels, {"pci_bus_id"}),
+               .name = first_of(labels, {"modelName", "name"}),
+               .mig_id = first_of(labels, {"GPU_I_ID"}),
+               .mig_profile = first_of(labels, {"GPU_I_PROFILE"}),
+               .workload = workload_of(labels)};
+  const std::optional<double> index = parse_number(first_of(labels, {"gpu", "index"}));
+  if (index >= 0.0 && index < 1e6) who.index = static_cast<int>(*index);
+  return who;
+}
+
+}  // namespace gpuwhy::telemetry

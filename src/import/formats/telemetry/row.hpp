@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "import/core/text/number.hpp"
+#include "import/formats/telemetry/columns.hpp"
+#include "model/reading.hpp"
+
+namespace gpuwhy::telemetry {
+
+// A GPU or one of its MIG instances, as a log names it. Any part may be missing.
+struct Identity {
+  std::string host;
+  std::optional<int> index;
+  std::string uuid;
+  std::string pci;
+  std::string name;
+  std::string mig_id;
+  std::string mig_profile;
+  std::string workload;
+
+  // Equal for rows of the same board.
+  void write_board_key(std::string& key) const;
+};
+
+// One poll of one GPU, gathered a cell at a time.
+class Row {
+ public:
+  Identity who;
+  Reading reading;
+  std::optional<int> xid;        // the latest so far; 0 if there was none
+  std::optional<int> partition;  // of an AMD board, from 0
+  std::string date_text;
+  std::string time_text;
+  std::optional<Nanoseconds> elapsed;
+  bool foreign = false;  // of a switch, a CPU or a compute instance
+  bool remap_failed = false;
+  std::string_view failure;  // what the tool printed in place of values, if that says that the GPU is down
+
+  int unreadable = 0;  // cells that were neither a possible value nor a known way to say "none"
+  std::string first_unreadable;
+
+  void set(const Column& column, std::string_view cell, DecimalMark mark = DecimalMark::point);
+  void set(const Column& column, double number);
+  // Sets every cell in one pass, which is twice as fast as splitting first. False unless the line has one cell for each
+  // column, as a program writes them: no quotes, and at most one blank after a separator.
+  bool set_line(std::span<const std::optional<Column>> columns, std::string_view line, char separator);
+  // Works out the memory figures that follow from the others.
+  void complete();
+  bool has_values() const { return has_values_; }
+  void clear();
+
+ private:
+  void keep(const Column& column, double value);
+  bool take_plain(const Column& column, std::string_view& line, char separator);
+  void set_text(const Column& column, std::string_view cell, DecimalMark mark);
+  void set_index(std::string_view cell);
+  bool set_word(const Column& column, std::string_view cell);
+  bool store(const Column& column, double number, std::optional<double> stated_scale);
+  void raise_flag(const Column& column, bool active);
+  bool outranks(const Column& column);
+  bool note_failure(std::string_view cell);
+  void note_unreadable(std::string_view cell);
+
+  std::optional<double> free_memory_;
+  std::optional<double> reserved_memory_;
+  bool has_values_ = false;
+  std::array<int, kMetricCount> metric_ranks_{};
+  std::array<int, static_cast<std::size_t>(Role::process) + 1> text_ranks_{};
+};
+
+}  // namespace gpuwhy::telemetry

@@ -1,0 +1,311 @@
+#include "import/formats/xid/kernel_log.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "import/core/text/line_reader.hpp"
+#include "import/core/text/pci_address.hpp"
+#include "import/core/text/timestamp.hpp"
+#include "model/xid_burst.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr std::string_view kDriver = "NVRM:";
+constexpr std::string_view kJournalTime = "\"__REALTIME_TIMESTAMP\"";
+constexpr int kFellOffTheBus = 79;
+constexpr std::size_t kMostEvents = 100'000;
+constexpr std::size_t kLongestPrefix = 400;
+
+std::string_view after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  return at == kNowhere ? "" : text.substr(at + mark.size());
+}
+
+std::string_view until(std::string_view text, std::string_view stops) {
+  return text.substr(0, text.find_first_of(stops));
+}
+
+std::size_t find_clock(std::string_view text) {
+  for (std::size_t at = 0; at + 8 <= text.size(); ++at) {
+    const std::string_view clock = text.substr(at, 8);
+    if (clock[2] == ':' && clock[5] == ':' && is_digit(clock[0]) && is_digit(clock[3]) && is_digit(clock[7])) return at;
+  }
+  return kNowhere;
+}
+
+// "[ 4015.437442]"
+std::optional<double> uptime_in(std::string_view prefix) {
+  for (prefix = after(prefix, "["); !prefix.empty(); prefix = after(prefix, "[")) {
+    const std::string_view inside = trim(until(prefix, "]"));
+    const std::optional<double> seconds = contains(inside, ".") ? parse_number(inside) : std::nullopt;
+    if (seconds >= 0.0 && seconds < 4e9) return seconds;
+  }
+  return std::nullopt;
+}
+
+// /dev/kmsg: "4,181,9000000005,-;", with microseconds since boot in third place.
+std::optional<double> kmsg_uptime_in(std::string_view prefix) {
+  const std::vector<std::string_view> fields = split(until(prefix, ";"), ',');
+  if (fields.size() < 4 || !contains(prefix, ";") || !parse_number(fields[0])) return std::nullopt;
+  const std::optional<double> microseconds = parse_number(fields[2]);
+  return microseconds >= 0.0 && microseconds < 4e15 ? std::optional(*microseconds / 1e6) : std::nullopt;
+}
+
+// dmesg -T names the month in the user's language. These are the German, French, Spanish, Italian and Portuguese names
+// that do not start as the English ones do.
+std::string_view english_month(std::string_view word) {
+  constexpr std::string_view kNames[] = {"jan ene gen", "feb fév fev",     "mar mär mrz",  "apr avr abr",
+                                         "may mai mag", "jun juin giu",    "jul juil lug", "aug aoû ago",
+                                         "sep set",     "oct okt ott out", "nov",          "dec dez déc dic"};
+  const std::string name = lower(word);
+  for (const std::string_view names : kNames) {
+    for (const std::string_view start : split(names, ' ')) {
+      if (name.starts_with(start)) return names.substr(0, 3);
+    }
+  }
+  return "";
+}
+
+// A log copied from a web page or a chat has no-break spaces in it.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreak = "\xC2\xA0";
+  std::string plain;
+  while (!text.empty()) {
+    const bool no_break = text.starts_with(kNoBreak);
+    const char c = no_break ? ' ' : text[0];
+    if (c != ' ' || !plain.ends_with(' ')) plain += c;
+    text.remove_prefix(no_break ? kNoBreak.size() : 1);
+  }
+  return plain;
+}
+
+// The text of one field in a line of journalctl -o json.
+std::string_view journal_field(std::string_view line, std::string_view quoted_name) {
+  return until(after(after(line, quoted_name), "\""), "\"");
+}
+
+// "May 02 18:39:32 node7 kernel: ", or "node7: [...] " from pdsh.
+std::string_view host_in(std::string_view prefix) {
+  const std::size_t end = prefix.find(" kernel:");
+  if (end == kNowhere) {
+    const std::string_view first = until(prefix, " ");
+    const bool labelled = first.ends_with(':') && first != "kernel:" && prefix.substr(first.size()).starts_with(" [");
+    return labelled ? first.substr(0, first.size() - 1) : "";
+  }
+  const std::string_view word = prefix.substr(0, end).substr(prefix.substr(0, end).rfind(' ') + 1);
+  return word.find_first_of(":]") == kNowhere ? word : "";
+}
+
+std::string process_in(std::string_view details) {
+  const std::string_view name = until(after(details, "name="), ",");
+  const std::string_view pid = until(after(details, "pid="), ", ");
+  if (!name.empty() && !contains(name, "<unknown>")) return std::string(name.substr(0, 64));
+  return !pid.empty() && is_digit(pid[0]) ? fmt::format("pid {}", pid.substr(0, 16)) : "";
+}
+
+class KernelLog {
+ public:
+  explicit KernelLog(Input& input) : lines_(input.name(), input.reader()) {}
+
+  Recording read() {
+    while (const std::optional<std::string_view> line = lines_.next()) {
+      if (line->starts_with('[')) note_minute(until(line->substr(1, 32), "]"));
+      if (contains(*line, kDriver)) {
+        has_driver_ = true;
+        contains(*line, "\xC2\xA0") ? read_line(with_plain_spaces(*line)) : read_line(*line);
+      } else if (contains(*line, "SXid (")) {
+        ++switch_lines_;
+      }
+    }
+    return finish();
+  }
+
+ private:
+  // dmesg -H stamps the first line of each minute "Mar14 10:01", and the others "+0.000012".
+  void note_minute(std::string_view stamp) {
+    if (stamp.size() == 11 && stamp[5] == ' ' && stamp[8] == ':') {
+      minute_ = times_.read(fmt::format("{} {}", english_month(stamp), stamp.substr(3)));
+      by_minute_ = true;
+    } else {
+      by_minute_ = trim(stamp).starts_with('+');
+    }
+  }
+
+  void read_line(std::string_view line) {
+    const std::size_t at = line.find(kDriver);
+    const std::string_view message = trim(line.substr(at + kDriver.size()));
+    by_minute_ &= line.starts_with('[');
+    journal_time_ = line.starts_with('{') ? journal_field(line, kJournalTime) : "";
+    if (journal_time_.empty()) return read_message(line.substr(0, std::min(at, kLongestPrefix)), message);
+    read_message(fmt::format(" {} kernel:", journal_field(line, "\"_HOSTNAME\"").substr(0, kLongestPrefix)),
+                 until(message, "\""));
+  }
+
+  void read_message(std::string_view prefix, std::string_view message) {
+    if (message.starts_with("Xid (")) return read_xid(prefix, message.substr(5));
+    if (message.starts_with("Xid") && contains(message, "(PCI:")) ++damaged_;
+    if (message.starts_with("GPU at PCI:") && uuids_.size() < kMostEvents) {
+      const std::string_view uuid = until(after(message, ": GPU-"), " ,\"").substr(0, 64);
+      if (!uuid.empty())
+        uuids_[{std::string(host_in(prefix)), pci_address(after(message, "PCI:"))}] = fmt::format("GPU-{}", uuid);
+    }
+    // Some drivers tell of a lost GPU with no Xid, in a sentence that runs over three lines.
+    const std::string_view subject = after(message, message.starts_with("GPU at ") ? "GPU at " : "GPU ");
+    if (std::string address = pci_address(subject); !address.empty()) named_gpu_ = std::move(address);
+    if (contains(message, "fallen off the bus") && !named_gpu_.empty()) {
+      add(prefix, {.code = kFellOffTheBus, .gpu = named_gpu_}, false);
+    }
+  }
+
+  // "PCI:0000:9b:00): 119, pid=2024380, name=nvidia-smi, Timeout after 6s"
+  void read_xid(std::string_view prefix, std::string_view text) {
+    XidEvent event{.gpu = pci_address(text.starts_with("PCI:") ? text.substr(4) : text)};
+    const std::string_view details = trim(after(text, "):"));
+    const auto [end, error] = std::from_chars(details.data(), details.data() + details.size(), event.code);
+    const bool cut = lines_.unterminated() && end == details.data() + details.size();
+    if (error != std::errc() || event.code <= 0 || event.gpu.empty() || cut) {
+      ++damaged_;
+      return;
+    }
+    event.process = process_in(details);
+    event.nonfatal = contains(details, " Nonfatal ");
+    add(prefix, std::move(event), true);
+  }
+
+  // "Di Mär  4 10:01:02 2025". The month is told by its place, as a weekday may look like one: "mar" is also Tuesday.
+  std::optional<Timestamp> time_after_month(std::string_view prefix, std::size_t clock) {
+    const auto take_last_word = [](std::string_view& text) {
+      text = trim(text);
+      const std::string_view word = text.substr(text.find_last_of(" [") + 1);
+      text.remove_suffix(word.size());
+      return word;
+    };
+    std::string_view date = prefix.substr(0, clock);
+    const std::string_view day = take_last_word(date);
+    if (day.size() > 2 || !parse_number(day)) return std::nullopt;
+    const std::string_view month = english_month(take_last_word(date));
+    return month.empty() ? std::nullopt : times_.read(fmt::format("{} {} {}", month, day, prefix.substr(clock, 48)));
+  }
+
+  std::optional<Timestamp> time_in(std::string_view prefix) {
+    if (!journal_time_.empty()) return times_.read(journal_time_);
+    if (by_minute_) {
+      has_minutes_ = true;
+      return minute_;
+    }
+    if (const std::size_t clock = find_clock(prefix); clock != kNowhere) {
+      if (const std::optional<Timestamp> stamp = time_after_month(prefix, clock)) return stamp;
+      // Before the clock stands "2024-11-15T" or "Feb 23 ", and before that anything.
+      const std::size_t start = clock - std::min<std::size_t>(clock, 11);
+      const std::size_t month = find_month(prefix.substr(start, clock - start));
+      const std::string_view dated = prefix.substr(month == kNowhere ? start : start + month, 64);
+      const std::optional<Timestamp> stamp = times_.read(dated);
+      return stamp ? stamp : times_.read(prefix.substr(clock, 8));
+    }
+    std::optional<double> seconds = uptime_in(prefix);
+    if (!seconds) seconds = kmsg_uptime_in(prefix);
+    return seconds ? std::optional(Timestamp{std::llround(*seconds * kSecond), Clock::elapsed}) : std::nullopt;
+  }
+
+  // A storm writes millions of lines, so a burst is folded here and not kept line by line.
+  void add(std::string_view prefix, XidEvent event, bool is_xid_line) {
+    if (const std::optional<Timestamp> stamp = time_in(prefix)) {
+      event.time = event.last_time = stamp->time;
+      event.clock = stamp->clock;
+      event.utc_offset = stamp->utc_offset;
+    }
+    event.host = host_in(prefix);
+    std::vector<XidEvent>& events = recording_.xids;
+    const std::tuple key{event.host, event.gpu, event.code, event.nonfatal};
+    if (const auto latest = latest_.find(key); latest != latest_.end() && follows(events[latest->second], event)) {
+      XidEvent& burst = events[latest->second];
+      burst.lines += is_xid_line ? 1 : 0;
+      undated_ += is_xid_line && (!event.time || event.clock == Clock::time_of_day) ? 1 : 0;
+      burst.last_time = event.time;
+      if (burst.process.empty()) burst.process = event.process;
+    } else if (events.size() == kMostEvents) {
+      ++dropped_;
+    } else {
+      if (const auto uuid = uuids_.find({event.host, event.gpu}); uuid != uuids_.end()) event.uuid = uuid->second;
+      latest_[key] = events.size();
+      events.push_back(std::move(event));
+    }
+  }
+
+  Recording finish() {
+    if (!has_driver_ && switch_lines_ == 0) {
+      throw Error(lines_.name() + " is a kernel log with no line from the NVIDIA driver",
+                  "save the log of the GPU's host, from its boot: journalctl -k -o short-iso > kernel.log");
+    }
+    const auto warn = [&](std::int64_t count, std::string_view noun, std::string_view why) {
+      if (count != 0) recording_.warnings.push_back(fmt::format("skipped {}{}", format_count(count, noun), why));
+    };
+    warn(damaged_, "damaged or cut-off Xid line", "");
+    warn(dropped_, "Xid line", fmt::format(" after the first {} incidents", format_count(kMostEvents)));
+    warn(switch_lines_, "SXid line", ": those are NVSwitch errors, which Fabric Manager's guide explains");
+    if (undated_ != 0) {
+      recording_.warnings.push_back(
+          fmt::format("{} with no readable date counted towards an earlier incident; save the log with: journalctl -k "
+                      "-o short-iso",
+                      format_count(undated_, "Xid line")));
+    }
+    if (has_minutes_) {
+      recording_.warnings.emplace_back(
+          "dmesg -H gives times only to the minute, and wrong ones if lines were filtered out; use dmesg -T");
+    }
+    recording_.kind = SourceKind::log;
+    return std::move(recording_);
+  }
+
+  LineReader lines_;
+  TimestampReader times_;
+  Recording recording_;
+  std::map<std::pair<std::string, std::string>, std::string> uuids_;
+  std::map<std::tuple<std::string, std::string, int, bool>, std::size_t> latest_;
+  std::string named_gpu_;
+  std::string journal_time_;  // of this line
+  std::optional<Timestamp> minute_;
+  bool by_minute_ = false;  // this line's time is `minute_`
+  bool has_minutes_ = false;
+  std::int64_t undated_ = 0;
+  bool has_driver_ = false;
+  std::int64_t switch_lines_ = 0;
+  std::int64_t damaged_ = 0;
+  std::int64_t dropped_ = 0;
+};
+
+bool has_xid(std::string_view head) {
+  const std::string text = with_plain_spaces(decode_text(head));
+  return contains(text, "NVRM: Xid (") || contains(text, kJournalTime);
+}
+
+bool has_journal_line(std::string_view text) {
+  const std::size_t at = text.find(" kernel: ");
+  if (at == kNowhere) return false;
+  text = text.substr(0, at);
+  return find_clock(text.substr(text.rfind('\n') + 1)) != kNowhere;
+}
+
+bool is_kernel_log(std::string_view head) {
+  const std::string text = decode_text(head);
+  const std::string_view first = until(trim(text), "\n");
+  return contains(text, kDriver) || contains(text, "SXid (") || has_journal_line(text) ||
+         contains(text, "] Linux version ") || contains(text, "Start of NVIDIA bug report") ||
+         (first.starts_with('[') && uptime_in(until(first, "]")) && contains(first, "] "));
+}
+
+std::vector<Recording> read(Input& input) { return one(KernelLog(input).read()); }
+
+}  // namespace
+
+const Format kXidLog{"kernel log", has_xid, read};
+const Format kKernelLog{"kernel log", is_kernel_log, read};
+
+}  // namespace gpuwhy
