@@ -75,25 +75,25 @@ void warn_of_separate_runs(Report& report) {
 }
 
 // A timeline that takes another input's counters stands for that input's GPU too.
-void join_views(std::vector<Place>& places, std::vector<Profile>& profiles, const ProfileOptions& options,
+void join_views(std::vector<Place>& places, std::vector<Account>& accounts, const AccountOptions& options,
                 Report& report) {
-  const Loans loans = lend_counters(profiles);
+  const Loans loans = lend_counters(accounts);
   add_warnings(loans.warnings, report);
   std::set<std::size_t, std::greater<>> lenders;
   for (const Loan& loan : loans.made) {
-    ProfileOptions joined = options;
+    AccountOptions joined = options;
     joined.borrowed = &loan.counters;
     if (!joined.step_ms) joined.step_ms = loan.step_ms;
-    const Timeline& timeline = profiles[loan.borrower].timeline;
-    profiles[loan.borrower] = profile_of(timeline.recording(), timeline.gpu(), joined);
+    const Timeline& timeline = accounts[loan.borrower].timeline;
+    accounts[loan.borrower] = account_of(timeline.recording(), timeline.gpu(), joined);
     lenders.insert(loan.lender);
-    if (profiles[loan.lender].timeline.gpu().telemetry.empty()) continue;
+    if (accounts[loan.lender].timeline.gpu().telemetry.empty()) continue;
     places[loan.borrower].telemetry_recording = places[loan.lender].recording;
     places[loan.borrower].telemetry_gpu = places[loan.lender].gpu;
   }
   for (const std::size_t lender : lenders) {
     places.erase(places.begin() + static_cast<std::ptrdiff_t>(lender));
-    profiles.erase(profiles.begin() + static_cast<std::ptrdiff_t>(lender));
+    accounts.erase(accounts.begin() + static_cast<std::ptrdiff_t>(lender));
   }
 }
 
@@ -107,30 +107,30 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   }
   add_warnings(gaps_in_job(recordings), report);
 
-  const ProfileOptions profiling{options.peaks, options.step_ms, options.keep_slices, options.matmul_only};
+  const AccountOptions accounting{options.peaks, options.step_ms, options.keep_slices, options.matmul_only};
   std::vector<Place> places = places_of(recordings);
-  std::vector<Profile> profiles;
-  profiles.reserve(places.size());
+  std::vector<Account> accounts;
+  accounts.reserve(places.size());
   for (const Place& place : places) {
     const Recording& recording = recordings[place.recording];
-    profiles.push_back(profile_of(recording, recording.gpus[place.gpu], profiling));
+    accounts.push_back(account_of(recording, recording.gpus[place.gpu], accounting));
   }
-  join_views(places, profiles, profiling, report);
-  const Ranks ranks = compare_ranks(profiles);
+  join_views(places, accounts, accounting, report);
+  const Ranks ranks = compare_ranks(accounts);
   report.straggler = ranks.straggler;
 
-  for (std::size_t i = 0; i < profiles.size(); ++i) {
-    const KernelTable table = kernel_table_of(profiles[i]);
-    GpuReport& gpu = report.gpus.emplace_back(report_on(profiles[i], table));
+  for (std::size_t i = 0; i < accounts.size(); ++i) {
+    const KernelTable table = kernel_table_of(accounts[i]);
+    GpuReport& gpu = report.gpus.emplace_back(report_on(accounts[i], table));
     gpu.recording = places[i].recording;
     gpu.gpu = places[i].gpu;
     gpu.telemetry_recording = places[i].telemetry_recording;
     gpu.telemetry_gpu = places[i].telemetry_gpu;
-    if (options.layers && gpu.ledger) set_beside(*options.layers, profiles[i], gpu, report);
+    if (options.layers && gpu.ledger) set_beside(*options.layers, accounts[i], gpu, report);
     // Ranks move in step, so a fix that only one of them needs would not speed up the job, unless it is the straggler.
     if (ranks.typical && ranks.typical != i) continue;
-    Diagnosis diagnosis = diagnose(profiles[i], table);
-    add_warnings(caveats_on(profiles[i], gpu), report);
+    Diagnosis diagnosis = diagnose(accounts[i], table);
+    add_warnings(caveats_on(accounts[i], gpu), report);
     add_warnings(diagnosis.warnings, report);
     add_findings(std::move(diagnosis.findings), i, report);
   }
@@ -142,7 +142,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
     return std::pair(!a.maybe_profiler, a.saving) > std::pair(!b.maybe_profiler, b.saving);
   });
   if (options.baseline) compare_with(*options.baseline, report);
-  describe_evidence(recordings, profiles, report);
+  describe_evidence(recordings, accounts, report);
   describe_profiles(report);
   return report;
 }

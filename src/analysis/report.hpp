@@ -99,7 +99,7 @@ struct Report {
   std::optional<std::size_t> straggler;  // into gpus
   std::vector<HostUse> hosts;            // of the GPUs with telemetry
   std::vector<XidError> errors;          // gravest first
-  std::optional<Cost> cost;              // with AnalysisOptions::price_per_hour
+  std::optional<Bill> cost;              // with AnalysisOptions::price_per_hour
   std::optional<Baseline> baseline;
   std::vector<std::string> warnings;
   std::string evidence;    // "kernel times and operator shapes"

@@ -17,8 +17,8 @@ std::string parameter_count(double count) {
   return count >= 0.9995e9 ? format_number(count / 1e9) + "B" : format_number(count / 1e6) + "M";
 }
 
-std::string_view name_of(Pass pass) {
-  return pass == Pass::training ? "training" : pass == Pass::forward ? "forward" : "decode";
+std::string_view name_of(RunMode mode) {
+  return mode == RunMode::training ? "training" : mode == RunMode::forward ? "forward" : "decode";
 }
 
 std::string_view name_of(Recompute recompute) {
@@ -37,30 +37,30 @@ std::string headline(const MfuAnswer& answer) {
     return fmt::format("Bandwidth utilization {}{}", percent(*bandwidth),
                        result ? " · MFU " + percent(result->mfu) : "");
   }
-  if (!result) return fmt::format("{} parameters", format_count(std::llround(answer.workload.parameters)));
+  if (!result) return fmt::format("{} parameters", format_count(std::llround(answer.model_run.parameters)));
   const std::string mfu = "MFU " + percent(result->mfu);
-  return answer.workload.pass == Pass::training ? mfu + ", " + beside_typical(result->mfu) : mfu;
+  return answer.model_run.mode == RunMode::training ? mfu + ", " + beside_typical(result->mfu) : mfu;
 }
 
-std::string model_line(const Workload& workload) {
-  std::string text = parameter_count(workload.parameters) + " parameters";
-  if (workload.model) text = workload.model->family + ", " + text;
-  if (workload.active_parameters < workload.parameters) {
-    text += fmt::format(", {} active per token", parameter_count(workload.active_parameters));
+std::string model_line(const ModelRun& model_run) {
+  std::string text = parameter_count(model_run.parameters) + " parameters";
+  if (model_run.model) text = model_run.model->family + ", " + text;
+  if (model_run.active_parameters < model_run.parameters) {
+    text += fmt::format(", {} active per token", parameter_count(model_run.active_parameters));
   }
-  if (workload.model && workload.model->experts) {
-    text += fmt::format(" ({} of {} experts)", workload.model->experts->per_token, workload.model->experts->count);
+  if (model_run.model && model_run.model->experts) {
+    text += fmt::format(" ({} of {} experts)", model_run.model->experts->per_token, model_run.model->experts->count);
   }
   return text;
 }
 
-std::string convention(const Workload& workload) {
-  const std::string text = fmt::format("PaLM's: {} FLOPs per token, with N = {}{}", workload.formula(),
-                                       parameter_count(workload.active_parameters),
-                                       workload.model ? " (active parameters, embeddings included)" : "");
-  if (!workload.counts_attention()) return text + "; attention is left out";
+std::string convention(const ModelRun& model_run) {
+  const std::string text = fmt::format("PaLM's: {} FLOPs per token, with N = {}{}", model_run.formula(),
+                                       parameter_count(model_run.active_parameters),
+                                       model_run.model ? " (active parameters, embeddings included)" : "");
+  if (!model_run.counts_attention()) return text + "; attention is left out";
   return text + fmt::format(", L = {} layers, W = {} (heads x head size) and T = {} tokens; masked attention counts",
-                            *workload.layers, *workload.attention_width, *workload.seq_len);
+                            *model_run.layers, *model_run.attention_width, *model_run.seq_len);
 }
 
 std::string other_conventions(const Mfu& result) {
@@ -85,7 +85,7 @@ std::string hfu_line(const MfuAnswer& answer) {
 }
 
 std::string decode_lines(const MfuAnswer& answer, const Console& console) {
-  const DecodeTraffic traffic = decode_traffic(answer.workload, answer.decode);
+  const DecodeTraffic traffic = decode_traffic(answer.model_run, answer.decode);
   std::string reads =
       fmt::format("{} of {}-bit weights", format_bytes(traffic.weight_bytes), answer.decode.weight_bytes * 8);
   if (traffic.cache_bytes) reads += fmt::format(" and {} of KV cache", format_bytes(traffic.cache_bytes));
@@ -98,24 +98,24 @@ std::string decode_lines(const MfuAnswer& answer, const Console& console) {
 }
 
 std::string typical_line(const MfuAnswer& answer) {
-  const double at_peak = answer.gpus * *answer.peak_tflops * 1e12 / answer.workload.flops();
+  const double at_peak = answer.gpus * *answer.peak_tflops * 1e12 / answer.model_run.flops();
   return fmt::format(
       "{} to {} tokens/s would be {:.0f}-{:.0f}% MFU", format_count(std::llround(at_peak * kTypicalMfuLow)),
       format_count(std::llround(at_peak * kTypicalMfuHigh)), kTypicalMfuLow * 100, kTypicalMfuHigh * 100);
 }
 
 std::vector<std::string> notes_of(const MfuAnswer& answer) {
-  const Workload& workload = answer.workload;
-  std::vector<std::string> notes = workload.model ? workload.model->notes : std::vector<std::string>{};
-  if (!workload.counts_attention()) {
+  const ModelRun& model_run = answer.model_run;
+  std::vector<std::string> notes = model_run.model ? model_run.model->notes : std::vector<std::string>{};
+  if (!model_run.counts_attention()) {
     notes.push_back(fmt::format("To count attention, give {}.",
-                                workload.layers ? "--seq-len" : "--layers, --attention-width and --seq-len"));
+                                model_run.layers ? "--seq-len" : "--layers, --attention-width and --seq-len"));
   }
-  if (workload.pass == Pass::decode) {
-    if (!decode_traffic(workload, answer.decode).cache_bytes) {
+  if (model_run.mode == RunMode::decode) {
+    if (!decode_traffic(model_run, answer.decode).cache_bytes) {
       notes.emplace_back("Reads of the KV cache are left out; they need --config and --seq-len.");
     }
-    if (workload.model && workload.model->experts && answer.decode.batch > 1) {
+    if (model_run.model && model_run.model->experts && answer.decode.batch > 1) {
       notes.emplace_back("The weights read are an estimate that assumes even routing to experts.");
     }
     if (!answer.peak_gbps) notes.emplace_back("For bandwidth utilization, give --gpu or --peak-gbps.");
@@ -127,45 +127,46 @@ std::vector<std::string> notes_of(const MfuAnswer& answer) {
 }  // namespace
 
 std::string render_mfu(const MfuAnswer& answer, const Console& console) {
-  const Workload& workload = answer.workload;
+  const ModelRun& model_run = answer.model_run;
   std::string out = paragraph(console, Tone::bold, headline(answer)) + '\n';
-  out += labelled(console, "model", model_line(workload));
+  out += labelled(console, "model", model_line(model_run));
   out += labelled(console, "per token",
-                  fmt::format("{} GFLOP ({})", format_number(workload.flops() / 1e9), name_of(workload.pass)));
+                  fmt::format("{} GFLOP ({})", format_number(model_run.flops() / 1e9), name_of(model_run.mode)));
   if (const std::optional<Mfu> result = answer.mfu()) {
     out += labelled(console, "per GPU",
                     fmt::format("{} of {} TFLOP/s{}, at {} tokens/s", format_number(result->tflops_per_gpu),
                                 format_number(answer.peak_tflops), answer.gpu.empty() ? "" : " (" + answer.gpu + ")",
                                 format_number(*answer.tokens_per_second / answer.gpus)));
-    if (workload.pass == Pass::training) out += labelled(console, "HFU", hfu_line(answer));
+    if (model_run.mode == RunMode::training) out += labelled(console, "HFU", hfu_line(answer));
     if (const std::string others = other_conventions(*result); !others.empty()) {
       out += labelled(console, "other counts", others);
     }
   }
-  if (workload.pass == Pass::training && answer.peak_tflops) out += labelled(console, "typical", typical_line(answer));
-  if (workload.pass == Pass::decode) out += decode_lines(answer, console);
-  out += labelled(console, "convention", convention(workload));
+  if (model_run.mode == RunMode::training && answer.peak_tflops)
+    out += labelled(console, "typical", typical_line(answer));
+  if (model_run.mode == RunMode::decode) out += decode_lines(answer, console);
+  out += labelled(console, "convention", convention(model_run));
   const std::vector<std::string> notes = notes_of(answer);
   if (!notes.empty()) out += '\n' + paragraph(console, Tone::plain, join(notes, " "));
   return out;
 }
 
 std::string mfu_json(const MfuAnswer& answer) {
-  const Workload& workload = answer.workload;
+  const ModelRun& model_run = answer.model_run;
   const std::optional<Mfu> result = answer.mfu();
   const Mfu variants = result.value_or(Mfu{});
   JsonWriter json;
   json.object([&] {
     json.field("schema", 1);
-    json.field("family", workload.model ? std::optional(workload.model->family) : std::nullopt);
-    json.field("parameters", std::llround(workload.parameters));
-    json.field("active_parameters", std::llround(workload.active_parameters));
-    json.field("layers", workload.layers);
-    json.field("attention_width", workload.attention_width);
-    json.field("seq_len", workload.seq_len);
-    json.field("pass", name_of(workload.pass));
-    json.field("convention", workload.formula());
-    json.field("flops_per_token", workload.flops());
+    json.field("family", model_run.model ? std::optional(model_run.model->family) : std::nullopt);
+    json.field("parameters", std::llround(model_run.parameters));
+    json.field("active_parameters", std::llround(model_run.active_parameters));
+    json.field("layers", model_run.layers);
+    json.field("attention_width", model_run.attention_width);
+    json.field("seq_len", model_run.seq_len);
+    json.field("pass", name_of(model_run.mode));
+    json.field("convention", model_run.formula());
+    json.field("flops_per_token", model_run.flops());
     json.field("tokens_per_second", answer.tokens_per_second);
     json.field("gpus", answer.gpus);
     json.field("peak_tflops", answer.peak_tflops);
@@ -177,8 +178,8 @@ std::string mfu_json(const MfuAnswer& answer) {
     json.field("typical_mfu", std::vector{kTypicalMfuLow, kTypicalMfuHigh});
     json.field("recompute", name_of(answer.recompute.value_or(Recompute::none)));
     json.field("hfu", answer.hfu(answer.recompute.value_or(Recompute::none)));
-    if (workload.pass == Pass::decode) {
-      const DecodeTraffic traffic = decode_traffic(workload, answer.decode);
+    if (model_run.mode == RunMode::decode) {
+      const DecodeTraffic traffic = decode_traffic(model_run, answer.decode);
       json.field("batch", answer.decode.batch);
       json.field("weight_bytes_per_step", traffic.weight_bytes);
       json.field("kv_cache_bytes_per_step", traffic.cache_bytes);

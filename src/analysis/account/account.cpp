@@ -11,68 +11,68 @@
 namespace gpuwhy {
 namespace {
 
-void describe_parts(Profile& profile) {
-  const Timeline& timeline = profile.timeline;
-  for (Work& work : profile.workload.works) {
+void describe_parts(Account& account) {
+  const Timeline& timeline = account.timeline;
+  for (Work& work : account.work_table.works) {
     for (Part& part : work.parts) {
-      if (part.geometry != kNone && profile.peaks.sms) {
+      if (part.geometry != kNone && account.peaks.sms) {
         part.occupancy =
-            occupancy_of(timeline.recording().geometries[part.geometry], timeline.gpu().device, *profile.peaks.sms);
+            occupancy_of(timeline.recording().geometries[part.geometry], timeline.gpu().device, *account.peaks.sms);
       }
-      if (const AttributedKind* measured = profile.attribution.find(part.name, part.geometry)) {
+      if (const AttributedKind* measured = account.attribution.find(part.name, part.geometry)) {
         part.counters = measured->counters;
         part.switched_out = measured->switched_out;
       }
     }
-    settle_cost(work, profile.peaks);
+    settle_cost(work, account.peaks);
   }
 }
 
-void derive_work_of_totals(Profile& profile) {
+void imply_costs_of_totals(Account& account) {
   std::vector<MeasuredKind> measured;
-  for (Work& work : profile.workload.works) {
+  for (Work& work : account.work_table.works) {
     Part& part = work.parts[0];
     if (!part.counters) continue;
     const auto call_ns = part.time_ns > 0 ? std::optional(part.time_ns / part.calls) : std::nullopt;
-    measured.push_back({profile.timeline.name(part.name), call_ns, part.time_ns, &*part.counters});
+    measured.push_back({account.timeline.name(part.name), call_ns, part.time_ns, &*part.counters});
   }
-  profile.warnings = derive_work(measured, profile.peaks);
+  account.warnings = imply_costs(measured, account.peaks);
 }
 
-void keep_matmuls(Profile& profile) {
-  if (profile.has_timeline()) {
-    profile.warnings.emplace_back("--matmul-only applies to counter files and summaries; a timeline is kept whole.");
+void keep_matmuls(Account& account) {
+  if (account.has_timeline()) {
+    account.warnings.emplace_back("--matmul-only applies to counter files and summaries; a timeline is kept whole.");
     return;
   }
-  std::vector<Work>& works = profile.workload.works;
+  std::vector<Work>& works = account.work_table.works;
   const auto dropped = std::erase_if(works, [](const Work& work) { return !does_matrix_math(work.category); });
-  if (works.empty() && dropped > 0) profile.warnings.emplace_back("--matmul-only found no matmul kernel.");
+  if (works.empty() && dropped > 0) account.warnings.emplace_back("--matmul-only found no matmul kernel.");
 }
 
 // Rounds a running sum rather than each term, so that the works of a lane add up to exactly its time.
-void account_lane(Profile& profile, Lane lane) {
+void account_lane(Account& account, Lane lane) {
   double total = 0;
-  for (const Work& work : profile.works()) total += work.lane == lane ? work.own_ns() : 0;
+  for (const Work& work : account.works()) total += work.lane == lane ? work.own_ns() : 0;
   if (total <= 0) return;
-  const double whole = profile.has_timeline() ? static_cast<double>(profile.sweep.in(lane)) : total;
+  const double whole = account.has_timeline() ? static_cast<double>(account.sweep.in(lane)) : total;
   double reached = 0;
   Nanoseconds given = 0;
-  for (Work& work : profile.workload.works) {
+  for (Work& work : account.work_table.works) {
     if (work.lane != lane) continue;
     reached += work.own_ns();
     const Nanoseconds own = std::llround(reached / total * whole) - given;
     given += own;
-    work.ledger = split_time(work, own, profile.peaks);
-    profile.ledger += work.ledger;
+    work.ledger = split_time(work, own, account.peaks);
+    account.ledger += work.ledger;
   }
 }
 
-void account_gaps(Profile& profile) {
-  Ledger& idle = profile.idle;
-  for (const Gap& gap : profile.sweep.gaps) idle[gap.line()] += gap.time.length();
-  if (!profile.attribution.others) return;
+void account_gaps(Account& account) {
+  Ledger& idle = account.idle;
+  for (const Gap& gap : account.sweep.gaps) idle[gap.line()] += gap.time.length();
+  if (!account.attribution.others) return;
   for (const Line line : {Line::host_stall, Line::launch_gaps}) {
-    const double share = std::clamp(profile.attribution.others->idle_share, 0.0, 1.0);
+    const double share = std::clamp(account.attribution.others->idle_share, 0.0, 1.0);
     const Nanoseconds taken = std::llround(static_cast<double>(idle[line]) * share);
     idle[line] -= taken;
     idle[Line::other_process] += taken;
@@ -80,24 +80,24 @@ void account_gaps(Profile& profile) {
 }
 
 // A tracer slows the host, which shows as launch gaps; the true step time says by how much.
-void remove_overhead(Profile& profile, double step_ms) {
+void remove_overhead(Account& account, double step_ms) {
   constexpr double kTolerance = 0.1;
-  if (profile.window.steps.empty()) {
-    profile.warnings.emplace_back(
+  if (account.window.steps.empty()) {
+    account.warnings.emplace_back(
         "--step-ms was not applied, because no steps were found. Call profiler.step() each step.");
     return;
   }
-  const auto steps = static_cast<double>(profile.window.steps.size());
-  const auto traced = static_cast<double>(profile.window.length());
+  const auto steps = static_cast<double>(account.window.steps.size());
+  const auto traced = static_cast<double>(account.window.length());
   const double excess = traced - step_ms * kMillisecond * steps;
-  const double removed = std::clamp(excess, 0.0, static_cast<double>(profile.idle[Line::launch_gaps]));
-  profile.overhead_ns = std::llround(removed);
-  profile.idle[Line::launch_gaps] -= *profile.overhead_ns;
+  const double removed = std::clamp(excess, 0.0, static_cast<double>(account.idle[Line::launch_gaps]));
+  account.overhead_ns = std::llround(removed);
+  account.idle[Line::launch_gaps] -= *account.overhead_ns;
   if (std::abs(excess - removed) > kTolerance * traced) {
     const std::string outcome = removed > 0 ? fmt::format("All of them were taken out, which leaves {}",
                                                           format_duration((traced - removed) / steps))
                                             : "Nothing was taken out";
-    profile.warnings.push_back(fmt::format(
+    account.warnings.push_back(fmt::format(
         "Launch gaps cannot explain a true step of {} where the traced one takes {}. {}. Check that both are of the "
         "same job.",
         format_duration(step_ms * kMillisecond), format_duration(traced / steps), outcome));
@@ -105,54 +105,54 @@ void remove_overhead(Profile& profile, double step_ms) {
 }
 
 // Between windows, the counters time steps that nothing traces. Their period is the usual step, not the mean one.
-void remove_measured_overhead(Profile& profile, const Gpu& gpu) {
+void remove_measured_overhead(Account& account, const Gpu& gpu) {
   constexpr double kMargin = 0.1;
   constexpr double kLeastUntraced = 0.55;  // of the traced step: at a half, two micro-batches would pass for steps
-  if (profile.window.steps.empty()) return;
-  const auto steps = static_cast<double>(profile.window.steps.size());
-  const double usual = median_length(profile.window.steps);
-  const auto gaps = static_cast<double>(profile.idle[Line::launch_gaps]);
+  if (account.window.steps.empty()) return;
+  const auto steps = static_cast<double>(account.window.steps.size());
+  const double usual = median_length(account.window.steps);
+  const auto gaps = static_cast<double>(account.idle[Line::launch_gaps]);
   const double shortest = std::max(usual * (1 - kMargin) - gaps / steps, usual * kLeastUntraced);
   const std::optional<double> untraced = period_of(gpu.untraced_counters, shortest, usual * (1 + kMargin));
   if (!untraced) return;
-  profile.overhead_ns = std::llround(std::clamp((usual - *untraced) * steps, 0.0, gaps));
-  profile.idle[Line::launch_gaps] -= *profile.overhead_ns;
+  account.overhead_ns = std::llround(std::clamp((usual - *untraced) * steps, 0.0, gaps));
+  account.idle[Line::launch_gaps] -= *account.overhead_ns;
 }
 
-void warn_if_uncorrected(Profile& profile) {
+void warn_if_uncorrected(Account& account) {
   constexpr Nanoseconds kOneIn = 20;
-  if (profile.timeline.recording().kind != SourceKind::run || profile.overhead_ns) return;
-  if (profile.idle[Line::launch_gaps] * kOneIn < profile.window.length()) return;
-  profile.warnings.emplace_back(
+  if (account.timeline.recording().kind != SourceKind::run || account.overhead_ns) return;
+  if (account.idle[Line::launch_gaps] * kOneIn < account.window.length()) return;
+  account.warnings.emplace_back(
       "Launch gaps are not corrected for the tracer's own overhead, because no untraced steps could be timed. Run "
       "for longer, or give --step-ms.");
 }
 
 }  // namespace
 
-Profile profile_of(const Recording& recording, const Gpu& gpu, const ProfileOptions& options) {
-  Profile profile{.timeline = Timeline(recording, gpu), .peaks = peaks_for(gpu.device, options.peaks)};
+Account account_of(const Recording& recording, const Gpu& gpu, const AccountOptions& options) {
+  Account account{.timeline = Timeline(recording, gpu), .peaks = peaks_for(gpu.device, options.peaks)};
   if (gpu.events.empty()) {
-    profile.workload = gather_totals(profile.timeline);
-    derive_work_of_totals(profile);
+    account.work_table = gather_totals(account.timeline);
+    imply_costs_of_totals(account);
   } else {
-    profile.window = find_window(profile.timeline);
-    profile.sweep = sweep(profile.timeline, profile.window, options.keep_pieces);
-    profile.pauses = find_pauses(profile.timeline, profile.sweep);
-    profile.workload = gather_workload(profile.timeline, profile.window, profile.sweep);
-    const Interval whole{profile.window.parts.front().start, profile.window.parts.back().end};
-    profile.attribution =
-        options.borrowed != nullptr ? *options.borrowed : attribute_counters(recording, gpu, profile.peaks, whole);
-    profile.warnings = profile.attribution.warnings;
-    account_gaps(profile);
-    options.step_ms ? remove_overhead(profile, *options.step_ms) : remove_measured_overhead(profile, gpu);
-    warn_if_uncorrected(profile);
+    account.window = find_window(account.timeline);
+    account.sweep = sweep(account.timeline, account.window, options.keep_pieces);
+    account.pauses = find_pauses(account.timeline, account.sweep);
+    account.work_table = gather_works(account.timeline, account.window, account.sweep);
+    const Interval whole{account.window.parts.front().start, account.window.parts.back().end};
+    account.attribution =
+        options.borrowed != nullptr ? *options.borrowed : attribute_counters(recording, gpu, account.peaks, whole);
+    account.warnings = account.attribution.warnings;
+    account_gaps(account);
+    options.step_ms ? remove_overhead(account, *options.step_ms) : remove_measured_overhead(account, gpu);
+    warn_if_uncorrected(account);
   }
-  describe_parts(profile);
-  if (options.matmul_only) keep_matmuls(profile);
-  profile.ledger = profile.idle;
-  for (const Lane lane : {Lane::compute, Lane::communication, Lane::transfer}) account_lane(profile, lane);
-  return profile;
+  describe_parts(account);
+  if (options.matmul_only) keep_matmuls(account);
+  account.ledger = account.idle;
+  for (const Lane lane : {Lane::compute, Lane::communication, Lane::transfer}) account_lane(account, lane);
+  return account;
 }
 
 }  // namespace gpuwhy

@@ -19,14 +19,14 @@ struct Wait {
   double ns = 0;
 };
 
-struct Profile {
+struct Account {
   Timeline timeline;
   Peaks peaks;
   Window window;  // without parts for an input that has no timeline
   Sweep sweep;
   std::vector<Pause> pauses;
   Attribution attribution;
-  GpuWorkload workload;
+  WorkTable work_table;
 
   Ledger idle;    // the time in which none of its events ran
   Ledger ledger;  // that and every work's
@@ -38,10 +38,10 @@ struct Profile {
 
   bool has_timeline() const { return !window.parts.empty(); }
   double length_ns() const { return static_cast<double>(ledger.total()); }
-  const std::vector<Work>& works() const { return workload.works; }
+  const std::vector<Work>& works() const { return work_table.works; }
 };
 
-struct ProfileOptions {
+struct AccountOptions {
   PeakOptions peaks;
   std::optional<double> step_ms;
   bool keep_pieces = false;
@@ -50,6 +50,6 @@ struct ProfileOptions {
 };
 
 // The recording must outlive the result.
-Profile profile_of(const Recording& recording, const Gpu& gpu, const ProfileOptions& options);
+Account account_of(const Recording& recording, const Gpu& gpu, const AccountOptions& options);
 
 }  // namespace gpuwhy

@@ -13,21 +13,21 @@ constexpr double kWorthMentioning = 0.03;  // of the window
 constexpr double kOverRoof = 1.05;
 
 template <typename Test>
-bool any_part(const Profile& profile, Test&& test) {
-  return std::any_of(profile.works().begin(), profile.works().end(),
+bool any_part(const Account& account, Test&& test) {
+  return std::any_of(account.works().begin(), account.works().end(),
                      [&](const Work& work) { return std::any_of(work.parts.begin(), work.parts.end(), test); });
 }
 
 template <typename Test>
-double time_of(const Profile& profile, Test&& test) {
+double time_of(const Account& account, Test&& test) {
   double total = 0;
-  for (const Work& work : profile.works()) total += test(work) ? work.own_ns() : 0;
+  for (const Work& work : account.works()) total += test(work) ? work.own_ns() : 0;
   return total;
 }
 
-std::optional<double> flops_of(const Profile& profile) {
+std::optional<double> flops_of(const Account& account) {
   std::optional<double> total;
-  for (const Work& work : profile.works()) {
+  for (const Work& work : account.works()) {
     if (work.flops()) total = total.value_or(0) + *work.flops();
   }
   return total;
@@ -41,29 +41,29 @@ bool holds_kernels_only(const Timeline& timeline) {
                      [](const GpuEvent& e) { return e.kind == EventKind::kernel; });
 }
 
-std::vector<Line> unmeasured_lines(const Profile& profile, bool has_flops) {
-  const bool math = has_flops && profile.peaks.reference_tflops();
-  const bool memory = profile.peaks.memory_gbps && time_of(profile, [](const Work& w) { return w.bytes(); }) > 0;
+std::vector<Line> unmeasured_lines(const Account& account, bool has_flops) {
+  const bool math = has_flops && account.peaks.reference_tflops();
+  const bool memory = account.peaks.memory_gbps && time_of(account, [](const Work& w) { return w.bytes(); }) > 0;
   const auto measurable = [&](Line line) -> bool {
     switch (line) {
       case Line::copies:
-        return profile.has_timeline() && !holds_kernels_only(profile.timeline);
+        return account.has_timeline() && !holds_kernels_only(account.timeline);
       case Line::host_stall:
       case Line::launch_gaps:
       case Line::communication:
-        return profile.has_timeline();
+        return account.has_timeline();
       case Line::other_process:
-        return profile.attribution.others.has_value();
+        return account.attribution.others.has_value();
       case Line::useful:
       case Line::slow_precision:
         return math;
       case Line::memory_bound:
         return memory;
       case Line::empty_sms:
-        return (profile.peaks.reference_tflops() || profile.peaks.memory_gbps) &&
-               any_part(profile, [](const Part& part) { return part.sm_active().has_value(); });
+        return (account.peaks.reference_tflops() || account.peaks.memory_gbps) &&
+               any_part(account, [](const Part& part) { return part.sm_active().has_value(); });
       case Line::throttled:
-        return math && any_part(profile, [](const Part& part) { return part.counters && part.counters->clock_mhz; });
+        return math && any_part(account, [](const Part& part) { return part.counters && part.counters->clock_mhz; });
       case Line::inefficient:
         return math || memory;
       default:
@@ -72,16 +72,16 @@ std::vector<Line> unmeasured_lines(const Profile& profile, bool has_flops) {
   };
   std::vector<Line> lines;
   std::copy_if(kLines.begin(), kLines.end(), std::back_inserter(lines),
-               [&](Line line) { return profile.ledger[line] == 0 && !measurable(line); });
+               [&](Line line) { return account.ledger[line] == 0 && !measurable(line); });
   return lines;
 }
 
-void add_sm_activity(const Profile& profile, GpuReport& report) {
+void add_sm_activity(const Account& account, GpuReport& report) {
   constexpr double kLeastKnown = 0.9;
   double known_ns = 0;
   double active_ns = 0;
   bool measured = false;
-  for (const Work& work : profile.works()) {
+  for (const Work& work : account.works()) {
     for (const Part& part : work.parts) {
       if (!part.sm_active() || work.lane != Lane::compute) continue;
       known_ns += part.own_ns;
@@ -89,70 +89,70 @@ void add_sm_activity(const Profile& profile, GpuReport& report) {
       measured = measured || (part.counters && part.counters->sm_active);
     }
   }
-  const double compute_ns = time_of(profile, [](const Work& work) { return work.lane == Lane::compute; });
+  const double compute_ns = time_of(account, [](const Work& work) { return work.lane == Lane::compute; });
   if (known_ns <= 0 || known_ns < kLeastKnown * compute_ns) return;
-  report.sm_active = active_ns / known_ns * compute_ns / profile.length_ns();
+  report.sm_active = active_ns / known_ns * compute_ns / account.length_ns();
   report.sm_active_evidence = measured ? Evidence::measured : Evidence::derived;
 }
 
-std::vector<Slice> slices_of(const Profile& profile, const KernelTable& table) {
+std::vector<Slice> slices_of(const Account& account, const KernelTable& table) {
   std::vector<Slice> slices;
-  slices.reserve(profile.sweep.gaps.size() + profile.sweep.pieces.size());
-  for (const Gap& gap : profile.sweep.gaps) slices.push_back({gap.time, gap.line()});
-  for (const Piece& piece : profile.sweep.pieces) {
-    const Work& work = profile.works()[profile.workload.work_of[piece.event]];
+  slices.reserve(account.sweep.gaps.size() + account.sweep.pieces.size());
+  for (const Gap& gap : account.sweep.gaps) slices.push_back({gap.time, gap.line()});
+  for (const Piece& piece : account.sweep.pieces) {
+    const Work& work = account.works()[account.work_table.work_of[piece.event]];
     const Line line = work.ledger.total() > 0 ? work.ledger.largest() : Line::unknown;
-    slices.push_back({piece.time, line, table.row_of.at(profile.timeline[piece.event].name)});
+    slices.push_back({piece.time, line, table.row_of.at(account.timeline[piece.event].name)});
   }
-  std::inplace_merge(slices.begin(), slices.begin() + static_cast<std::ptrdiff_t>(profile.sweep.gaps.size()),
+  std::inplace_merge(slices.begin(), slices.begin() + static_cast<std::ptrdiff_t>(account.sweep.gaps.size()),
                      slices.end(), [](const Slice& a, const Slice& b) { return a.time.start < b.time.start; });
   return slices;
 }
 
-void add_timeline(const Profile& profile, const KernelTable& table, GpuReport& report) {
-  const Extent extent = extent_of(profile.timeline);
-  report.events = profile.timeline.size();
+void add_timeline(const Account& account, const KernelTable& table, GpuReport& report) {
+  const Extent extent = extent_of(account.timeline);
+  report.events = account.timeline.size();
   report.span_ns = extent.span_ns;
   report.busy_ns = extent.busy_ns;
-  report.window_ns = profile.ledger.total();
-  report.window_busy_ns = profile.sweep.busy_ns();
-  report.steps = profile.window.steps;
-  report.step_source = profile.window.step_source;
-  if (profile.window.startup_ns > 0) report.startup_ns = profile.window.startup_ns;
-  report.overhead_ns = profile.overhead_ns;
-  report.collective_ns = profile.sweep.collective_ns;
-  if (!profile.sweep.pieces.empty()) report.slices = slices_of(profile, table);
+  report.window_ns = account.ledger.total();
+  report.window_busy_ns = account.sweep.busy_ns();
+  report.steps = account.window.steps;
+  report.step_source = account.window.step_source;
+  if (account.window.startup_ns > 0) report.startup_ns = account.window.startup_ns;
+  report.overhead_ns = account.overhead_ns;
+  report.collective_ns = account.sweep.collective_ns;
+  if (!account.sweep.pieces.empty()) report.slices = slices_of(account, table);
 }
 
 }  // namespace
 
-GpuReport report_on(const Profile& profile, const KernelTable& table) {
-  const Gpu& gpu = profile.timeline.gpu();
+GpuReport report_on(const Account& account, const KernelTable& table) {
+  const Gpu& gpu = account.timeline.gpu();
 
-  GpuReport report{.name = gpu.device.name, .device = gpu.device, .rank = gpu.rank, .peaks = profile.peaks};
-  if (report.name.empty() && profile.peaks.spec != nullptr) report.name = profile.peaks.spec->name;
-  if (profile.has_timeline()) add_timeline(profile, table, report);
+  GpuReport report{.name = gpu.device.name, .device = gpu.device, .rank = gpu.rank, .peaks = account.peaks};
+  if (report.name.empty() && account.peaks.spec != nullptr) report.name = account.peaks.spec->name;
+  if (account.has_timeline()) add_timeline(account, table, report);
   report.kernels = table.rows;
-  report.activity = activity_of(profile);
-  report.flops = flops_of(profile);
-  if (profile.has_timeline() || profile.ledger.total() > 0) {
-    report.ledger = profile.ledger;
-    report.unmeasured = unmeasured_lines(profile, report.flops.has_value());
-    add_sm_activity(profile, report);
+  report.activity = activity_of(account);
+  report.flops = flops_of(account);
+  if (account.has_timeline() || account.ledger.total() > 0) {
+    report.ledger = account.ledger;
+    report.unmeasured = unmeasured_lines(account, report.flops.has_value());
+    add_sm_activity(account, report);
   }
   return report;
 }
 
-std::vector<std::string> caveats_on(const Profile& profile, const GpuReport& report) {
-  std::vector<std::string> caveats = profile.warnings;
-  const Peaks& peaks = profile.peaks;
-  if (!profile.works().empty() && !(peaks.reference_tflops() && peaks.memory_gbps)) {
+std::vector<std::string> caveats_on(const Account& account, const GpuReport& report) {
+  std::vector<std::string> caveats = account.warnings;
+  const Peaks& peaks = account.peaks;
+  if (!account.works().empty() && !(peaks.reference_tflops() && peaks.memory_gbps)) {
     caveats.push_back(fmt::format(
         "{}, so kernel time cannot be judged. Name it with --gpu, or give --peak-tflops and "
         "--peak-gbps.",
         report.name.empty() ? "The input does not name its GPU" : "The peaks of " + report.name + " are not known"));
   }
-  const auto share_of = [&](auto&& test) { return time_of(profile, test) / profile.length_ns(); };
+  const auto share_of = [&](auto&& test) { return time_of(account, test) / account.length_ns(); };
   const double over_math =
       share_of([&](const Work& w) { return roofs_of(w, peaks).reference_ns > kOverRoof * w.time_ns(); });
   if (over_math > kWorthMentioning) {
@@ -168,8 +168,8 @@ std::vector<std::string> caveats_on(const Profile& profile, const GpuReport& rep
         fmt::format("Kernels with {} of the time moved data faster than DRAM can, so the cache served them.",
                     format_percent(over_memory)));
   }
-  const bool replayed = !profile.has_timeline() && profile.timeline.gpu().device.vendor == Vendor::nvidia;
-  if (replayed && static_cast<double>(profile.ledger[Line::throttled]) > kWorthMentioning * profile.length_ns()) {
+  const bool replayed = !account.has_timeline() && account.timeline.gpu().device.vendor == Vendor::nvidia;
+  if (replayed && static_cast<double>(account.ledger[Line::throttled]) > kWorthMentioning * account.length_ns()) {
     caveats.emplace_back(
         "Unless given --clock-control none, Nsight Compute lowers the clock, which shows as throttled.");
   }

@@ -7,10 +7,10 @@
 
 namespace gpuwhy {
 
-// Everything in a GPU's report that its profile tells.
-GpuReport report_on(const Profile& profile, const KernelTable& table);
+// Everything in a GPU's report that its account tells.
+GpuReport report_on(const Account& account, const KernelTable& table);
 
 // What a reader must know to trust that report.
-std::vector<std::string> caveats_on(const Profile& profile, const GpuReport& report);
+std::vector<std::string> caveats_on(const Account& account, const GpuReport& report);
 
 }  // namespace gpuwhy

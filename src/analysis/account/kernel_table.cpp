@@ -75,7 +75,7 @@ std::string bound_of(const KernelRow& row, bool math_binds) {
   return static_cast<double>(*row.time_ns) < kShortCallNs * static_cast<double>(row.calls) ? "latency" : "efficiency";
 }
 
-void add_rates(KernelRow& row, const std::vector<Member>& members, const Profile& profile) {
+void add_rates(KernelRow& row, const std::vector<Member>& members, const Account& account) {
   Known flops;
   Known bytes;
   Known roof;
@@ -84,10 +84,10 @@ void add_rates(KernelRow& row, const std::vector<Member>& members, const Profile
     const Work& work = *member.work;
     const Part& part = *member.part;
     if (work.lane != Lane::compute && part.moved_bytes > 0) bytes.add(part.moved_bytes, 1, part);
-    const std::optional<double> share = carried(member, profile.timeline);
+    const std::optional<double> share = carried(member, account.timeline);
     if (!share) continue;
-    const Roofs roofs = roofs_of(work, profile.peaks);
-    if (transforms(work, profile.timeline)) {
+    const Roofs roofs = roofs_of(work, account.peaks);
+    if (transforms(work, account.timeline)) {
       flops.add_untimed(work.flops(), *share);
       bytes.add_untimed(work.bytes(), *share);
       continue;
@@ -106,8 +106,8 @@ void add_rates(KernelRow& row, const std::vector<Member>& members, const Profile
 }
 
 // The members are in order of time, so the first speaks for the row.
-KernelRow row_of(const std::vector<Member>& members, const Profile& profile) {
-  const Timeline& timeline = profile.timeline;
+KernelRow row_of(const std::vector<Member>& members, const Account& account) {
+  const Timeline& timeline = account.timeline;
   const Work& main = *members[0].work;
   const Part& main_part = *members[0].part;
   const bool is_main = &main_part == main.parts.data();
@@ -136,19 +136,19 @@ KernelRow row_of(const std::vector<Member>& members, const Profile& profile) {
     for (const Line line : kLines) row.ledger[line] += std::llround(static_cast<double>(work->ledger[line]) * share);
   }
   row.calls = std::max<std::int64_t>(std::llround(calls), 1);
-  if (profile.has_timeline() || time > 0) row.time_ns = std::llround(time);
+  if (account.has_timeline() || time > 0) row.time_ns = std::llround(time);
   row.counters = counters.result();
   row.sm_active = row.counters && row.counters->sm_active ? row.counters->sm_active : sm_active.per_ns(row);
   if (row.counters && row.evidence != Evidence::derived) row.evidence = Evidence::measured;
-  add_rates(row, members, profile);
+  add_rates(row, members, account);
   return row;
 }
 
 }  // namespace
 
-KernelTable kernel_table_of(const Profile& profile) {
+KernelTable kernel_table_of(const Account& account) {
   std::map<NameId, std::vector<Member>> by_name;
-  for (const Work& work : profile.works()) {
+  for (const Work& work : account.works()) {
     for (const Part& part : work.parts) {
       if (part.calls > 0) by_name[part.name].push_back({&work, &part});
     }
@@ -157,7 +157,7 @@ KernelTable kernel_table_of(const Profile& profile) {
   for (auto& [name, members] : by_name) {
     std::stable_sort(members.begin(), members.end(),
                      [](const Member& a, const Member& b) { return a.part->time_ns > b.part->time_ns; });
-    named.emplace_back(name, row_of(members, profile));
+    named.emplace_back(name, row_of(members, account));
   }
   std::sort(named.begin(), named.end(), [](const auto& a, const auto& b) {
     return std::tie(b.second.time_ns, a.second.name) < std::tie(a.second.time_ns, b.second.name);

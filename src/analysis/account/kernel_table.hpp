@@ -13,6 +13,6 @@ struct KernelTable {
   std::unordered_map<NameId, Index> row_of;
 };
 
-KernelTable kernel_table_of(const Profile& profile);
+KernelTable kernel_table_of(const Account& account);
 
 }  // namespace gpuwhy

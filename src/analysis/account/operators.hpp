@@ -9,7 +9,7 @@
 
 namespace gpuwhy {
 
-struct OpOwner {
+struct OperatorMatch {
   enum class Model : std::uint8_t {
     none,      // the operator, if there is one, only lends its name
     exact,     // it has a cost model
@@ -19,18 +19,18 @@ struct OpOwner {
   Index range = kNone;
   Model model = Model::none;
 
-  // Whether all kernels with this owner share one cost.
+  // Whether all kernels with this match share one cost.
   bool shared() const { return model != Model::none; }
 };
 
-class Owners {
+class OperatorFinder {
  public:
-  explicit Owners(const Timeline& timeline);
+  explicit OperatorFinder(const Timeline& timeline);
 
-  OpOwner of(const GpuEvent& event);
-  OpCost cost(const OpOwner& owner, const KernelClass& main_kernel) const;
+  OperatorMatch of(const GpuEvent& event);
+  OpCost cost(const OperatorMatch& match, const KernelClass& main_kernel) const;
   // For a convolution whose strides were not recorded, the inputs of the operator that ran next; else kNone.
-  Index result_inputs(const OpOwner& owner) const;
+  Index result_inputs(const OperatorMatch& match) const;
 
  private:
   bool is_math(NameId op);

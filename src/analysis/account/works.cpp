@@ -11,7 +11,7 @@ namespace {
 
 // One call of an operator, or one lone event.
 struct Instance {
-  OpOwner owner;
+  OperatorMatch match;
   Index first = kNone;  // positions in the timeline
   Index main = kNone;
   Index work = kNone;
@@ -38,9 +38,9 @@ double inside_of(const GpuEvent& event, const std::vector<Interval>& parts) {
 class Gatherer {
  public:
   Gatherer(const Timeline& timeline, const Window& window, const Sweep& sweep)
-      : timeline_(timeline), window_(window), sweep_(sweep), owners_(timeline) {}
+      : timeline_(timeline), window_(window), sweep_(sweep), operators_(timeline) {}
 
-  GpuWorkload run() && {
+  WorkTable run() && {
     std::vector<Index> instance_of = find_instances();
     for (Instance& instance : instances_) {
       if (instance.inside_ns > 0) add_call(instance);
@@ -72,12 +72,12 @@ class Gatherer {
     instances_.reserve(timeline_.size());
     for (Index i = 0; i < timeline_.size(); ++i) {
       const GpuEvent& event = timeline_[i];
-      const OpOwner owner = owners_.of(event);
-      Index index = owner.shared() ? by_range[owner.range] : kNone;
+      const OperatorMatch match = operators_.of(event);
+      Index index = match.shared() ? by_range[match.range] : kNone;
       if (index == kNone) {
         index = static_cast<Index>(instances_.size());
-        instances_.push_back({.owner = owner, .first = i, .main = i});
-        if (owner.shared()) by_range[owner.range] = index;
+        instances_.push_back({.match = match, .first = i, .main = i});
+        if (match.shared()) by_range[match.range] = index;
       }
       Instance& instance = instances_[index];
       if (outranks(event, timeline_[instance.main])) instance.main = i;
@@ -91,20 +91,20 @@ class Gatherer {
 
   void add_call(Instance& instance) {
     const GpuEvent& main = timeline_[instance.main];
-    const OpOwner& owner = instance.owner;
-    const NameId op = owner.range == kNone ? 0 : timeline_.host().ranges[owner.range].name;
-    const Index inputs = owner.shared() ? timeline_.host().ranges[owner.range].inputs : kNone;
+    const OperatorMatch& match = instance.match;
+    const NameId op = match.range == kNone ? 0 : timeline_.host().ranges[match.range].name;
+    const Index inputs = match.shared() ? timeline_.host().ranges[match.range].inputs : kNone;
     const Lane lane = timeline_.lane_of(main);
-    const Key key{op, inputs, owners_.result_inputs(owner), main.name, main.geometry, lane};
+    const Key key{op, inputs, operators_.result_inputs(match), main.name, main.geometry, lane};
     const auto [entry, fresh] = works_.try_emplace(key, result_.works.size());
     if (fresh) {
       const KernelClass& kernel = timeline_.class_of(main.name);
       result_.works.push_back({.op = op,
-                               .range = owner.range,
+                               .range = match.range,
                                .lane = lane,
                                .parts = {{.name = main.name, .geometry = main.geometry}},
                                .kernel = kernel,
-                               .cost = owners_.cost(owner, kernel)});
+                               .cost = operators_.cost(match, kernel)});
     }
     instance.work = entry->second;
     result_.works[instance.work].calls += instance.inside_ns / instance.time_ns;
@@ -145,11 +145,11 @@ class Gatherer {
   const Timeline& timeline_;
   const Window& window_;
   const Sweep& sweep_;
-  Owners owners_;
+  OperatorFinder operators_;
   std::vector<Instance> instances_;
   std::map<Key, Index> works_;
   std::map<NameId, double> copies_;  // how many times each touches its bytes
-  GpuWorkload result_;
+  WorkTable result_;
 };
 
 }  // namespace
@@ -171,35 +171,36 @@ double Work::own_ns() const {
   return total;
 }
 
-GpuWorkload gather_workload(const Timeline& timeline, const Window& window, const Sweep& sweep) {
+WorkTable gather_works(const Timeline& timeline, const Window& window, const Sweep& sweep) {
   return Gatherer(timeline, window, sweep).run();
 }
 
-GpuWorkload gather_totals(const Timeline& timeline) {
-  GpuWorkload workload;
+WorkTable gather_totals(const Timeline& timeline) {
+  WorkTable work_table;
   std::vector<Index> work_of_totals;
   for (const KernelTotals& totals : timeline.gpu().kernel_totals) {
     const KernelClass& kernel = timeline.class_of(totals.name);
     const auto calls = static_cast<double>(totals.calls);
     const auto time = static_cast<double>(totals.time_ns.value_or(0));
-    work_of_totals.push_back(static_cast<Index>(workload.works.size()));
+    work_of_totals.push_back(static_cast<Index>(work_table.works.size()));
     if (calls <= 0) continue;
-    workload.works.push_back({.lane = kernel.category == Category::communication ? Lane::communication : Lane::compute,
-                              .calls = calls,
-                              .parts = {{.name = totals.name,
-                                         .geometry = totals.geometry,
-                                         .calls = calls,
-                                         .time_ns = time,
-                                         .own_ns = time,
-                                         .counters = totals.counters}},
-                              .kernel = kernel});
+    work_table.works.push_back(
+        {.lane = kernel.category == Category::communication ? Lane::communication : Lane::compute,
+         .calls = calls,
+         .parts = {{.name = totals.name,
+                    .geometry = totals.geometry,
+                    .calls = calls,
+                    .time_ns = time,
+                    .own_ns = time,
+                    .counters = totals.counters}},
+         .kernel = kernel});
   }
   for (const Index totals : timeline.gpu().launch_order) {
-    const Work& work = workload.works[work_of_totals[totals]];
+    const Work& work = work_table.works[work_of_totals[totals]];
     if (work.lane == Lane::compute)
-      workload.sequence.push_back({work_of_totals[totals], 0, work.own_ns() / work.calls});
+      work_table.sequence.push_back({work_of_totals[totals], 0, work.own_ns() / work.calls});
   }
-  return workload;
+  return work_table;
 }
 
 }  // namespace gpuwhy

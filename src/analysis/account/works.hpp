@@ -56,15 +56,15 @@ struct Call {
   double own_ns = 0;
 };
 
-struct GpuWorkload {
+struct WorkTable {
   std::vector<Work> works;
   std::vector<Call> sequence;  // in the order in which the GPU began them
   std::vector<Index> work_of;  // by position in the timeline; kNone outside the window
 };
 
 // Groups the events and attaches what shapes and geometry say of their cost.
-GpuWorkload gather_workload(const Timeline& timeline, const Window& window, const Sweep& sweep);
+WorkTable gather_works(const Timeline& timeline, const Window& window, const Sweep& sweep);
 // The same for an input that has only sums per kernel.
-GpuWorkload gather_totals(const Timeline& timeline);
+WorkTable gather_totals(const Timeline& timeline);
 
 }  // namespace gpuwhy

@@ -12,21 +12,21 @@ namespace gpuwhy {
 inline constexpr double kTypicalMfuLow = 0.35;
 inline constexpr double kTypicalMfuHigh = 0.45;
 
-enum class Pass : std::uint8_t { training, forward, decode };
+enum class RunMode : std::uint8_t { training, forward, decode };
 // The part of the forward pass that training runs twice, to save memory.
 enum class Recompute : std::uint8_t { none, attention, full };
 
 // A model as far as it is known: from a config, or from a few numbers.
-struct Workload {
+struct ModelRun {
   std::optional<Transformer> model;
   double parameters = 0;
   double active_parameters = 0;  // the N of the formula
   std::optional<double> layers;
   std::optional<double> attention_width;
   std::optional<double> seq_len;  // for decoding, the tokens already in the cache
-  Pass pass = Pass::training;
+  RunMode mode = RunMode::training;
 
-  static Workload of(const Transformer& model);
+  static ModelRun of(const Transformer& model);
   bool counts_attention() const { return layers && attention_width && seq_len; }
   // Per token. The attention term is 0 where it is not counted.
   double weight_flops() const;
@@ -44,10 +44,10 @@ struct Mfu {
   std::optional<double> without_masked_attention;  // causal and sliding-window masks
 };
 
-Mfu mfu_of(const Workload& workload, double tokens_per_second_per_gpu, double peak_tflops);
+Mfu mfu_of(const ModelRun& model_run, double tokens_per_second_per_gpu, double peak_tflops);
 
 // Hardware FLOPs utilization over MFU.
-double recompute_factor(const Workload& workload, Recompute recompute);
+double recompute_factor(const ModelRun& model_run, Recompute recompute);
 
 struct DecodeSetup {
   double batch = 1;  // sequences that one copy of the model decodes together
@@ -63,11 +63,11 @@ struct DecodeTraffic {
   double total() const { return weight_bytes + cache_bytes.value_or(0); }
 };
 
-DecodeTraffic decode_traffic(const Workload& workload, const DecodeSetup& setup);
+DecodeTraffic decode_traffic(const ModelRun& model_run, const DecodeSetup& setup);
 
 // Everything that `gpuwhy mfu` shows.
 struct MfuAnswer {
-  Workload workload;
+  ModelRun model_run;
   std::string gpu;  // empty if only a peak was given
   double gpus = 1;
   std::optional<double> tokens_per_second;  // over all GPUs

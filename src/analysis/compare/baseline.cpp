@@ -51,10 +51,10 @@ bool compare(Activity& activity, const Activity& best) {
 
 }  // namespace
 
-std::optional<KernelActivity> activity_of(const Profile& profile) {
+std::optional<KernelActivity> activity_of(const Account& account) {
   std::vector<const Part*> all;
   std::vector<const Part*> matmul;
-  for (const Work& work : profile.works()) {
+  for (const Work& work : account.works()) {
     if (work.lane != Lane::compute) continue;
     for (const Part& part : work.parts) all.push_back(&part);
     if (does_matrix_math(work.category)) matmul.push_back(work.parts.data());

@@ -9,7 +9,7 @@
 namespace gpuwhy {
 
 // Unknown without counters.
-std::optional<KernelActivity> activity_of(const Profile& profile);
+std::optional<KernelActivity> activity_of(const Account& account);
 
 // The matmul kernels of the busiest GPU in the report of a best case. Throws Error if they have no counters.
 Baseline baseline_of(const Report& best_case);

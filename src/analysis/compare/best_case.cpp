@@ -13,9 +13,9 @@ namespace {
 
 // Each weight matmul of a transformer has the width and the number of tokens among its sizes. The tokens are the rows
 // in all but the weights' gradients, so the width is the commonest of the other two sizes.
-std::optional<std::int64_t> width_of(const Profile& profile) {
+std::optional<std::int64_t> width_of(const Account& account) {
   std::map<std::int64_t, double> flops;
-  for (const Work& work : profile.works()) {
+  for (const Work& work : account.works()) {
     if (work.category != Category::matmul || !work.cost.gemm || work.cost.gemm->batch > 1) continue;
     const GemmShape& shape = *work.cost.gemm;
     flops[shape.n] += shape.flops() * work.calls;
@@ -26,10 +26,10 @@ std::optional<std::int64_t> width_of(const Profile& profile) {
   return most != flops.end() ? std::optional(most->first) : std::nullopt;
 }
 
-std::optional<double> matmul_tflops(const Profile& profile) {
+std::optional<double> matmul_tflops(const Account& account) {
   double flops = 0;
   double ns = 0;
-  for (const Work& work : profile.works()) {
+  for (const Work& work : account.works()) {
     if (work.category != Category::matmul || !work.flops()) continue;
     flops += *work.flops();
     ns += work.own_ns();
@@ -47,12 +47,12 @@ const LayerBest& choose(const std::vector<LayerBest>& layers, std::optional<std:
 
 }  // namespace
 
-void set_beside(const LayerBaseline& baseline, const Profile& profile, GpuReport& gpu, Report& report) {
-  const std::optional<std::int64_t> width = width_of(profile);
+void set_beside(const LayerBaseline& baseline, const Account& account, GpuReport& gpu, Report& report) {
+  const std::optional<std::int64_t> width = width_of(account);
   BestCase& best =
       gpu.best_case.emplace(BestCase{baseline.file, choose(baseline.layers, width), baseline.tokens, width});
   if (gpu.flops && gpu.window_ns > 0) best.job_tflops = *gpu.flops / *gpu.window_ns / 1e3;
-  best.matmul_tflops = matmul_tflops(profile);
+  best.matmul_tflops = matmul_tflops(account);
 
   const DeviceSpec* spec = gpu.peaks.spec;
   if (spec != nullptr ? identify_device({.name = baseline.gpu_name}) == spec : baseline.gpu_name == gpu.name) return;

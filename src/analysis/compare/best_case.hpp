@@ -9,7 +9,7 @@
 namespace gpuwhy {
 
 struct GpuReport;
-struct Profile;
+struct Account;
 struct Report;
 
 struct BestCase {
@@ -22,6 +22,6 @@ struct BestCase {
 };
 
 // Sets the GPU's best case, and warns in the report if it is no fair comparison.
-void set_beside(const LayerBaseline& baseline, const Profile& profile, GpuReport& gpu, Report& report);
+void set_beside(const LayerBaseline& baseline, const Account& account, GpuReport& gpu, Report& report);
 
 }  // namespace gpuwhy

@@ -215,7 +215,7 @@ Attribution attribute_counters(const Recording& recording, const Gpu& gpu, const
     measured.push_back(
         {recording.names[time.kind.name], entry->second.call_ns, time.total_ns, &entry->second.counters});
   }
-  result.warnings = derive_work(measured, peaks);
+  result.warnings = imply_costs(measured, peaks);
   warn_of_gaps(result, coverage);
   return result;
 }

@@ -95,7 +95,7 @@ bool uses_tensor_cores(const KernelCounters& counters) {
   return counters.tensor_active.value_or(0) >= kLeastTensorActivity;
 }
 
-std::vector<std::string> derive_work(std::span<const MeasuredKind> kinds, const Peaks& peaks) {
+std::vector<std::string> imply_costs(std::span<const MeasuredKind> kinds, const Peaks& peaks) {
   std::vector<KernelClass> classes;
   classes.reserve(kinds.size());
   for (const MeasuredKind& kind : kinds) classes.push_back(classify_kernel(kind.name));

@@ -22,7 +22,7 @@ struct MeasuredKind {
 
 // Fills in whichever of `flops`, `precision`, `dram_bytes` and `dram_active` the other counters imply, and leaves what
 // was counted directly as it is. Returns warnings about what had to be assumed.
-std::vector<std::string> derive_work(std::span<const MeasuredKind> kinds, const Peaks& peaks);
+std::vector<std::string> imply_costs(std::span<const MeasuredKind> kinds, const Peaks& peaks);
 
 // Whether the tensor activity is more than what leaks in from neighbouring kernels.
 bool uses_tensor_cores(const KernelCounters& counters);

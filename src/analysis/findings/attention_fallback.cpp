@@ -6,14 +6,14 @@
 
 namespace gpuwhy {
 
-bool attention_fell_back(const Profile& profile) {
-  const Timeline& timeline = profile.timeline;
+bool attention_fell_back(const Account& account) {
+  const Timeline& timeline = account.timeline;
   const auto is_fallback = [&](const HostRange& range) {
     if (range.inputs == kNone || timeline.name(range.name) != "aten::_scaled_dot_product_attention_math") return false;
     const auto query = tensor_at(timeline.recording().inputs[range.inputs], 0);
     return query && query->precision == Precision::fp16;
   };
-  return std::any_of(profile.works().begin(), profile.works().end(), [&](const Work& work) {
+  return std::any_of(account.works().begin(), account.works().end(), [&](const Work& work) {
     return work.category == Category::matmul && enclosing(timeline.host(), work.range, is_fallback) != kNone;
   });
 }

@@ -70,18 +70,18 @@ Saving draw(const Claim& claim, Ledger& from, Ledger& to) {
           std::clamp(claim.saving.high_ns, ns, available)};
 }
 
-void point_at_works(const Profile& profile, const KernelTable& table, const Proposal& proposal, Finding& finding) {
+void point_at_works(const Account& account, const KernelTable& table, const Proposal& proposal, Finding& finding) {
   if (proposal.main_work() == kNone) return;
-  const Work& main = profile.works()[proposal.main_work()];
-  if (finding.where.empty()) finding.where = label_of(profile, main);
-  if (finding.source.empty()) finding.source = source_line(profile.timeline, main.range);
+  const Work& main = account.works()[proposal.main_work()];
+  if (finding.where.empty()) finding.where = label_of(account, main);
+  if (finding.source.empty()) finding.source = source_line(account.timeline, main.range);
   if (main.lane == Lane::compute && finding.evidence == Evidence::derived) {
     finding.evidence = std::max(main.evidence, Evidence::inferred);
   }
   std::set<std::size_t> rows;
   for (const Claim& claim : proposal.claims) {
     if (claim.work == kNone) continue;
-    for (const Part& part : profile.works()[claim.work].parts) {
+    for (const Part& part : account.works()[claim.work].parts) {
       if (part.calls > 0) rows.insert(table.row_of.at(part.name));
     }
   }
@@ -90,16 +90,16 @@ void point_at_works(const Profile& profile, const KernelTable& table, const Prop
 
 }  // namespace
 
-Diagnosis diagnose(const Profile& profile, const KernelTable& table) {
+Diagnosis diagnose(const Account& account, const KernelTable& table) {
   Diagnosis diagnosis;
-  if (profile.length_ns() <= 0) return diagnosis;
-  Unclaimed unclaimed{.idle = profile.idle};
-  for (const Work& work : profile.works()) unclaimed.works.push_back(work.ledger);
+  if (account.length_ns() <= 0) return diagnosis;
+  Unclaimed unclaimed{.idle = account.idle};
+  for (const Work& work : account.works()) unclaimed.works.push_back(work.ledger);
 
   for (const NamedRule& rule : kRules) {
-    std::optional<Proposal> proposal = rule.find(profile, unclaimed);
+    std::optional<Proposal> proposal = rule.find(account, unclaimed);
     if (!proposal) continue;
-    if (rule.keeps_launches) limit_to_host_pace(profile, *proposal);
+    if (rule.keeps_launches) limit_to_host_pace(account, *proposal);
     Finding finding = proposal->finding;
     Unclaimed after = unclaimed;
     Saving saving;
@@ -107,17 +107,17 @@ Diagnosis diagnose(const Profile& profile, const KernelTable& table) {
       saving += draw(claim, claim.work == kNone ? after.idle : after.works[claim.work], finding.claimed);
     }
     finding.id = rule.id;
-    finding.saving = saving.ns / profile.length_ns();
-    finding.saving_low = saving.low_ns / profile.length_ns();
-    finding.saving_high = saving.high_ns / profile.length_ns();
+    finding.saving = saving.ns / account.length_ns();
+    finding.saving_low = saving.low_ns / account.length_ns();
+    finding.saving_high = saving.high_ns / account.length_ns();
     if (finding.saving < kSmallestSaving) continue;
-    if (!uses_pytorch(profile)) finding.fix = plain_advice(rule.id).value_or(proposal->finding.fix);
-    point_at_works(profile, table, *proposal, finding);
+    if (!uses_pytorch(account)) finding.fix = plain_advice(rule.id).value_or(proposal->finding.fix);
+    point_at_works(account, table, *proposal, finding);
     diagnosis.findings.push_back(std::move(finding));
     unclaimed = std::move(after);
   }
-  if (static_cast<double>(unclaimed.idle[Line::host_stall]) >= kSmallestSaving * profile.length_ns()) {
-    diagnosis.warnings.push_back(describe_unclaimed_stall(profile));
+  if (static_cast<double>(unclaimed.idle[Line::host_stall]) >= kSmallestSaving * account.length_ns()) {
+    diagnosis.warnings.push_back(describe_unclaimed_stall(account));
   }
   return diagnosis;
 }

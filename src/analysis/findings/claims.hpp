@@ -16,6 +16,6 @@ struct Diagnosis {
 };
 
 // Runs every rule on one GPU. No nanosecond is claimed twice.
-Diagnosis diagnose(const Profile& profile, const KernelTable& table);
+Diagnosis diagnose(const Account& account, const KernelTable& table);
 
 }  // namespace gpuwhy

@@ -15,16 +15,16 @@ constexpr double kLaunchNs = 4'000;
 constexpr double kUntracedShare = 0.55;
 
 // The usual time between two launches, for all launches in the window. 0 where there are too few to tell.
-double traced_issue_ns(const Profile& profile) {
+double traced_issue_ns(const Account& account) {
   std::vector<const HostCall*> launches;
-  for (Index i = 0; i < profile.timeline.size(); ++i) {
-    const HostCall* launch = profile.timeline.launch_of(profile.timeline[i]);
-    if (launch != nullptr && profile.workload.work_of[i] != kNone) launches.push_back(launch);
+  for (Index i = 0; i < account.timeline.size(); ++i) {
+    const HostCall* launch = account.timeline.launch_of(account.timeline[i]);
+    if (launch != nullptr && account.work_table.work_of[i] != kNone) launches.push_back(launch);
   }
   std::sort(launches.begin(), launches.end(),
             [](const HostCall* a, const HostCall* b) { return std::pair(a->start, a) < std::pair(b->start, b); });
   launches.erase(std::unique(launches.begin(), launches.end()), launches.end());
-  const std::vector<Sync> syncs = find_syncs(profile);
+  const std::vector<Sync> syncs = find_syncs(account);
   std::vector<double> between;
   for (std::size_t i = 1; i < launches.size(); ++i) {
     const Interval time{launches[i - 1]->end, std::max(launches[i - 1]->end, launches[i]->start)};
@@ -37,11 +37,11 @@ double traced_issue_ns(const Profile& profile) {
 
 }  // namespace
 
-void limit_to_host_pace(const Profile& profile, Proposal& proposal) {
+void limit_to_host_pace(const Account& account, Proposal& proposal) {
   const double ns = proposal.claimed_ns();
   // The traced launches fit in the window, so a saving this small is always there to gain.
-  if (ns <= (1 - kUntracedShare) * profile.length_ns()) return;
-  const double most_ns = std::max(profile.length_ns() - kUntracedShare * traced_issue_ns(profile), 0.0);
+  if (ns <= (1 - kUntracedShare) * account.length_ns()) return;
+  const double most_ns = std::max(account.length_ns() - kUntracedShare * traced_issue_ns(account), 0.0);
   if (ns <= most_ns) return;
   for (Claim& claim : proposal.claims) {
     claim.saving.ns *= most_ns / ns;

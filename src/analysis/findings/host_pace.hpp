@@ -6,6 +6,6 @@
 namespace gpuwhy {
 
 // Lowers the claims of a fix that keeps every launch to what the host's pace leaves to gain, and says so.
-void limit_to_host_pace(const Profile& profile, Proposal& proposal);
+void limit_to_host_pace(const Account& account, Proposal& proposal);
 
 }  // namespace gpuwhy

@@ -29,9 +29,9 @@ double avoidable_ns(const Timeline& timeline, const Gap& gap) {
   return queued ? std::min(ns, kQueuedGainNs) : ns;
 }
 
-std::vector<double> by_step(const Profile& profile, const std::vector<Loss>& losses) {
-  std::vector<double> amounts(profile.window.steps.size());
-  for (const Loss& loss : losses) amounts[profile.window.step_at(loss.at)] += loss.ns;
+std::vector<double> by_step(const Account& account, const std::vector<Loss>& losses) {
+  std::vector<double> amounts(account.window.steps.size());
+  for (const Loss& loss : losses) amounts[account.window.step_at(loss.at)] += loss.ns;
   return amounts;
 }
 
@@ -46,72 +46,72 @@ double sum_of_repeats(std::vector<double> amounts, std::size_t repeats) {
                          [&](double sum, double amount) { return sum + std::min(amount, most); });
 }
 
-double recurring_ns(const Profile& profile, const std::vector<Loss>& losses) {
-  const std::size_t steps = profile.window.steps.size();
-  if (steps >= 2) return sum_of_repeats(by_step(profile, losses), steps / 2 + 1);
+double recurring_ns(const Account& account, const std::vector<Loss>& losses) {
+  const std::size_t steps = account.window.steps.size();
+  if (steps >= 2) return sum_of_repeats(by_step(account, losses), steps / 2 + 1);
   std::vector<double> amounts(losses.size());
   std::transform(losses.begin(), losses.end(), amounts.begin(), [](const Loss& loss) { return loss.ns; });
   return sum_of_repeats(std::move(amounts), kFewestRepeats);
 }
 
-double intermittent_ns(const Profile& profile, const std::vector<Loss>& losses) {
-  const Window& window = profile.window;
+double intermittent_ns(const Account& account, const std::vector<Loss>& losses) {
+  const Window& window = account.window;
   if (losses.empty() || window.steps.empty()) return 0;
   // Losses in the first steps alone are warm-up.
   const std::size_t spread = window.step_at(losses.back().at) - window.step_at(losses.front().at);
-  return 2 * spread >= window.steps.size() ? sum_of_repeats(by_step(profile, losses), kFewestRepeats) : 0;
+  return 2 * spread >= window.steps.size() ? sum_of_repeats(by_step(account, losses), kFewestRepeats) : 0;
 }
 
-double in_every_step_ns(const Profile& profile, const std::vector<Loss>& losses) {
-  const std::size_t steps = profile.window.steps.size();
-  return steps >= 2 ? sum_of_repeats(by_step(profile, losses), steps) : 0;
+double in_every_step_ns(const Account& account, const std::vector<Loss>& losses) {
+  const std::size_t steps = account.window.steps.size();
+  return steps >= 2 ? sum_of_repeats(by_step(account, losses), steps) : 0;
 }
 
-bool only_collectives(const Profile& profile) {
-  return profile.sweep.in(Lane::compute) == 0 && profile.sweep.collective_ns > 0;
+bool only_collectives(const Account& account) {
+  return account.sweep.in(Lane::compute) == 0 && account.sweep.collective_ns > 0;
 }
 
 bool is_absence(const Pause& pause, const Gap& gap) {
   return pause.cause == PauseCause::outside && gap.time.length() >= kShortestAbsence;
 }
 
-double avoidable_gaps_ns(const Profile& profile, const Unclaimed& unclaimed) {
-  if (only_collectives(profile)) return 0;
+double avoidable_gaps_ns(const Account& account, const Unclaimed& unclaimed) {
+  if (only_collectives(account)) return 0;
   std::vector<Loss> losses;
   double all_ns = 0;
-  auto pause = profile.pauses.begin();
-  for (std::size_t i = 0; i < profile.sweep.gaps.size(); ++i) {
-    const Gap& gap = profile.sweep.gaps[i];
-    const bool is_pause = pause != profile.pauses.end() && pause->gap == i;
+  auto pause = account.pauses.begin();
+  for (std::size_t i = 0; i < account.sweep.gaps.size(); ++i) {
+    const Gap& gap = account.sweep.gaps[i];
+    const bool is_pause = pause != account.pauses.end() && pause->gap == i;
     const PauseCause cause = is_pause ? (pause++)->cause : PauseCause::operators;
     if (gap.line() != Line::launch_gaps) continue;
     all_ns += static_cast<double>(gap.time.length());
     if (cause == PauseCause::preparing || cause == PauseCause::profiling || cause == PauseCause::waiting ||
         cause == PauseCause::peer)
       continue;
-    losses.push_back({gap.time.start, avoidable_ns(profile.timeline, gap)});
+    losses.push_back({gap.time.start, avoidable_ns(account.timeline, gap)});
   }
-  const double unavoidable = all_ns - recurring_ns(profile, losses);
+  const double unavoidable = all_ns - recurring_ns(account, losses);
   const auto left = static_cast<double>(unclaimed.idle[Line::launch_gaps]);
   // Removing a tracer's overhead shrinks every gap alike.
-  const double scale = all_ns > 0 ? static_cast<double>(profile.idle[Line::launch_gaps]) / all_ns : 0;
+  const double scale = all_ns > 0 ? static_cast<double>(account.idle[Line::launch_gaps]) / all_ns : 0;
   return std::max(left - unavoidable * scale, 0.0);
 }
 
-bool uncorrected(const Profile& profile) { return !profile.overhead_ns; }
+bool uncorrected(const Account& account) { return !account.overhead_ns; }
 
-std::string during(const Profile& profile, const Pause& pause) {
+std::string during(const Account& account, const Pause& pause) {
   constexpr std::size_t kLongestName = 48;
   if (pause.range == kNone) return "";
-  const std::string_view name = profile.timeline.name(profile.timeline.host().ranges[pause.range].name);
+  const std::string_view name = account.timeline.name(account.timeline.host().ranges[pause.range].name);
   return " in " + shorten(name.substr(0, name.find('#')), kLongestName);
 }
 
-std::string describe_unclaimed_stall(const Profile& profile) {
-  const auto length = [&](const Pause& pause) { return profile.sweep.gaps[pause.gap].time.length(); };
-  const Pause& longest = *std::max_element(profile.pauses.begin(), profile.pauses.end(),
+std::string describe_unclaimed_stall(const Account& account) {
+  const auto length = [&](const Pause& pause) { return account.sweep.gaps[pause.gap].time.length(); };
+  const Pause& longest = *std::max_element(account.pauses.begin(), account.pauses.end(),
                                            [&](const Pause& a, const Pause& b) { return length(a) < length(b); });
-  if (only_collectives(profile)) {
+  if (only_collectives(account)) {
     return "The input holds collectives and no other kernel, so its idle time may be compute that was left out.";
   }
   if (longest.cause == PauseCause::peer) {
@@ -119,19 +119,19 @@ std::string describe_unclaimed_stall(const Profile& profile) {
            "micro-batches, or give each GPU a process of its own.";
   }
   std::vector<Loss> stalls;
-  for (const Pause& pause : profile.pauses) {
-    const Gap& gap = profile.sweep.gaps[pause.gap];
+  for (const Pause& pause : account.pauses) {
+    const Gap& gap = account.sweep.gaps[pause.gap];
     if (pause.cause == longest.cause && gap.line() == Line::host_stall) {
       stalls.push_back({gap.time.start, static_cast<double>(gap.time.length())});
     }
   }
-  const double ns = recurring_ns(profile, stalls);
+  const double ns = recurring_ns(account, stalls);
   if (ns > 0 && longest.cause != PauseCause::preparing) {
-    return fmt::format("Pauses of {}{} count as host stalls, and no fix is known for them.", time_per_step(profile, ns),
-                       during(profile, longest));
+    return fmt::format("Pauses of {}{} count as host stalls, and no fix is known for them.", time_per_step(account, ns),
+                       during(account, longest));
   }
   return fmt::format("A one-off pause of {}{} counts as a host stall. No fix is ranked for time that does not recur{}.",
-                     format_duration(length(longest)), during(profile, longest),
+                     format_duration(length(longest)), during(account, longest),
                      longest.cause == PauseCause::preparing ? "; this one is start-up, so profile later steps" : "");
 }
 

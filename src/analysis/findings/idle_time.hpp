@@ -17,11 +17,11 @@ struct Loss {
 // The sum of the amounts, none counting for much more than what `repeats` of them reach.
 double sum_of_repeats(std::vector<double> amounts, std::size_t repeats);
 // The sum of the losses, less what does not recur in most steps, or three times where there are no steps to compare.
-double recurring_ns(const Profile& profile, const std::vector<Loss>& losses);
+double recurring_ns(const Account& account, const std::vector<Loss>& losses);
 // The same for losses, in order, that come every few steps throughout the window.
-double intermittent_ns(const Profile& profile, const std::vector<Loss>& losses);
+double intermittent_ns(const Account& account, const std::vector<Loss>& losses);
 // The same for losses that count only if no step is without them.
-double in_every_step_ns(const Profile& profile, const std::vector<Loss>& losses);
+double in_every_step_ns(const Account& account, const std::vector<Loss>& losses);
 
 // A shorter pause outside all operators may be no more than slow Python between two launches.
 inline constexpr Nanoseconds kShortestAbsence = 2 * kMillisecond;
@@ -29,20 +29,20 @@ inline constexpr Nanoseconds kShortestAbsence = 2 * kMillisecond;
 bool is_absence(const Pause& pause, const Gap& gap);
 
 // Such an input was filtered, so its idle time says nothing.
-bool only_collectives(const Profile& profile);
+bool only_collectives(const Account& account);
 
 // The launch gaps that a host running ahead of the GPU would close, as far as they recur and are unclaimed.
-double avoidable_gaps_ns(const Profile& profile, const Unclaimed& unclaimed);
+double avoidable_gaps_ns(const Account& account, const Unclaimed& unclaimed);
 
 // Whether a tracer slowed the host by an amount that is not known.
-bool uncorrected(const Profile& profile);
+bool uncorrected(const Account& account);
 inline constexpr const char* kProfilerCaveat =
     "May be the profiler's own doing: pass the step time without it as --step-ms.";
 
 // " in enumerate(DataLoader)", or nothing.
-std::string during(const Profile& profile, const Pause& pause);
+std::string during(const Account& account, const Pause& pause);
 
-// For a profile that has a host stall.
-std::string describe_unclaimed_stall(const Profile& profile);
+// For an account that has a host stall.
+std::string describe_unclaimed_stall(const Account& account);
 
 }  // namespace gpuwhy

@@ -22,10 +22,10 @@ constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
 
 }  // namespace
 
-bool uses_pytorch(const Profile& profile) {
-  const Timeline& timeline = profile.timeline;
+bool uses_pytorch(const Account& account) {
+  const Timeline& timeline = account.timeline;
   return contains(timeline.recording().format, "PyTorch") ||
-         std::any_of(profile.works().begin(), profile.works().end(), [&](const Work& work) {
+         std::any_of(account.works().begin(), account.works().end(), [&](const Work& work) {
            const std::string_view kernel = timeline.name(work.parts[0].name);
            // A name may be mangled, or cut to its function as Nsight Compute does.
            return contains(kernel, "at::") || contains(kernel, "2at6native") ||

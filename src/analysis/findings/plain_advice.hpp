@@ -8,7 +8,7 @@
 
 namespace gpuwhy {
 
-bool uses_pytorch(const Profile& profile);
+bool uses_pytorch(const Account& account);
 
 // Nothing for a rule whose own words suit any program.
 std::optional<std::string_view> plain_advice(std::string_view id);

@@ -9,8 +9,8 @@
 namespace gpuwhy {
 namespace {
 
-double steps_in(const Profile& profile) { return std::max<double>(profile.window.steps.size(), 1); }
-const char* suffix(const Profile& profile) { return profile.window.steps.empty() ? "" : " per step"; }
+double steps_in(const Account& account) { return std::max<double>(account.window.steps.size(), 1); }
+const char* suffix(const Account& account) { return account.window.steps.empty() ? "" : " per step"; }
 
 }  // namespace
 
@@ -50,34 +50,34 @@ Index Proposal::main_work() const {
   return main == nullptr ? kNone : main->work;
 }
 
-bool in_optimizer(const Profile& profile, const Work& work) {
-  const Timeline& timeline = profile.timeline;
+bool in_optimizer(const Account& account, const Work& work) {
+  const Timeline& timeline = account.timeline;
   const auto is_step = [&](const HostRange& range) { return timeline.name(range.name).starts_with("Optimizer."); };
   // Without operators, the update of Adam and its relatives is the one sure sign.
   return work.category == Category::optimizer || contains(timeline.name(work.parts[0].name), "addcdiv") ||
          enclosing(timeline.host(), work.range, is_step) != kNone;
 }
 
-std::string label_of(const Profile& profile, const Work& work) {
-  if (work.has_shapes()) return fmt::format("{} {}", profile.timeline.name(work.op), work.cost.shapes);
-  return short_kernel_name(profile.timeline.name(work.parts[0].name));
+std::string label_of(const Account& account, const Work& work) {
+  if (work.has_shapes()) return fmt::format("{} {}", account.timeline.name(work.op), work.cost.shapes);
+  return short_kernel_name(account.timeline.name(work.parts[0].name));
 }
 
-std::string time_per_step(const Profile& profile, double ns) {
-  return format_duration(ns / steps_in(profile)) + suffix(profile);
+std::string time_per_step(const Account& account, double ns) {
+  return format_duration(ns / steps_in(account)) + suffix(account);
 }
 
-std::string bytes_per_step(const Profile& profile, double bytes) {
-  return format_bytes(bytes / steps_in(profile)) + suffix(profile);
+std::string bytes_per_step(const Account& account, double bytes) {
+  return format_bytes(bytes / steps_in(account)) + suffix(account);
 }
 
-std::string count_per_step(const Profile& profile, double count, std::string_view noun) {
-  return format_count(std::max<std::int64_t>(std::llround(count / steps_in(profile)), 1), noun) + suffix(profile);
+std::string count_per_step(const Account& account, double count, std::string_view noun) {
+  return format_count(std::max<std::int64_t>(std::llround(count / steps_in(account)), 1), noun) + suffix(account);
 }
 
-double claimed_works_ns(const Profile& profile, const Proposal& proposal) {
+double claimed_works_ns(const Account& account, const Proposal& proposal) {
   double total = 0;
-  for (const Claim& claim : proposal.claims) total += claim.work == kNone ? 0 : profile.works()[claim.work].own_ns();
+  for (const Claim& claim : proposal.claims) total += claim.work == kNone ? 0 : account.works()[claim.work].own_ns();
   return total;
 }
 

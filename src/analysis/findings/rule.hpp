@@ -1,4 +1,4 @@
-// A rule is a pure function from a profile, and the time that earlier rules left, to a proposal.
+// A rule is a pure function from an account, and the time that earlier rules left, to a proposal.
 #pragma once
 
 #include <optional>
@@ -53,17 +53,17 @@ struct Proposal {
   Index main_work() const;
 };
 
-using Rule = std::optional<Proposal>(const Profile& profile, const Unclaimed& unclaimed);
+using Rule = std::optional<Proposal>(const Account& account, const Unclaimed& unclaimed);
 
-bool in_optimizer(const Profile& profile, const Work& work);
+bool in_optimizer(const Account& account, const Work& work);
 
 // "aten::mm [16384,768]x[768,50257]", or the main kernel's short name.
-std::string label_of(const Profile& profile, const Work& work);
+std::string label_of(const Account& account, const Work& work);
 // "37 ms per step", or "37 ms" without steps.
-std::string time_per_step(const Profile& profile, double ns);
-std::string bytes_per_step(const Profile& profile, double bytes);
-std::string count_per_step(const Profile& profile, double count, std::string_view noun);
+std::string time_per_step(const Account& account, double ns);
+std::string bytes_per_step(const Account& account, double bytes);
+std::string count_per_step(const Account& account, double count, std::string_view noun);
 // The time that the claimed works take, whatever is claimed of it.
-double claimed_works_ns(const Profile& profile, const Proposal& proposal);
+double claimed_works_ns(const Account& account, const Proposal& proposal);
 
 }  // namespace gpuwhy

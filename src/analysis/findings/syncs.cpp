@@ -26,8 +26,8 @@ Sync sync_of(const Timeline& timeline, const HostCall& call) {
 
 }  // namespace
 
-std::vector<Sync> find_syncs(const Profile& profile) {
-  const Timeline& timeline = profile.timeline;
+std::vector<Sync> find_syncs(const Account& account) {
+  const Timeline& timeline = account.timeline;
   std::vector<std::optional<bool>> blocking(timeline.recording().names.size());
   std::vector<Sync> found;
   for (const HostCall& call : timeline.host().calls) {
@@ -42,11 +42,11 @@ std::vector<Sync> find_syncs(const Profile& profile) {
   std::sort(found.begin(), found.end(), [](const Sync& a, const Sync& b) { return a.time.start < b.time.start; });
 
   std::vector<Sync> syncs;
-  auto part = profile.window.parts.begin();
+  auto part = account.window.parts.begin();
   for (Sync sync : found) {
-    while (part != profile.window.parts.end() && part->end < sync.time.start) ++part;
+    while (part != account.window.parts.end() && part->end < sync.time.start) ++part;
     // A profiler's own last sync ends the window, and no gap follows it.
-    if (part == profile.window.parts.end() || sync.time.end > part->end) continue;
+    if (part == account.window.parts.end() || sync.time.end > part->end) continue;
     sync.time.start = std::max({sync.time.start, part->start, syncs.empty() ? part->start : syncs.back().time.end});
     if (sync.time.length() > 0) syncs.push_back(sync);
   }

@@ -16,7 +16,7 @@ struct Sync {
 };
 
 // Those that end inside the window, in order and apart.
-std::vector<Sync> find_syncs(const Profile& profile);
+std::vector<Sync> find_syncs(const Account& account);
 
 // Whether one of them returned in that time.
 bool any_returned(const std::vector<Sync>& syncs, Interval time);

@@ -18,17 +18,17 @@ struct Sources {
   double busy_ns = 0;
 };
 
-Sources sources_of(std::span<const Recording> recordings, std::span<const Profile> profiles) {
+Sources sources_of(std::span<const Recording> recordings, std::span<const Account> accounts) {
   Sources sources;
   for (const Recording& recording : recordings) sources.errors = sources.errors || !recording.xids.empty();
-  for (const Profile& profile : profiles) {
-    const Timeline& timeline = profile.timeline;
+  for (const Account& account : accounts) {
+    const Timeline& timeline = account.timeline;
     sources.telemetry = sources.telemetry || !timeline.gpu().telemetry.empty();
     sources.amd = sources.amd || timeline.gpu().device.vendor == Vendor::amd;
-    sources.busy_ns += static_cast<double>(profile.sweep.busy_ns());
+    sources.busy_ns += static_cast<double>(account.sweep.busy_ns());
     for (Index i = 0; i < timeline.size(); ++i)
-      sources.graphed_ns += timeline.from_graph(timeline[i]) ? profile.sweep.own_ns[i] : 0;
-    for (const Work& work : profile.works()) {
+      sources.graphed_ns += timeline.from_graph(timeline[i]) ? account.sweep.own_ns[i] : 0;
+    for (const Work& work : account.works()) {
       sources.times = sources.times || work.time_ns() > 0;
       sources.shapes = sources.shapes || work.has_shapes();
       sources.geometry = sources.geometry || work.parts[0].geometry != kNone;
@@ -68,8 +68,8 @@ std::string advice_for(const Sources& sources) {
 
 }  // namespace
 
-void describe_evidence(std::span<const Recording> recordings, std::span<const Profile> profiles, Report& report) {
-  const Sources sources = sources_of(recordings, profiles);
+void describe_evidence(std::span<const Recording> recordings, std::span<const Account> accounts, Report& report) {
+  const Sources sources = sources_of(recordings, accounts);
   report.evidence = only_logs(report) ? log_evidence(report) : list_of(sources);
   report.learn_more = only_logs(report) ? log_learn_more(report) : advice_for(sources);
   if (sources.shapes) return;

@@ -8,6 +8,6 @@
 namespace gpuwhy {
 
 // Sets Report::evidence and Report::learn_more.
-void describe_evidence(std::span<const Recording> recordings, std::span<const Profile> profiles, Report& report);
+void describe_evidence(std::span<const Recording> recordings, std::span<const Account> accounts, Report& report);
 
 }  // namespace gpuwhy

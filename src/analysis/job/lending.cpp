@@ -30,14 +30,14 @@ using Kinds = std::map<KernelKind, Kind>;
 // Profilers spell a kernel's namespaces and parameters differently, but agree on its short name.
 using Offers = std::multimap<std::string, Kind>;
 
-Kinds kinds_of(const Profile& profile) {
+Kinds kinds_of(const Account& account) {
   Kinds kinds;
-  for (const Work& work : profile.works()) {
+  for (const Work& work : account.works()) {
     for (const Part& part : work.parts) {
       if (work.lane != Lane::compute || part.calls <= 0) continue;
       Kind& kind = kinds[{part.name, part.geometry}];
-      kind.name = profile.timeline.name(part.name);
-      if (part.geometry != kNone) kind.geometry = &profile.timeline.recording().geometries[part.geometry];
+      kind.name = account.timeline.name(part.name);
+      if (part.geometry != kNone) kind.geometry = &account.timeline.recording().geometries[part.geometry];
       if (part.counters) kind.counters = &*part.counters;
       kind.calls += part.calls;
       kind.time_ns += part.time_ns * (1 - part.switched_out);
@@ -46,9 +46,9 @@ Kinds kinds_of(const Profile& profile) {
   return kinds;
 }
 
-Offers offers_of(const Profile& profile) {
+Offers offers_of(const Account& account) {
   Offers offers;
-  for (const auto& [key, kind] : kinds_of(profile)) {
+  for (const auto& [key, kind] : kinds_of(account)) {
     if (kind.counters != nullptr) offers.emplace(short_kernel_name(kind.name), kind);
   }
   return offers;
@@ -88,10 +88,10 @@ double match(const Kinds& wanted, const Offers& offers, Attribution& counters) {
 }
 
 // Only if both found the same steps, as the time that the GPU is busy in one shows.
-std::optional<double> truer_step_ms(const Profile& borrower, const Profile& lender) {
+std::optional<double> truer_step_ms(const Account& borrower, const Account& lender) {
   if (borrower.window.steps.empty() || lender.window.steps.empty()) return std::nullopt;
-  const auto per_step = [](const Profile& p, double ns) { return ns / static_cast<double>(p.window.steps.size()); };
-  const auto busy_ns = [&](const Profile& p) { return per_step(p, static_cast<double>(p.sweep.busy_ns())); };
+  const auto per_step = [](const Account& p, double ns) { return ns / static_cast<double>(p.window.steps.size()); };
+  const auto busy_ns = [&](const Account& p) { return per_step(p, static_cast<double>(p.sweep.busy_ns())); };
   const double step_ns = per_step(lender, lender.length_ns());
   const bool same_steps = std::abs(busy_ns(lender) - busy_ns(borrower)) <= kStepTolerance * busy_ns(borrower);
   const bool shorter = step_ns < per_step(borrower, borrower.length_ns());
@@ -99,26 +99,26 @@ std::optional<double> truer_step_ms(const Profile& borrower, const Profile& lend
 }
 
 // The lenders in other inputs, the likeliest first.
-std::vector<std::size_t> candidates_for(const Profile& borrower, std::span<const Profile> profiles,
+std::vector<std::size_t> candidates_for(const Account& borrower, std::span<const Account> accounts,
                                         const std::vector<Offers>& offers) {
   std::vector<std::size_t> found;
-  for (std::size_t i = 0; i < profiles.size(); ++i) {
-    if (!offers[i].empty() && &profiles[i].timeline.recording() != &borrower.timeline.recording()) found.push_back(i);
+  for (std::size_t i = 0; i < accounts.size(); ++i) {
+    if (!offers[i].empty() && &accounts[i].timeline.recording() != &borrower.timeline.recording()) found.push_back(i);
   }
   const Gpu& own = borrower.timeline.gpu();
   const auto unlikeness = [&](std::size_t i) {
-    const Gpu& gpu = profiles[i].timeline.gpu();
+    const Gpu& gpu = accounts[i].timeline.gpu();
     return std::pair(gpu.rank != own.rank, gpu.device.index != own.device.index);
   };
   std::stable_sort(found.begin(), found.end(), [&](auto a, auto b) { return unlikeness(a) < unlikeness(b); });
   return found;
 }
 
-bool same_model(const Profile& a, const Profile& b) {
+bool same_model(const Account& a, const Account& b) {
   return a.peaks.spec == nullptr || b.peaks.spec == nullptr || a.peaks.spec == b.peaks.spec;
 }
 
-std::vector<std::string> warnings_of(const Profile& lender, double shared) {
+std::vector<std::string> warnings_of(const Account& lender, double shared) {
   const std::string& path = lender.timeline.recording().path;
   std::vector<std::string> warnings = lender.attribution.warnings;
   if (shared < kNearlyAll) {
@@ -132,21 +132,21 @@ std::vector<std::string> warnings_of(const Profile& lender, double shared) {
   return warnings;
 }
 
-void borrow(std::size_t borrower, std::span<const Profile> profiles, const std::vector<Offers>& offers, Loans& loans) {
-  const Profile& own = profiles[borrower];
-  const std::vector<std::size_t> candidates = candidates_for(own, profiles, offers);
+void borrow(std::size_t borrower, std::span<const Account> accounts, const std::vector<Offers>& offers, Loans& loans) {
+  const Account& own = accounts[borrower];
+  const std::vector<std::size_t> candidates = candidates_for(own, accounts, offers);
   if (candidates.empty()) return;
   const Kinds wanted = kinds_of(own);
   for (const std::size_t lender : candidates) {
     Loan loan{borrower, lender};
-    const double shared = same_model(own, profiles[lender]) ? match(wanted, offers[lender], loan.counters) : 0;
+    const double shared = same_model(own, accounts[lender]) ? match(wanted, offers[lender], loan.counters) : 0;
     if (shared < kLeastShared) continue;
-    loan.counters.warnings = warnings_of(profiles[lender], shared);
-    loan.step_ms = truer_step_ms(own, profiles[lender]);
+    loan.counters.warnings = warnings_of(accounts[lender], shared);
+    loan.step_ms = truer_step_ms(own, accounts[lender]);
     loans.made.push_back(std::move(loan));
     return;
   }
-  const Profile& other = profiles[candidates.front()];
+  const Account& other = accounts[candidates.front()];
   loans.warnings.push_back(fmt::format("The counters in {} are of {}, so they are reported apart from the timeline.",
                                        other.timeline.recording().path,
                                        same_model(own, other) ? "other kernels" : "another model of GPU"));
@@ -154,15 +154,15 @@ void borrow(std::size_t borrower, std::span<const Profile> profiles, const std::
 
 }  // namespace
 
-Loans lend_counters(std::span<const Profile> profiles) {
+Loans lend_counters(std::span<const Account> accounts) {
   std::vector<Offers> offers;
-  offers.reserve(profiles.size());
-  for (const Profile& profile : profiles) offers.push_back(profiles.size() > 1 ? offers_of(profile) : Offers{});
+  offers.reserve(accounts.size());
+  for (const Account& account : accounts) offers.push_back(accounts.size() > 1 ? offers_of(account) : Offers{});
   Loans loans;
-  for (std::size_t i = 0; i < profiles.size(); ++i) {
+  for (std::size_t i = 0; i < accounts.size(); ++i) {
     // A rank that `gpuwhy run` did not sample is another GPU, not another view of this one.
-    const bool other_view = profiles[i].has_timeline() && profiles[i].timeline.recording().kind != SourceKind::run;
-    if (other_view && offers[i].empty()) borrow(i, profiles, offers, loans);
+    const bool other_view = accounts[i].has_timeline() && accounts[i].timeline.recording().kind != SourceKind::run;
+    if (other_view && offers[i].empty()) borrow(i, accounts, offers, loans);
   }
   return loans;
 }

@@ -11,7 +11,7 @@
 namespace gpuwhy {
 
 struct Loan {
-  std::size_t borrower = 0;  // into the profiles
+  std::size_t borrower = 0;  // into the accounts
   std::size_t lender = 0;
   Attribution counters;           // under the borrower's names and geometries
   std::optional<double> step_ms;  // the lender's, where its tracer slowed the job less
@@ -23,6 +23,6 @@ struct Loans {
 };
 
 // Kernels are matched by name, geometry and length, and GPUs by model, by the kernels that they share and by rank.
-Loans lend_counters(std::span<const Profile> profiles);
+Loans lend_counters(std::span<const Account> accounts);
 
 }  // namespace gpuwhy

@@ -11,20 +11,20 @@ namespace {
 
 constexpr double kLeastLead = 0.1;  // of the typical rank's time in collectives
 
-double steps_of(const Profile& profile) { return std::max<double>(profile.window.steps.size(), 1); }
+double steps_of(const Account& account) { return std::max<double>(account.window.steps.size(), 1); }
 
 // A trace that was cut off before any whole step holds less of the job than the other ranks do.
-bool is_fragment(const Profile& profile) { return profile.timeline.gpu().cut_off && profile.window.steps.empty(); }
+bool is_fragment(const Account& account) { return account.timeline.gpu().cut_off && account.window.steps.empty(); }
 
 // What the slow rank spends longer on than the typical one.
-std::string cause_of(const Profile& slow, const Profile& typical, double scale) {
+std::string cause_of(const Account& slow, const Account& typical, double scale) {
   const auto more = [&](auto&& amount) {
     return static_cast<double>(amount(slow)) * scale - static_cast<double>(amount(typical));
   };
   const std::pair<double, const char*> causes[] = {
-      {more([](const Profile& p) { return p.sweep.in(Lane::compute); }), "in kernels"},
-      {more([](const Profile& p) { return p.sweep.in(Lane::transfer); }), "in copies"},
-      {more([](const Profile& p) { return p.idle.total(); }), "waiting for its host"},
+      {more([](const Account& p) { return p.sweep.in(Lane::compute); }), "in kernels"},
+      {more([](const Account& p) { return p.sweep.in(Lane::transfer); }), "in copies"},
+      {more([](const Account& p) { return p.idle.total(); }), "waiting for its host"},
   };
   const auto* largest = std::max_element(std::begin(causes), std::end(causes));
   if (largest->first <= 0) return "arrives last";
@@ -33,23 +33,23 @@ std::string cause_of(const Profile& slow, const Profile& typical, double scale) 
 
 }  // namespace
 
-Ranks compare_ranks(std::vector<Profile>& profiles) {
+Ranks compare_ranks(std::vector<Account>& accounts) {
   std::vector<std::size_t> tied;
   std::set<int> numbers;
   bool all_have_steps = true;
-  for (std::size_t i = 0; i < profiles.size(); ++i) {
-    if (profiles[i].sweep.collective_ns == 0 || is_fragment(profiles[i])) continue;
+  for (std::size_t i = 0; i < accounts.size(); ++i) {
+    if (accounts[i].sweep.collective_ns == 0 || is_fragment(accounts[i])) continue;
     // The same rank twice means two runs, not one job.
-    if (const auto rank = profiles[i].timeline.gpu().rank; rank && !numbers.insert(*rank).second) return {};
-    all_have_steps = all_have_steps && !profiles[i].window.steps.empty();
+    if (const auto rank = accounts[i].timeline.gpu().rank; rank && !numbers.insert(*rank).second) return {};
+    all_have_steps = all_have_steps && !accounts[i].window.steps.empty();
     tied.push_back(i);
   }
   if (tied.size() < 2) return {};
-  for (const std::size_t i : tied) profiles[i].has_peers = true;
+  for (const std::size_t i : tied) accounts[i].has_peers = true;
 
-  const auto units = [&](std::size_t i) { return all_have_steps ? steps_of(profiles[i]) : 1; };
+  const auto units = [&](std::size_t i) { return all_have_steps ? steps_of(accounts[i]) : 1; };
   const auto collective_ns = [&](std::size_t i) {
-    return static_cast<double>(profiles[i].sweep.collective_ns) / units(i);
+    return static_cast<double>(accounts[i].sweep.collective_ns) / units(i);
   };
   std::stable_sort(tied.begin(), tied.end(),
                    [&](std::size_t a, std::size_t b) { return collective_ns(a) < collective_ns(b); });
@@ -57,17 +57,17 @@ Ranks compare_ranks(std::vector<Profile>& profiles) {
   const std::size_t typical = tied[tied.size() / 2];
   const double lead = collective_ns(typical) - collective_ns(slow);
   const double exposed_lead =
-      std::min(lead * units(typical), static_cast<double>(profiles[typical].sweep.in(Lane::communication)));
-  if (lead < kLeastLead * collective_ns(typical) || exposed_lead < kSmallestSaving * profiles[typical].length_ns()) {
+      std::min(lead * units(typical), static_cast<double>(accounts[typical].sweep.in(Lane::communication)));
+  if (lead < kLeastLead * collective_ns(typical) || exposed_lead < kSmallestSaving * accounts[typical].length_ns()) {
     return {.typical = typical};
   }
 
-  const Gpu& gpu = profiles[slow].timeline.gpu();
+  const Gpu& gpu = accounts[slow].timeline.gpu();
   const std::string name =
       gpu.rank ? fmt::format("rank {}", *gpu.rank) : fmt::format("GPU {}", gpu.device.index.value_or(slow));
-  const std::string cause = cause_of(profiles[slow], profiles[typical], units(typical) / units(slow));
+  const std::string cause = cause_of(accounts[slow], accounts[typical], units(typical) / units(slow));
   for (const std::size_t i : tied) {
-    if (i != slow) profiles[i].wait = Wait{name, cause, (collective_ns(i) - collective_ns(slow)) * units(i)};
+    if (i != slow) accounts[i].wait = Wait{name, cause, (collective_ns(i) - collective_ns(slow)) * units(i)};
   }
   return {slow, typical};
 }

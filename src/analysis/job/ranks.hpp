@@ -9,13 +9,13 @@
 namespace gpuwhy {
 
 struct Ranks {
-  // Both index the profiles.
+  // Both index the accounts.
   std::optional<std::size_t> straggler;
   std::optional<std::size_t> typical;  // of ranks that collectives tie together, the one that speaks for the job
 };
 
-// Finds the rank that the others wait for, and sets their Profile::wait. Ranks leave a collective together, so the one
+// Finds the rank that the others wait for, and sets their Account::wait. Ranks leave a collective together, so the one
 // that spends least time in collectives arrived last. That needs no common clock.
-Ranks compare_ranks(std::vector<Profile>& profiles);
+Ranks compare_ranks(std::vector<Account>& accounts);
 
 }  // namespace gpuwhy

@@ -11,7 +11,7 @@
 namespace gpuwhy {
 
 struct ThroughputOptions {
-  std::optional<Workload> workload;
+  std::optional<ModelRun> model_run;
   std::optional<double> tokens_per_step;  // of one GPU; without it, what each recording says
 };
 

@@ -44,11 +44,11 @@ std::optional<double> share_without(const std::vector<Rental>& rentals, std::opt
 
 }  // namespace
 
-std::optional<Cost> cost_of(const Report& report, double price) {
+std::optional<Bill> bill_of(const Report& report, double price) {
   const std::vector<Rental> rentals = rentals_of(report);
   if (rentals.empty()) return std::nullopt;
   const bool timed = std::all_of(rentals.begin(), rentals.end(), [](const Rental& rental) { return rental.time > 0; });
-  Cost cost{.per_hour = price * static_cast<double>(rentals.size())};
+  Bill cost{.per_hour = price * static_cast<double>(rentals.size())};
   cost.idle_share = share_without(rentals, &Rental::busy, timed);
   cost.unused_share = share_without(rentals, &Rental::saturation, timed);
   if (!timed) return cost;

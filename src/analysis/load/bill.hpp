@@ -7,6 +7,6 @@
 namespace gpuwhy {
 
 // At a price for one GPU for one hour. Nothing if no GPU has a timeline or telemetry.
-std::optional<Cost> cost_of(const Report& report, double price);
+std::optional<Bill> bill_of(const Report& report, double price);
 
 }  // namespace gpuwhy

@@ -51,7 +51,7 @@ inline constexpr std::array<ThrottleCause, 3> kThrottleCauses{{
     {"hardware", "hardware slowdown", throttle::kHardwareSlowdown | throttle::kPowerBrake},
 }};
 
-struct Account {
+struct OwnerTime {
   std::array<double, kUsageCount> seconds{};
   double last_held = 0;  // on the clock of Totals::seconds
 };
@@ -65,7 +65,7 @@ struct Totals {
   std::array<double, kThrottleCauses.size()> throttled_seconds{};
   std::array<double, kVerdictCount> verdict_seconds{};
   double unallocated_seconds = 0;
-  std::map<Owner, Account> accounts;  // present and recent owners
+  std::map<Owner, OwnerTime> accounts;  // present and recent owners
 };
 
 struct XidTally {

@@ -159,7 +159,7 @@ void GpuTracker::charge_part(const GpuSample& sample, const MigReading& part) {
     holdings.push_back({{}, "", part.uuid, part.share});
   }
   for (Holding& holding : holdings) {
-    Account& account = status_.totals.accounts[holding.owner];
+    OwnerTime& account = status_.totals.accounts[holding.owner];
     account.seconds[static_cast<std::size_t>(usage)] += holding.share * sample.seconds;
     account.last_held = status_.totals.seconds;
     if (holding.owner != Owner()) status_.now.holdings.push_back(std::move(holding));
@@ -167,7 +167,7 @@ void GpuTracker::charge_part(const GpuSample& sample, const MigReading& part) {
 }
 
 void GpuTracker::forget_old_owners() {
-  std::map<Owner, Account>& accounts = status_.totals.accounts;
+  std::map<Owner, OwnerTime>& accounts = status_.totals.accounts;
   const double horizon = status_.totals.seconds - kAccountLingersSeconds;
   std::erase_if(accounts, [&](const auto& entry) { return entry.second.last_held < horizon; });
   while (accounts.size() > kMostAccounts) {

@@ -116,7 +116,7 @@ void add_use(Report& report, std::span<const Recording> recordings, const Analys
     }
   }
   add_use_findings(report, recordings);
-  if (options.price_per_hour) report.cost = cost_of(report, *options.price_per_hour);
+  if (options.price_per_hour) report.cost = bill_of(report, *options.price_per_hour);
 }
 
 bool only_logs(const Report& report) {

@@ -78,7 +78,7 @@ struct HostUse {
 };
 
 // What the GPUs' time cost at the price given, in its currency.
-struct Cost {
+struct Bill {
   double per_hour = 0;              // for all the GPUs
   std::optional<double> gpu_hours;  // unknown if any GPU's input has no times
   std::optional<double> total;

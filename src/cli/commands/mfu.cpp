@@ -24,13 +24,13 @@ struct MfuFlags {
   bool json = false;
 };
 
-Recompute recompute_named(const std::string& name, const Workload& workload) {
-  if (workload.pass != Pass::training) throw Error("--recompute applies only to training", "leave it out");
+Recompute recompute_named(const std::string& name, const ModelRun& model_run) {
+  if (model_run.mode != RunMode::training) throw Error("--recompute applies only to training", "leave it out");
   if (name == "none") return Recompute::none;
   if (name == "full") return Recompute::full;
   if (name != "attention")
     throw Error(fmt::format("--recompute cannot be \"{}\"", name), "use none, attention or full");
-  if (!workload.counts_attention()) {
+  if (!model_run.counts_attention()) {
     throw Error("--recompute attention needs the size of attention",
                 "give --seq-len, and either --config or --layers and --attention-width");
   }
@@ -38,8 +38,8 @@ Recompute recompute_named(const std::string& name, const Workload& workload) {
 }
 
 MfuAnswer answer_for(const MfuFlags& flags) {
-  const std::optional<Workload> workload = flags.model.workload();
-  if (!workload) throw Error("no model was given", "add --config config.json or --parameters N");
+  const std::optional<ModelRun> model_run = flags.model.model_run();
+  if (!model_run) throw Error("no model was given", "add --config config.json or --parameters N");
   if (!flags.decode && (flags.batch || flags.weight_bits || flags.kv_bits)) {
     throw Error("--batch, --weight-bits and --kv-bits apply only to decoding", "add --decode, or leave them out");
   }
@@ -47,19 +47,19 @@ MfuAnswer answer_for(const MfuFlags& flags) {
   if (flags.tokens_per_second && !peaks.reference_tflops() && !(flags.decode && peaks.memory_gbps)) {
     throw Error("the GPU's peak is not known", "add --gpu NAME or --peak-tflops N");
   }
-  MfuAnswer answer{.workload = *workload,
+  MfuAnswer answer{.model_run = *model_run,
                    .gpu = peaks.spec != nullptr ? std::string(peaks.spec->name) : "",
                    .gpus = static_cast<double>(flags.gpus.value_or(1)),
                    .tokens_per_second = flags.tokens_per_second,
                    .peak_tflops = peaks.reference_tflops(),
                    .peak_gbps = peaks.memory_gbps};
   if (flags.decode) {
-    answer.workload.pass = Pass::decode;
+    answer.model_run.mode = RunMode::decode;
     answer.decode = {.batch = flags.batch.value_or(1),
                      .weight_bytes = flags.weight_bits ? *flags.weight_bits / 8 : element_bytes(peaks.reference),
                      .cache_bytes = flags.kv_bits.value_or(16) / 8};
   }
-  if (flags.recompute) answer.recompute = recompute_named(*flags.recompute, answer.workload);
+  if (flags.recompute) answer.recompute = recompute_named(*flags.recompute, answer.model_run);
   return answer;
 }
 
@@ -70,7 +70,7 @@ void refuse_impossible(const MfuAnswer& answer) {
   };
   if (const std::optional<Mfu> result = answer.mfu()) {
     std::string remedy = "check that --tokens-per-second is the total of --gpus GPUs, and that --dtype is right";
-    if (answer.workload.pass == Pass::training) remedy += "; for inference add --forward-only or --decode";
+    if (answer.model_run.mode == RunMode::training) remedy += "; for inference add --forward-only or --decode";
     if (result->without_masked_attention && *result->without_masked_attention <= 1) {
       remedy += fmt::format("\nIf they are right, the kernels skip masked attention, which leaves {:.1f}%.",
                             *result->without_masked_attention * 100);

@@ -36,7 +36,7 @@ void ModelFlags::add_to(std::vector<Option>& options) {
   options.push_back({"--forward-only", "", "The model runs no backward pass: inference or evaluation", &forward_only});
 }
 
-std::optional<Workload> ModelFlags::workload() const {
+std::optional<ModelRun> ModelFlags::model_run() const {
   if (!config && !parameters) {
     if (!layers && !attention_width && !seq_len && !forward_only) return std::nullopt;
     throw Error("no model was given", "add --config config.json or --parameters N");
@@ -47,17 +47,17 @@ std::optional<Workload> ModelFlags::workload() const {
   if (layers.has_value() != attention_width.has_value()) {
     throw Error("--layers and --attention-width go together", "give both to count attention, or neither");
   }
-  Workload workload;
+  ModelRun model_run;
   if (config) {
-    workload = Workload::of(read_model_config(*config));
+    model_run = ModelRun::of(read_model_config(*config));
   } else {
-    workload.parameters = workload.active_parameters = parameter_count(*parameters);
-    workload.layers = layers;
-    workload.attention_width = attention_width;
+    model_run.parameters = model_run.active_parameters = parameter_count(*parameters);
+    model_run.layers = layers;
+    model_run.attention_width = attention_width;
   }
-  workload.seq_len = seq_len;
-  workload.pass = forward_only ? Pass::forward : Pass::training;
-  return workload;
+  model_run.seq_len = seq_len;
+  model_run.mode = forward_only ? RunMode::forward : RunMode::training;
+  return model_run;
 }
 
 }  // namespace gpuwhy

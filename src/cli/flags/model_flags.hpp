@@ -20,7 +20,7 @@ struct ModelFlags {
 
   void add_to(std::vector<Option>& options);
   // Nothing if no model was named. Throws Error for flags that contradict each other.
-  std::optional<Workload> workload() const;
+  std::optional<ModelRun> model_run() const;
 };
 
 }  // namespace gpuwhy

@@ -14,7 +14,7 @@ ThroughputOptions ThroughputFlags::options() const {
   if (gpus && !tokens_per_step) {
     throw Error("--gpus only divides --tokens-per-step", "give that too; to name the GPU, use --gpu");
   }
-  ThroughputOptions options{.workload = model.workload()};
+  ThroughputOptions options{.model_run = model.model_run()};
   if (tokens_per_step) options.tokens_per_step = *tokens_per_step / static_cast<double>(gpus.value_or(1));
   return options;
 }

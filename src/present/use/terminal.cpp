@@ -246,7 +246,7 @@ std::string render_use(const Report& report, const Console& console) {
   return "\n" + render_table(report, console) + history + (notes.empty() ? "" : "\n" + notes);
 }
 
-std::string cost_text(const Cost& cost) {
+std::string cost_text(const Bill& cost) {
   // A trace lasts seconds, so its own cost would round to nothing.
   const bool whole = cost.total >= 1.0;
   const double amount = whole ? *cost.total : cost.per_hour;

@@ -18,7 +18,7 @@ void write_use(JsonWriter& json, const Report& report);
 std::string log_verdict(const Report& report);
 
 // "12.50 for 5.00 GPU-hours, of which ..."
-std::string cost_text(const Cost& cost);
+std::string cost_text(const Bill& cost);
 
 // Each is empty if it has nothing to show, and otherwise starts with a blank line.
 std::string render_use(const Report& report, const Console& console);

@@ -30,41 +30,41 @@ bool streams_weights(const Work& work, const Roofs& roofs) {
          std::max(shape.m, shape.n) <= 256 * shape.k;
 }
 
-bool in_backward(const Profile& profile, const Work& work) {
+bool in_backward(const Account& account, const Work& work) {
   const auto is_node = [&](const HostRange& range) {
-    return profile.timeline.name(range.name).starts_with("autograd::");
+    return account.timeline.name(range.name).starts_with("autograd::");
   };
-  return enclosing(profile.timeline.host(), work.range, is_node) != kNone;
+  return enclosing(account.timeline.host(), work.range, is_node) != kNone;
 }
 
 // The row counts of the matmuls that have rows enough.
-std::set<std::int64_t> large_batches(const Profile& profile) {
+std::set<std::int64_t> large_batches(const Account& account) {
   std::set<std::int64_t> rows;
-  for (const Work& work : profile.works()) {
-    const Roofs roofs = roofs_of(work, profile.peaks);
+  for (const Work& work : account.works()) {
+    const Roofs roofs = roofs_of(work, account.peaks);
     if (work.cost.gemm && roofs.math_ns > roofs.memory_ns) rows.insert(work.cost.gemm->m);
   }
   return rows;
 }
 
 // An adapter, a router or a small head has small weights: what it streams is a large batch of activations.
-bool streams_activations(const Profile& profile, const Work& work, const std::set<std::int64_t>& batches) {
+bool streams_activations(const Account& account, const Work& work, const std::set<std::int64_t>& batches) {
   if (!work.cost.gemm) return false;
   const GemmShape& shape = *work.cost.gemm;
-  return (shape.m > shape.n && batches.contains(shape.m)) || (batches.contains(shape.k) && in_backward(profile, work));
+  return (shape.m > shape.n && batches.contains(shape.m)) || (batches.contains(shape.k) && in_backward(account, work));
 }
 
 }  // namespace
 
-std::optional<Proposal> find_decode_bound(const Profile& profile, const Unclaimed& unclaimed) {
+std::optional<Proposal> find_decode_bound(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
-  const std::set<std::int64_t> batches = large_batches(profile);
+  const std::set<std::int64_t> batches = large_batches(account);
 
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
-    const Roofs roofs = roofs_of(work, profile.peaks);
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
+    const Roofs roofs = roofs_of(work, account.peaks);
     if (work.category != Category::matmul || !streams_weights(work, roofs)) continue;
-    if (streams_activations(profile, work, batches)) continue;
+    if (streams_activations(account, work, batches)) continue;
 
     const double left = unclaimed.left_ns(i);
     if (!work.cost.bytes || !work.cost.flops) {
@@ -72,19 +72,19 @@ std::optional<Proposal> find_decode_bound(const Profile& profile, const Unclaime
       continue;
     }
     // With enough rows the same tokens need only their math; with 8-bit weights alone, half the time.
-    const auto rate = profile.peaks.good_tflops(work.cost.precision.value_or(Precision::fp16));
+    const auto rate = account.peaks.good_tflops(work.cost.precision.value_or(Precision::fp16));
     const double ns = left - std::max(rate ? math_ns(work.flops().value_or(0), *rate) : 0, left / 16);
     proposal.claim(i, Line::memory_bound, {ns, std::min(ns, left / 2), ns});
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const bool training = std::any_of(profile.works().begin(), profile.works().end(),
-                                    [&](const Work& work) { return in_backward(profile, work); });
-  const Work& main = profile.works()[proposal.main_work()];
+  const bool training = std::any_of(account.works().begin(), account.works().end(),
+                                    [&](const Work& work) { return in_backward(account, work); });
+  const Work& main = account.works()[proposal.main_work()];
   const std::string rows =
       main.cost.gemm ? format_count(std::min(main.cost.gemm->m, main.cost.gemm->n), "row") : "a few rows";
   proposal.finding.summary = fmt::format("Matmuls of {} spend {} reading weights, with next to no math for each byte.",
-                                         rows, time_per_step(profile, claimed_works_ns(profile, proposal)));
+                                         rows, time_per_step(account, claimed_works_ns(account, proposal)));
   proposal.finding.fix =
       training
           ? "Use a larger batch, with fewer steps of gradient accumulation."

@@ -6,28 +6,28 @@
 
 namespace gpuwhy {
 
-std::optional<Proposal> find_exposed_communication(const Profile& profile, const Unclaimed& unclaimed) {
+std::optional<Proposal> find_exposed_communication(const Account& account, const Unclaimed& unclaimed) {
   constexpr double kHideable = 0.8;  // the last gradients of a step have nothing left to hide behind
   double exposed_ns = 0;
   for (const Ledger& work : unclaimed.works) exposed_ns += static_cast<double>(work[Line::communication]);
-  if (exposed_ns <= 0 || !profile.has_timeline()) return std::nullopt;
+  if (exposed_ns <= 0 || !account.has_timeline()) return std::nullopt;
 
   // What cannot hide behind compute can still be halved by sending 16 bits, or less often.
-  const auto hidden_ns = static_cast<double>(profile.sweep.collective_ns - profile.sweep.in(Lane::communication));
-  const double cover_ns = static_cast<double>(profile.sweep.in(Lane::compute)) - hidden_ns;
+  const auto hidden_ns = static_cast<double>(account.sweep.collective_ns - account.sweep.in(Lane::communication));
+  const double cover_ns = static_cast<double>(account.sweep.in(Lane::compute)) - hidden_ns;
   const double share = std::clamp(cover_ns / exposed_ns, 0.5, kHideable);
 
   Proposal proposal;
-  for (Index i = 0; i < profile.works().size(); ++i) {
+  for (Index i = 0; i < account.works().size(); ++i) {
     const auto ns = static_cast<double>(unclaimed.works[i][Line::communication]);
     proposal.claim(i, Line::communication, {ns * share, ns * share * 0.4, ns});
   }
   proposal.finding.summary =
-      fmt::format("Collectives run for {} with no compute beside them.", time_per_step(profile, exposed_ns));
+      fmt::format("Collectives run for {} with no compute beside them.", time_per_step(account, exposed_ns));
   proposal.finding.fix =
       "Overlap them (async_op=True, DDP buckets, FSDP prefetch), send less (16-bit gradients, no_sync() while "
       "accumulating), and keep tensor parallelism inside a node.";
-  if (!profile.has_peers)
+  if (!account.has_peers)
     proposal.finding.caveat = "Part of this may be waiting for a slower rank; all ranks' files together tell.";
   return proposal;
 }

@@ -11,25 +11,25 @@ namespace {
 constexpr double kShortestBulkCopyNs = 20'000;
 constexpr double kPinnedGbps = 25;  // PCIe 4.0 x16; later links do better
 
-bool mostly_downloads(const Profile& profile) {
+bool mostly_downloads(const Account& account) {
   double lead_ns = 0;
-  for (Index i = 0; i < profile.timeline.size(); ++i) {
-    const EventKind kind = profile.timeline[i].kind;
-    lead_ns += profile.sweep.own_ns[i] * ((kind == EventKind::copy_to_host) - (kind == EventKind::copy_to_device));
+  for (Index i = 0; i < account.timeline.size(); ++i) {
+    const EventKind kind = account.timeline[i].kind;
+    lead_ns += account.sweep.own_ns[i] * ((kind == EventKind::copy_to_host) - (kind == EventKind::copy_to_device));
   }
   return lead_ns > 0;
 }
 
 }  // namespace
 
-std::optional<Proposal> find_exposed_copies(const Profile& profile, const Unclaimed& unclaimed) {
+std::optional<Proposal> find_exposed_copies(const Account& account, const Unclaimed& unclaimed) {
   std::vector<Index> copies;
   double bytes = 0;
   double exposed_ns = 0;
   double pageable_ns = 0;
   double pinned_ns = 0;  // what all of them would take from pinned memory
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
     if (work.lane != Lane::transfer || work.time_ns() < kShortestBulkCopyNs * work.calls) continue;
     const Part& copy = work.parts[0];
     copies.push_back(i);
@@ -42,7 +42,7 @@ std::optional<Proposal> find_exposed_copies(const Profile& profile, const Unclai
   if (exposed_ns <= 0) return std::nullopt;
 
   // Copies can hide only behind as much compute as there is.
-  const double unhidden_ns = std::max(pinned_ns - static_cast<double>(profile.sweep.in(Lane::compute)), 0.0);
+  const double unhidden_ns = std::max(pinned_ns - static_cast<double>(account.sweep.in(Lane::compute)), 0.0);
   const double share = std::max(1 - unhidden_ns / exposed_ns, 0.0);
   const bool pageable = 2 * pageable_ns > exposed_ns;
   Proposal proposal;
@@ -52,20 +52,20 @@ std::optional<Proposal> find_exposed_copies(const Profile& profile, const Unclai
   }
   // The GPU also idles while the driver stages pageable memory.
   std::array<std::vector<Loss>, 2> staging;
-  for (const Pause& pause : profile.pauses) {
-    const Gap& gap = profile.sweep.gaps[pause.gap];
+  for (const Pause& pause : account.pauses) {
+    const Gap& gap = account.sweep.gaps[pause.gap];
     if (pause.cause != PauseCause::copying) continue;
     staging[gap.line() == Line::host_stall].push_back({gap.time.start, static_cast<double>(gap.time.length())});
   }
   for (const Line line : {Line::launch_gaps, Line::host_stall}) {
-    const double ns = recurring_ns(profile, staging[line == Line::host_stall]);
+    const double ns = recurring_ns(account, staging[line == Line::host_stall]);
     proposal.claim(kNone, line, {ns, ns / 2, ns});
   }
 
   proposal.finding.summary =
       fmt::format("{} run for {} with no kernel beside them{}.", pageable ? "Copies of pageable memory" : "Copies",
-                  time_per_step(profile, exposed_ns), bytes > 0 ? ", moving " + bytes_per_step(profile, bytes) : "");
-  if (mostly_downloads(profile)) {
+                  time_per_step(account, exposed_ns), bytes > 0 ? ", moving " + bytes_per_step(account, bytes) : "");
+  if (mostly_downloads(account)) {
     proposal.finding.fix =
         "Reduce results on the GPU before they leave it. Copy what remains into a pinned tensor on a side stream, with "
         ".copy_(result, non_blocking=True).";

@@ -23,12 +23,12 @@ std::vector<Loss> gaps_after(const std::vector<Sync>& syncs, const std::vector<G
   return losses;
 }
 
-const char* sync_advice(const Profile& profile, std::string_view where) {
+const char* sync_advice(const Account& account, std::string_view where) {
   if (contains(where, "DeviceSynchronize")) {
     return "Remove torch.cuda.synchronize() from the step; to time its parts, use torch.cuda.Event.";
   }
   std::int64_t uploads_ahead = 0;
-  for (const GpuEvent& event : profile.timeline.gpu().events) {
+  for (const GpuEvent& event : account.timeline.gpu().events) {
     uploads_ahead += (event.kind == EventKind::copy_to_device) - 2 * (event.kind == EventKind::copy_to_host);
   }
   if (uploads_ahead > 0 && (where == "aten::to" || contains(where, "copy"))) {
@@ -41,19 +41,19 @@ const char* sync_advice(const Profile& profile, std::string_view where) {
 
 }  // namespace
 
-std::optional<Proposal> find_host_sync(const Profile& profile, const Unclaimed& unclaimed) {
-  const std::vector<Sync> syncs = find_syncs(profile);
+std::optional<Proposal> find_host_sync(const Account& account, const Unclaimed& unclaimed) {
+  const std::vector<Sync> syncs = find_syncs(account);
   std::vector<Loss> waits;
   std::map<NameId, std::pair<std::size_t, Index>> by_name;  // how often, and where once
   for (const Sync& sync : syncs) {
     waits.push_back({sync.time.end - 1, static_cast<double>(sync.time.length())});
     by_name[sync.name] = {by_name[sync.name].first + 1, sync.range};
   }
-  const double waiting_ns = recurring_ns(profile, waits);
+  const double waiting_ns = recurring_ns(account, waits);
   if (waiting_ns <= 0) return std::nullopt;
-  const double idle_ns = avoidable_gaps_ns(profile, unclaimed);
+  const double idle_ns = avoidable_gaps_ns(account, unclaimed);
   const double least_ns = std::min(idle_ns, waiting_ns);
-  const double opened_ns = recurring_ns(profile, gaps_after(syncs, profile.sweep.gaps));
+  const double opened_ns = recurring_ns(account, gaps_after(syncs, account.sweep.gaps));
   const double ns = std::min(idle_ns, std::max(least_ns, (least_ns + 2 * opened_ns) / 3));
 
   Proposal proposal;
@@ -61,14 +61,14 @@ std::optional<Proposal> find_host_sync(const Profile& profile, const Unclaimed& 
   const auto commonest = std::max_element(by_name.begin(), by_name.end(),
                                           [](const auto& a, const auto& b) { return a.second.first < b.second.first; });
   Finding& finding = proposal.finding;
-  finding.where = profile.timeline.name(commonest->first);
-  finding.source = source_line(profile.timeline, commonest->second.second);
+  finding.where = account.timeline.name(commonest->first);
+  finding.source = source_line(account.timeline, commonest->second.second);
   finding.summary = fmt::format("The host waits for the GPU in {}, and the GPU then idles until its queue refills.",
-                                count_per_step(profile, static_cast<double>(syncs.size()), "sync"));
-  finding.fix = sync_advice(profile, finding.where);
-  const auto steps = static_cast<double>(profile.window.steps.size());
+                                count_per_step(account, static_cast<double>(syncs.size()), "sync"));
+  finding.fix = sync_advice(account, finding.where);
+  const auto steps = static_cast<double>(account.window.steps.size());
   const bool usual = static_cast<double>(syncs.size()) <= kUsualSyncsPerStep * steps;
-  if (uncorrected(profile) && usual && ns < kBeyondProfiler * profile.length_ns()) {
+  if (uncorrected(account) && usual && ns < kBeyondProfiler * account.length_ns()) {
     finding.maybe_profiler = true;
     finding.caveat = kProfilerCaveat;
   }

@@ -9,8 +9,8 @@
 namespace gpuwhy {
 namespace {
 
-bool is_stall(const Profile& profile, const Pause& pause) {
-  const Gap& gap = profile.sweep.gaps[pause.gap];
+bool is_stall(const Account& account, const Pause& pause) {
+  const Gap& gap = account.sweep.gaps[pause.gap];
 
   switch (pause.cause) {
     case PauseCause::loading:
@@ -20,7 +20,7 @@ bool is_stall(const Profile& profile, const Pause& pause) {
     case PauseCause::operators:
       // One long operator that launches nothing is computing on the CPU.
       if (gap.time.length() >= kShortestAbsence && pause.range != kNone &&
-          profile.timeline.host().ranges[pause.range].kind == RangeKind::op)
+          account.timeline.host().ranges[pause.range].kind == RangeKind::op)
         return true;
       [[fallthrough]];
     case PauseCause::unrecorded:
@@ -31,15 +31,15 @@ bool is_stall(const Profile& profile, const Pause& pause) {
 }
 
 // Short pauses after each of several syncs in a step would overlap the GPU's work without those syncs.
-void leave_to_host_sync(const Profile& profile, std::vector<const Pause*>& stalls) {
-  if (stalls.empty() || profile.window.steps.empty()) return;
-  const std::vector<Sync> syncs = find_syncs(profile);
+void leave_to_host_sync(const Account& account, std::vector<const Pause*>& stalls) {
+  if (stalls.empty() || account.window.steps.empty()) return;
+  const std::vector<Sync> syncs = find_syncs(account);
   const auto after_sync = [&](const Pause* pause) {
-    const Gap& gap = profile.sweep.gaps[pause->gap];
+    const Gap& gap = account.sweep.gaps[pause->gap];
     return pause->cause != PauseCause::loading && gap.line() == Line::launch_gaps && any_returned(syncs, gap.time);
   };
   const auto count = static_cast<double>(std::count_if(stalls.begin(), stalls.end(), after_sync));
-  if (count > kUsualSyncsPerStep * static_cast<double>(profile.window.steps.size())) std::erase_if(stalls, after_sync);
+  if (count > kUsualSyncsPerStep * static_cast<double>(account.window.steps.size())) std::erase_if(stalls, after_sync);
 }
 
 // Pauses of one sort, whichever line of the ledger each is in.
@@ -50,12 +50,12 @@ struct Stalls {
   const Pause* longest = nullptr;
   double recurring = 0;
 
-  Stalls(const Profile& profile, const std::vector<const Pause*>& pauses) {
+  Stalls(const Account& account, const std::vector<const Pause*>& pauses) {
     for (const Pause* pause : pauses) {
-      const Gap& gap = profile.sweep.gaps[pause->gap];
+      const Gap& gap = account.sweep.gaps[pause->gap];
       losses.push_back({gap.time.end - 1, static_cast<double>(gap.time.length())});
       lines[gap.line()] += gap.time.length();
-      if (longest == nullptr || gap.time.length() > profile.sweep.gaps[longest->gap].time.length()) longest = pause;
+      if (longest == nullptr || gap.time.length() > account.sweep.gaps[longest->gap].time.length()) longest = pause;
       if (pause->cause == PauseCause::loading) loads.push_back(losses.back().ns);
     }
   }
@@ -71,27 +71,27 @@ struct Stalls {
 };
 
 // Start-up allocates too, but it gives nothing back.
-bool frees_memory(const Profile& profile, const Pause& pause) {
-  const Interval time = profile.sweep.gaps[pause.gap].time;
-  const std::vector<HostCall>& calls = profile.timeline.host().calls;
+bool frees_memory(const Account& account, const Pause& pause) {
+  const Interval time = account.sweep.gaps[pause.gap].time;
+  const std::vector<HostCall>& calls = account.timeline.host().calls;
   return std::any_of(calls.begin(), calls.end(), [&](const HostCall& call) {
-    return call.start < time.end && call.end > time.start && contains(profile.timeline.name(call.name), "Free");
+    return call.start < time.end && call.end > time.start && contains(account.timeline.name(call.name), "Free");
   });
 }
 
 // Start-up prepares too, but not in every step, and less each time. A pause between two steps may belong to either.
-double repeated_preparation_ns(const Profile& profile, const Stalls& preparing) {
+double repeated_preparation_ns(const Account& account, const Stalls& preparing) {
   if (preparing.losses.empty()) return 0;
-  if (profile.window.steps.size() < 3 && !frees_memory(profile, *preparing.longest)) return 0;
+  if (account.window.steps.size() < 3 && !frees_memory(account, *preparing.longest)) return 0;
   std::vector<Loss> by_start = preparing.losses;
   for (Loss& loss : by_start) loss.at -= static_cast<Nanoseconds>(loss.ns) - 1;
-  const double ns = std::max(in_every_step_ns(profile, preparing.losses), in_every_step_ns(profile, by_start));
+  const double ns = std::max(in_every_step_ns(account, preparing.losses), in_every_step_ns(account, by_start));
   return 2 * ns > static_cast<double>(preparing.lines.total()) ? ns : 0;
 }
 
-void describe(const Profile& profile, const Pause& longest, double ns, Finding& finding) {
-  const std::string time = time_per_step(profile, ns);
-  finding.source = source_line(profile.timeline, longest.range);
+void describe(const Account& account, const Pause& longest, double ns, Finding& finding) {
+  const std::string time = time_per_step(account, ns);
+  finding.source = source_line(account.timeline, longest.range);
   if (longest.cause == PauseCause::loading) {
     finding.summary = fmt::format("The GPU waits {} while the host loads data.", time);
     finding.fix =
@@ -100,13 +100,13 @@ void describe(const Profile& profile, const Pause& longest, double ns, Finding& 
     finding.where = "DataLoader";
   } else if (longest.cause == PauseCause::preparing) {
     finding.summary = fmt::format("The GPU waits {} while the host allocates or compiles again, longest{}.", time,
-                                  longest.range == kNone ? " in the driver" : during(profile, longest));
-    finding.fix = frees_memory(profile, longest)
+                                  longest.range == kNone ? " in the driver" : during(account, longest));
+    finding.fix = frees_memory(account, longest)
                       ? "Remove torch.cuda.empty_cache() from the step. If there is none, memory is fragmented: set "
                         "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
                       : "Pad varying shapes to a few sizes. TORCH_LOGS=recompiles names what compiles again.";
   } else if (longest.range != kNone) {
-    finding.summary = fmt::format("The GPU waits {} for the host, longest{}.", time, during(profile, longest));
+    finding.summary = fmt::format("The GPU waits {} for the host, longest{}.", time, during(account, longest));
     finding.fix =
         "Move that work to the GPU or off the main thread. If it prepares input, do it in the workers of a "
         "DataLoader(num_workers=8).";
@@ -120,33 +120,33 @@ void describe(const Profile& profile, const Pause& longest, double ns, Finding& 
 
 }  // namespace
 
-std::optional<Proposal> find_input_stall(const Profile& profile, const Unclaimed& /*unclaimed*/) {
-  if (only_collectives(profile)) return std::nullopt;
-  const bool one_step = profile.window.steps.size() == 1;
+std::optional<Proposal> find_input_stall(const Account& account, const Unclaimed& /*unclaimed*/) {
+  if (only_collectives(account)) return std::nullopt;
+  const bool one_step = account.window.steps.size() == 1;
   std::vector<const Pause*> stalls;
   std::vector<const Pause*> preparations;
-  for (const Pause& pause : profile.pauses) {
+  for (const Pause& pause : account.pauses) {
     // What follows the last kernel of a lone step is as likely the profiler's shutdown.
-    if (one_step && profile.sweep.gaps[pause.gap].next == kNone && pause.cause != PauseCause::loading) continue;
-    if (is_stall(profile, pause)) stalls.push_back(&pause);
+    if (one_step && account.sweep.gaps[pause.gap].next == kNone && pause.cause != PauseCause::loading) continue;
+    if (is_stall(account, pause)) stalls.push_back(&pause);
     if (pause.cause == PauseCause::preparing) preparations.push_back(&pause);
   }
-  leave_to_host_sync(profile, stalls);
+  leave_to_host_sync(account, stalls);
 
   // Loader workers deliver in bursts, so their stalls recur without being in most steps. One step cannot tell.
-  Stalls host(profile, stalls);
+  Stalls host(account, stalls);
   host.recurring = one_step ? static_cast<double>(host.lines.total())
-                            : std::max({recurring_ns(profile, host.losses), intermittent_ns(profile, host.losses),
+                            : std::max({recurring_ns(account, host.losses), intermittent_ns(account, host.losses),
                                         sum_of_repeats(host.loads, 2)});
-  Stalls preparing(profile, preparations);
-  preparing.recurring = repeated_preparation_ns(profile, preparing);
+  Stalls preparing(account, preparations);
+  preparing.recurring = repeated_preparation_ns(account, preparing);
 
   Proposal proposal;
   host.claim(proposal);
   preparing.claim(proposal);
   if (proposal.claims.empty()) return std::nullopt;
   const Stalls& main = preparing.recurring > host.recurring ? preparing : host;
-  describe(profile, *main.longest, main.recurring, proposal.finding);
+  describe(account, *main.longest, main.recurring, proposal.finding);
   if (one_step) proposal.finding.caveat = "One step cannot show whether this recurs.";
   return proposal;
 }

@@ -6,42 +6,42 @@
 
 namespace gpuwhy {
 
-std::optional<Proposal> find_launch_bound(const Profile& profile, const Unclaimed& unclaimed) {
+std::optional<Proposal> find_launch_bound(const Account& account, const Unclaimed& unclaimed) {
   Nanoseconds between_launches = 0;
-  for (const Gap& gap : profile.sweep.gaps) between_launches += gap.line() == Line::launch_gaps ? gap.time.length() : 0;
-  for (const Pause& pause : profile.pauses) {
-    const Gap& gap = profile.sweep.gaps[pause.gap];
+  for (const Gap& gap : account.sweep.gaps) between_launches += gap.line() == Line::launch_gaps ? gap.time.length() : 0;
+  for (const Pause& pause : account.pauses) {
+    const Gap& gap = account.sweep.gaps[pause.gap];
     if (gap.line() == Line::launch_gaps && is_absence(pause, gap)) between_launches -= gap.time.length();
   }
-  const double ns = std::min(avoidable_gaps_ns(profile, unclaimed), static_cast<double>(between_launches));
+  const double ns = std::min(avoidable_gaps_ns(account, unclaimed), static_cast<double>(between_launches));
   double launches = 0;
   double graphed = 0;
   double kernel_ns = 0;
-  for (Index i = 0; i < profile.timeline.size(); ++i) {
-    if (profile.workload.work_of[i] == kNone) continue;
+  for (Index i = 0; i < account.timeline.size(); ++i) {
+    if (account.work_table.work_of[i] == kNone) continue;
     ++launches;
-    kernel_ns += profile.sweep.own_ns[i];
-    if (profile.timeline.from_graph(profile.timeline[i])) ++graphed;
+    kernel_ns += account.sweep.own_ns[i];
+    if (account.timeline.from_graph(account.timeline[i])) ++graphed;
   }
   if (ns <= 0 || launches == 0) return std::nullopt;
 
   Proposal proposal;
   Finding& finding = proposal.finding;
   finding.maybe_profiler =
-      uncorrected(profile) && 2 * static_cast<double>(profile.ledger[Line::launch_gaps]) < profile.length_ns();
+      uncorrected(account) && 2 * static_cast<double>(account.ledger[Line::launch_gaps]) < account.length_ns();
   if (finding.maybe_profiler) finding.caveat = kProfilerCaveat;
-  const double surely = finding.maybe_profiler ? 0 : uncorrected(profile) ? 0.6 : 0.85;
+  const double surely = finding.maybe_profiler ? 0 : uncorrected(account) ? 0.6 : 0.85;
   proposal.claim(kNone, Line::launch_gaps, {ns, ns * surely, ns});
 
   if (2 * graphed > launches) {
     finding.summary = fmt::format("The GPU idles {} between CUDA graphs while the host prepares the next one.",
-                                  time_per_step(profile, ns));
+                                  time_per_step(account, ns));
     finding.fix = "Prepare the next step while this one runs, or capture more of the step in the graph.";
     return proposal;
   }
   finding.summary = fmt::format("The host cannot keep up with {}, averaging {}, so the GPU idles {}.",
-                                count_per_step(profile, launches, "kernel"), format_duration(kernel_ns / launches),
-                                format_percent(ns / profile.length_ns()) + " of the time");
+                                count_per_step(account, launches, "kernel"), format_duration(kernel_ns / launches),
+                                format_percent(ns / account.length_ns()) + " of the time");
   finding.fix =
       "Replay the step as a CUDA graph (torch.compile(model, mode=\"reduce-overhead\")), or use a larger batch.";
   return proposal;

@@ -18,20 +18,20 @@ double fp32_bytes_of(const Work& work) {
 }
 
 // Only operators with recorded types count: a program of its own kernels chose FP64 on purpose.
-Proposal leave_fp64(const Profile& profile, const Unclaimed& unclaimed) {
+Proposal leave_fp64(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
     const bool fp64 = work.cost.precision == Precision::fp64 || 2 * work.cost.fp64_bytes > work.cost.bytes.value_or(0);
     if (!work.has_shapes() || !fp64) continue;
     const double left = unclaimed.left_ns(i);
     if (left < kShortestNarrowableCallNs * work.calls) continue;
     const bool math = does_matrix_math(work.category);
-    const double after = math ? good_ns(work, profile.peaks, Precision::fp16, 0.25).value_or(left / 2) : left / 2;
+    const double after = math ? good_ns(work, account.peaks, Precision::fp16, 0.25).value_or(left / 2) : left / 2;
     proposal.claim(i, math ? Line::slow_precision : Line::memory_bound, down_to(left, after));
   }
   proposal.finding.summary =
-      fmt::format("Operators run in FP64 for {}.", time_per_step(profile, claimed_works_ns(profile, proposal)));
+      fmt::format("Operators run in FP64 for {}.", time_per_step(account, claimed_works_ns(account, proposal)));
   proposal.finding.fix =
       "Cast with .float() where the data enters (NumPy's arrays are FP64 by default), and run matmuls under "
       "torch.autocast. If the job needs FP64, pass --precision fp64.";
@@ -40,16 +40,16 @@ Proposal leave_fp64(const Profile& profile, const Unclaimed& unclaimed) {
 
 }  // namespace
 
-std::optional<Proposal> find_lower_precision(const Profile& profile, const Unclaimed& unclaimed) {
-  const Peaks& peaks = profile.peaks;
+std::optional<Proposal> find_lower_precision(const Account& account, const Unclaimed& unclaimed) {
+  const Peaks& peaks = account.peaks;
   if (peaks.reference != Precision::fp16 || !peaks.good_gbps()) return std::nullopt;
   Proposal proposal;
   double bytes = 0;
   double tf32_ns = 0;
 
   const Work* tf32_example = nullptr;
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
     if (work.lane != Lane::compute || work.own_ns() <= 0 || work.time_ns() < kShortestNarrowableCallNs * work.calls)
       continue;
     const double left = unclaimed.left_ns(i);
@@ -58,7 +58,7 @@ std::optional<Proposal> find_lower_precision(const Profile& profile, const Uncla
     const bool streams =
         streams_memory(work.category) || (work.pipe == Precision::fp32 && roofs.memory_ns > roofs.math_ns);
     // Master weights and optimizer state must stay FP32.
-    if (!(tf32 || streams) || in_optimizer(profile, work)) continue;
+    if (!(tf32 || streams) || in_optimizer(account, work)) continue;
 
     // What earlier fixes took away no longer crosses memory.
     const double remaining = left / work.own_ns();
@@ -72,12 +72,12 @@ std::optional<Proposal> find_lower_precision(const Profile& profile, const Uncla
     tf32_ns += tf32 ? ns : 0;
     bytes += tf32 ? 0 : fp32_bytes_of(work) * remaining;
   }
-  if (Proposal fp64 = leave_fp64(profile, unclaimed); fp64.claimed_ns() > proposal.claimed_ns()) return fp64;
+  if (Proposal fp64 = leave_fp64(account, unclaimed); fp64.claimed_ns() > proposal.claimed_ns()) return fp64;
   if (proposal.claims.empty()) return std::nullopt;
 
   Finding& finding = proposal.finding;
   if (2 * tf32_ns > proposal.claimed_ns()) {
-    finding.where = label_of(profile, *tf32_example);
+    finding.where = label_of(account, *tf32_example);
     finding.summary = "Matrix math runs in TF32, at half the 16-bit rate and on tensors twice the size.";
     finding.fix =
         "Run the forward pass under torch.autocast(\"cuda\", torch.bfloat16); for convolutions, also use "
@@ -85,7 +85,7 @@ std::optional<Proposal> find_lower_precision(const Profile& profile, const Uncla
     return proposal;
   }
   finding.summary = fmt::format("Memory-bound kernels move {}FP32 data, which 16 bits would halve.",
-                                bytes > 0 ? bytes_per_step(profile, bytes) + " of " : "");
+                                bytes > 0 ? bytes_per_step(account, bytes) + " of " : "");
   finding.fix =
       "Keep activations in 16 bits: use torch.autocast, and where it already is, cast the inputs of the residual "
       "stream with .to(torch.bfloat16). Keep optimizer state and long sums in FP32.";

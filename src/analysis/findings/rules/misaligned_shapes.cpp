@@ -37,15 +37,15 @@ std::optional<Precision> hindered_pipe(const Work& work) {
 
 }  // namespace
 
-std::optional<Proposal> find_misaligned_shapes(const Profile& profile, const Unclaimed& unclaimed) {
+std::optional<Proposal> find_misaligned_shapes(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
     const std::optional<Precision> pipe = hindered_pipe(work);
     if (!pipe) continue;
     const double left = unclaimed.left_ns(i);
     const bool confirmed = work.kernel.unaligned || work.pipe != pipe;
-    if (const auto good = good_ns(work, profile.peaks, *pipe)) {
+    if (const auto good = good_ns(work, account.peaks, *pipe)) {
       proposal.claim(i, Line::inefficient,
                      down_to(left, std::max(*good, confirmed ? 0 : left / kMostUnconfirmedSpeedup)));
     } else if (confirmed) {
@@ -54,9 +54,9 @@ std::optional<Proposal> find_misaligned_shapes(const Profile& profile, const Unc
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const Work& main = profile.works()[proposal.main_work()];
+  const Work& main = account.works()[proposal.main_work()];
   const std::int64_t size = odd_size(main, *hindered_pipe(main));
-  const std::string time = time_per_step(profile, claimed_works_ns(profile, proposal));
+  const std::string time = time_per_step(account, claimed_works_ns(account, proposal));
   Finding& finding = proposal.finding;
   if (size == 0) {
     finding.summary = fmt::format("Matmuls take {} in kernels for rows that are no multiple of 16 bytes.", time);

@@ -34,32 +34,32 @@ Saving saving_of(const Work& work, double left_ns, const Peaks& peaks) {
 
 }  // namespace
 
-std::optional<Proposal> find_no_tensor_cores(const Profile& profile, const Unclaimed& unclaimed) {
-  if (profile.peaks.reference != Precision::fp16 || !profile.peaks.reference_tflops()) return std::nullopt;
-  const bool fell_back = attention_fell_back(profile);
+std::optional<Proposal> find_no_tensor_cores(const Account& account, const Unclaimed& unclaimed) {
+  if (account.peaks.reference != Precision::fp16 || !account.peaks.reference_tflops()) return std::nullopt;
+  const bool fell_back = attention_fell_back(account);
   Proposal proposal;
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
     if (fell_back && work.cost.gemm && work.cost.gemm->batch > 1) continue;
-    if (work.cost.depthwise || contains(profile.timeline.name(work.parts[0].name), "depthwise")) continue;
+    if (work.cost.depthwise || contains(account.timeline.name(work.parts[0].name), "depthwise")) continue;
     const bool fp32_data =
         work.cost.precision ? work.cost.precision == Precision::fp32 : work.kernel.element_bytes != 2;
     if (!does_matrix_math(work.category) || work.pipe != Precision::fp32 || !fp32_data || work.kernel.matrix_vector ||
         work.time_ns() < kShortestMatmulCallNs * work.calls) {
       continue;
     }
-    proposal.claim(i, Line::slow_precision, saving_of(work, unclaimed.left_ns(i), profile.peaks));
+    proposal.claim(i, Line::slow_precision, saving_of(work, unclaimed.left_ns(i), account.peaks));
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const bool convolution = profile.works()[proposal.main_work()].category == Category::convolution;
-  const bool amd = profile.peaks.spec != nullptr && profile.peaks.spec->vendor == Vendor::amd;
-  const bool has_tf32 = profile.peaks.of(Precision::tf32).has_value();
-  const bool has_bf16 = amd || has_tf32 || profile.peaks.spec == nullptr;
+  const bool convolution = account.works()[proposal.main_work()].category == Category::convolution;
+  const bool amd = account.peaks.spec != nullptr && account.peaks.spec->vendor == Vendor::amd;
+  const bool has_tf32 = account.peaks.of(Precision::tf32).has_value();
+  const bool has_bf16 = amd || has_tf32 || account.peaks.spec == nullptr;
   proposal.finding.summary =
       fmt::format("{} run in FP32{} for {}.", convolution ? "Convolutions" : "Matmuls",
                   amd ? ", far under the 16-bit rate of the matrix cores," : ", without tensor cores,",
-                  time_per_step(profile, claimed_works_ns(profile, proposal)));
+                  time_per_step(account, claimed_works_ns(account, proposal)));
   proposal.finding.fix = fmt::format(
       "Run the forward pass under torch.autocast(\"cuda\", torch.{}); it keeps weights, softmax, norms and the loss in "
       "FP32.{}",

@@ -4,12 +4,12 @@
 
 namespace gpuwhy {
 
-std::optional<Proposal> find_time_slicing(const Profile& profile, const Unclaimed& unclaimed) {
-  const std::optional<OtherProcesses>& others = profile.attribution.others;
+std::optional<Proposal> find_time_slicing(const Account& account, const Unclaimed& unclaimed) {
+  const std::optional<OtherProcesses>& others = account.attribution.others;
   if (!others || others->share <= 0) return std::nullopt;
 
   Proposal proposal;
-  for (Index i = 0; i < profile.works().size(); ++i) {
+  for (Index i = 0; i < account.works().size(); ++i) {
     const auto ns = static_cast<double>(unclaimed.works[i][Line::other_process]);
     proposal.claim(i, Line::other_process, {ns, 0.9 * ns, ns});
   }

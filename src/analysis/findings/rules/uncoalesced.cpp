@@ -13,17 +13,17 @@ constexpr double kMostUse = 0.55;
 
 }  // namespace
 
-std::optional<Proposal> find_uncoalesced(const Profile& profile, const Unclaimed& unclaimed) {
+std::optional<Proposal> find_uncoalesced(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
     const KernelCounters* counters = telling_counters(work);
     // A gather or a scatter goes where its indices say.
     if (counters == nullptr || work.kernel.category == Category::indexing) continue;
     if (!counters->sector_use || *counters->sector_use > kMostUse) continue;
     // Its instructions still have to run, and the bytes that its shapes call for still have to move.
     const double left = unclaimed.left_ns(i);
-    const Roofs roofs = roofs_of(work, profile.peaks);
+    const Roofs roofs = roofs_of(work, account.peaks);
     const double floor = work.evidence == Evidence::derived ? roofs.binding_ns() : roofs.math_ns;
     const double kept = std::max(*counters->sector_use, instruction_load(*counters).value_or(0));
     Saving saving = down_to(left, std::max(left * kept, floor));
@@ -32,13 +32,13 @@ std::optional<Proposal> find_uncoalesced(const Profile& profile, const Unclaimed
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const Work& main = profile.works()[proposal.main_work()];
+  const Work& main = account.works()[proposal.main_work()];
   const KernelCounters& counters = *main.parts[0].counters;
   const bool sampled = counters.confidence.has_value();
   Finding& finding = proposal.finding;
   finding.summary =
-      fmt::format("{} strides through memory for {}, using {}{} of the bytes that it touches.", label_of(profile, main),
-                  time_per_step(profile, main.own_ns()), sampled ? "about " : "", format_percent(counters.sector_use));
+      fmt::format("{} strides through memory for {}, using {}{} of the bytes that it touches.", label_of(account, main),
+                  time_per_step(account, main.own_ns()), sampled ? "about " : "", format_percent(counters.sector_use));
   finding.fix =
       "Let neighbouring threads touch neighbouring addresses: index the innermost dimension with threadIdx.x, keep "
       "each field in its own array, or go through a tile of shared memory. For a tensor, store it in the order in "

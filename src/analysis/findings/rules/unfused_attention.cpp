@@ -39,15 +39,15 @@ bool touches_scores(const Work& work, double scores) {
 }
 
 // Adds the calls from the softmax at `from` out to its matmuls on one side. Returns whether it reached any.
-bool walk(const Profile& profile, std::ptrdiff_t from, std::ptrdiff_t direction, int matmuls,
+bool walk(const Account& account, std::ptrdiff_t from, std::ptrdiff_t direction, int matmuls,
           std::vector<const Call*>& members) {
-  const std::vector<Call>& sequence = profile.workload.sequence;
-  const double scores = profile.works()[sequence[from].work].cost.elements;
+  const std::vector<Call>& sequence = account.work_table.sequence;
+  const double scores = account.works()[sequence[from].work].cost.elements;
   std::vector<const Call*> passed;
   int found = 0;
   for (std::ptrdiff_t at = from + direction; found < matmuls && std::abs(at - from) <= kFurthest; at += direction) {
     if (at < 0 || at >= std::ssize(sequence)) break;
-    const Work& work = profile.works()[sequence[at].work];
+    const Work& work = account.works()[sequence[at].work];
     const bool involved = scores == 0 || touches_scores(work, scores);
     if (work.category == Category::matmul) {
       if (!involved) break;
@@ -65,29 +65,29 @@ bool walk(const Profile& profile, std::ptrdiff_t from, std::ptrdiff_t direction,
   return found > 0;
 }
 
-double fused_ns(const Profile& profile, const Unclaimed& unclaimed, const Call& matmul, bool backward, bool fell_back) {
-  const Work& work = profile.works()[matmul.work];
+double fused_ns(const Account& account, const Unclaimed& unclaimed, const Call& matmul, bool backward, bool fell_back) {
+  const Work& work = account.works()[matmul.work];
   const double left = unclaimed.left_ns(matmul.work) / work.calls;
   const bool fp32_stays =
       !fell_back && work.pipe == Precision::fp32 && unclaimed.left_ns(matmul.work) >= 0.99 * work.own_ns();
-  const auto rate = profile.peaks.good_tflops(fp32_stays ? Precision::fp32 : Precision::fp16);
+  const auto rate = account.peaks.good_tflops(fp32_stays ? Precision::fp32 : Precision::fp16);
   if (!work.cost.flops || !rate) return left * 0.8;
   return std::min(left, math_ns(*work.cost.flops * (backward ? kRecomputation : 1), *rate * kFlashEfficiency));
 }
 
 }  // namespace
 
-std::optional<Proposal> find_unfused_attention(const Profile& profile, const Unclaimed& unclaimed) {
-  const std::vector<Call>& sequence = profile.workload.sequence;
+std::optional<Proposal> find_unfused_attention(const Account& account, const Unclaimed& unclaimed) {
+  const std::vector<Call>& sequence = account.work_table.sequence;
   std::map<Index, Softmax> softmaxes;
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
     // Without shapes, a softmax of a few long rows is more likely a sampler's.
     const bool plausible = work.has_shapes() || work.parts[0].sm_active().value_or(1) >= kLeastSmActive;
-    if (work.category == Category::softmax && plausible) softmaxes[i] = softmax_of(profile.timeline, work);
+    if (work.category == Category::softmax && plausible) softmaxes[i] = softmax_of(account.timeline, work);
   }
 
-  const bool fell_back = attention_fell_back(profile);
+  const bool fell_back = attention_fell_back(account);
   std::map<Index, Saving> savings;
   const Work* example = nullptr;
   double bytes = 0;
@@ -97,30 +97,30 @@ std::optional<Proposal> find_unfused_attention(const Profile& profile, const Unc
     if (softmax == softmaxes.end() || softmax->second.logarithmic) continue;
     const bool backward = softmax->second.backward;
     members = {&sequence[at]};
-    if (!walk(profile, at, -1, backward ? 2 : 1, members) || !walk(profile, at, 1, backward ? 2 : 1, members)) continue;
+    if (!walk(account, at, -1, backward ? 2 : 1, members) || !walk(account, at, 1, backward ? 2 : 1, members)) continue;
 
     const auto left_of = [&](const Call* call) {
-      return unclaimed.left_ns(call->work) / profile.works()[call->work].calls;
+      return unclaimed.left_ns(call->work) / account.works()[call->work].calls;
     };
     double before = 0;
     double after = 0;
     for (const Call* call : members) {
-      const Work& work = profile.works()[call->work];
+      const Work& work = account.works()[call->work];
       before += left_of(call);
       bytes += work.cost.bytes.value_or(0);
-      if (work.category == Category::matmul) after += fused_ns(profile, unclaimed, *call, backward, fell_back);
+      if (work.category == Category::matmul) after += fused_ns(account, unclaimed, *call, backward, fell_back);
     }
     if (before <= 0) continue;
     // The fused kernel's time is charged to the members in proportion, beyond the useful math that they keep anyway.
     const auto spare_of = [&](const Call* call) {
       return left_of(call) -
-             static_cast<double>(unclaimed.works[call->work][Line::useful]) / profile.works()[call->work].calls;
+             static_cast<double>(unclaimed.works[call->work][Line::useful]) / account.works()[call->work].calls;
     };
     double spare = 0;
     for (const Call* call : members) spare += spare_of(call);
     const Saving saving = down_to(before, std::max(after, kShortestFlashNs));
     for (const Call* call : members) savings[call->work] += saving * (spare > 0 ? spare_of(call) / spare : 0);
-    if (example == nullptr || !backward) example = &profile.works()[sequence[at].work];
+    if (example == nullptr || !backward) example = &account.works()[sequence[at].work];
   }
   if (example == nullptr) return std::nullopt;
 
@@ -129,7 +129,7 @@ std::optional<Proposal> find_unfused_attention(const Profile& profile, const Unc
   Finding& finding = proposal.finding;
   finding.summary = example->cost.bytes
                         ? fmt::format("Attention is written out: its matmuls, softmax, masks and casts move {}.",
-                                      bytes_per_step(profile, bytes))
+                                      bytes_per_step(account, bytes))
                         : "Attention is written out: a softmax runs between two matmuls, so the scores cross memory.";
   finding.fix =
       "Use F.scaled_dot_product_attention(q, k, v), with is_causal=True in the place of a causal mask; in "
@@ -139,8 +139,8 @@ std::optional<Proposal> find_unfused_attention(const Profile& profile, const Unc
         "F.scaled_dot_product_attention fell back to its math back end. Allow the fused ones; under "
         "sdpa_kernel(SDPBackend.FLASH_ATTENTION), PyTorch says what rules them out.";
   }
-  finding.where = label_of(profile, *example);
-  finding.source = source_line(profile.timeline, example->range);
+  finding.where = label_of(account, *example);
+  finding.source = source_line(account.timeline, example->range);
   return proposal;
 }
 

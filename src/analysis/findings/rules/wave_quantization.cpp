@@ -30,7 +30,7 @@ Fit measured_fit(const Part& main) {
   return active <= kClearlyEmpty ? Fit{active} : Fit{};
 }
 
-Fit fit_of(const Work& work, const Profile& profile) {
+Fit fit_of(const Work& work, const Account& account) {
   const Part& main = work.parts[0];
   if (!work.cost.gemm || work.kernel.tile_m == 0) {
     // The grid alone shows a last wave, unless the kernel is persistent.
@@ -41,11 +41,11 @@ Fit fit_of(const Work& work, const Profile& profile) {
   Fit best{0};
   for (const GemmTile tile :
        {GemmTile{work.kernel.tile_m, work.kernel.tile_n}, GemmTile{work.kernel.tile_n, work.kernel.tile_m}}) {
-    const GemmTiling tiling = tiling_of(*work.cost.gemm, tile, *profile.peaks.sms);
+    const GemmTiling tiling = tiling_of(*work.cost.gemm, tile, *account.peaks.sms);
     if (tiling.efficiency() > best.efficiency) best = {tiling.efficiency(), tile};
   }
-  const auto tiles = static_cast<double>(tiling_of(*work.cost.gemm, *best.tile, *profile.peaks.sms).tiles);
-  const double blocks = main.geometry == kNone ? 0 : profile.timeline.recording().geometries[main.geometry].blocks();
+  const auto tiles = static_cast<double>(tiling_of(*work.cost.gemm, *best.tile, *account.peaks.sms).tiles);
+  const double blocks = main.geometry == kNone ? 0 : account.timeline.recording().geometries[main.geometry].blocks();
   return blocks > kSplitBlocksPerTile * tiles ? Fit{} : best;
 }
 
@@ -61,27 +61,27 @@ std::string advice(const Work& work, const Fit& fit, int sms) {
 
 }  // namespace
 
-std::optional<Proposal> find_wave_quantization(const Profile& profile, const Unclaimed& unclaimed) {
-  if (profile.peaks.sms.value_or(0) <= 0) return std::nullopt;
+std::optional<Proposal> find_wave_quantization(const Account& account, const Unclaimed& unclaimed) {
+  if (account.peaks.sms.value_or(0) <= 0) return std::nullopt;
   Proposal proposal;
-  for (Index i = 0; i < profile.works().size(); ++i) {
-    const Work& work = profile.works()[i];
-    const Roofs roofs = roofs_of(work, profile.peaks);
+  for (Index i = 0; i < account.works().size(); ++i) {
+    const Work& work = account.works()[i];
+    const Roofs roofs = roofs_of(work, account.peaks);
     const bool math_bound = roofs.math_ns >= roofs.memory_ns && !work.kernel.matrix_vector;
     if (work.category != Category::matmul || !math_bound || work.time_ns() < kShortestTiledCallNs * work.calls)
       continue;
     if (roofs.math_ns >= kSustainedRate * work.time_ns()) continue;
-    const Fit fit = fit_of(work, profile);
+    const Fit fit = fit_of(work, account);
     if (fit.efficiency >= kGoodEnough) continue;
     const double left = unclaimed.left_ns(i);
-    const double good = good_ns(work, profile.peaks, work.pipe.value_or(Precision::fp16)).value_or(0);
+    const double good = good_ns(work, account.peaks, work.pipe.value_or(Precision::fp16)).value_or(0);
     proposal.claim(i, Line::empty_sms, down_to(left, std::max(left * fit.efficiency, good / kBestOverGood)));
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const Work& main = profile.works()[proposal.main_work()];
-  const Fit fit = fit_of(main, profile);
-  const int sms = *profile.peaks.sms;
+  const Work& main = account.works()[proposal.main_work()];
+  const Fit fit = fit_of(main, account);
+  const int sms = *account.peaks.sms;
   if (fit.tile) {
     const GemmTiling tiling = tiling_of(*main.cost.gemm, *fit.tile, sms);
     proposal.finding.summary = fmt::format("A matmul's {} of {}x{} take {} on {} SMs and fill only {} of that.",

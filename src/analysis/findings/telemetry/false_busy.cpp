@@ -7,7 +7,7 @@ namespace gpuwhy {
 
 constexpr double kLastingShare = 0.5;
 
-std::optional<Finding> find_false_busy(const UseCase& it) {
+std::optional<Finding> find_false_busy(const GpuTelemetry& it) {
   // Findings from a timeline name the kernels behind the same time.
   if (!it.gpu.use || it.explained) return std::nullopt;
   // Power trails the start of each burst, which must not count against kernels that were found sound.

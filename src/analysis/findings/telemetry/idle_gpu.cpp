@@ -14,7 +14,7 @@ constexpr double kHeldBytes = 1e9;
 constexpr double kHeldShare = 0.05;
 
 // What kept the GPU from others while it idled; empty if nothing did.
-std::string holder_of(const UseCase& it) {
+std::string holder_of(const GpuTelemetry& it) {
   const auto while_idle = [&](Metric metric) {
     return mean_over(it.recorded.telemetry,
                      [&](const Reading& r) { return is_idle(r) == true ? r[metric] : std::nullopt; });
@@ -38,7 +38,7 @@ double idle_instance_share(const GpuUse& use) {
 
 }  // namespace
 
-std::optional<Finding> find_idle_gpu(const UseCase& it) {
+std::optional<Finding> find_idle_gpu(const GpuTelemetry& it) {
   // A timeline says why the GPU waited, and its own findings claim that time.
   if (!it.gpu.use || it.beside_kernels) return std::nullopt;
   const std::optional<double> activity = activity_of(it.gpu.use->mean);

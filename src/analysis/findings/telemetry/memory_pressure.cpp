@@ -34,7 +34,7 @@ std::optional<Finding> from_allocator(const AllocatorUse& allocator, std::option
 
 }  // namespace
 
-std::optional<Finding> find_memory_pressure(const UseCase& it) {
+std::optional<Finding> find_memory_pressure(const GpuTelemetry& it) {
   if (it.recorded.allocator) return from_allocator(*it.recorded.allocator, it.recorded.device.memory_bytes);
   if (!it.gpu.use || !(it.gpu.use->peak_memory_share >= kNearlyFull)) return std::nullopt;
   Finding finding = risk(fmt::format("Memory was {} full at its peak, so a larger input may not fit.",

@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::size_t kMostNamed = 4;
 
-std::vector<UseCase> cases_of(const Report& report, std::span<const Recording> recordings) {
+std::vector<GpuTelemetry> cases_of(const Report& report, std::span<const Recording> recordings) {
   const bool beside_kernels = !only_logs(report);
-  std::vector<UseCase> cases;
+  std::vector<GpuTelemetry> cases;
   for (const GpuReport& gpu : report.gpus) {
     const Gpu& recorded = recordings[gpu.telemetry_recording].gpus[gpu.telemetry_gpu];
     cases.push_back({recorded, gpu, nullptr, {}, beside_kernels, !report.findings.empty()});
@@ -47,7 +47,7 @@ Finding merge(std::vector<Finding> found, const Report& report) {
 }  // namespace
 
 void add_use_findings(Report& report, std::span<const Recording> recordings) {
-  const std::vector<UseCase> cases = cases_of(report, recordings);
+  const std::vector<GpuTelemetry> cases = cases_of(report, recordings);
   for (const auto rule : {find_idle_gpu, find_false_busy, find_throttling, find_memory_pressure}) {
     std::vector<Finding> found;
     for (std::size_t gpu = 0; gpu < cases.size(); ++gpu) {

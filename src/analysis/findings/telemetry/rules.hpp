@@ -9,7 +9,7 @@
 
 namespace gpuwhy {
 
-struct UseCase {
+struct GpuTelemetry {
   const Gpu& recorded;
   const GpuReport& gpu;         // `use` is empty for a trace
   const HostUse* host;          // may be null
@@ -18,10 +18,10 @@ struct UseCase {
   bool explained = false;       // and they gave findings
 };
 
-std::optional<Finding> find_idle_gpu(const UseCase& it);
-std::optional<Finding> find_false_busy(const UseCase& it);
-std::optional<Finding> find_throttling(const UseCase& it);
-std::optional<Finding> find_memory_pressure(const UseCase& it);
+std::optional<Finding> find_idle_gpu(const GpuTelemetry& it);
+std::optional<Finding> find_false_busy(const GpuTelemetry& it);
+std::optional<Finding> find_throttling(const GpuTelemetry& it);
+std::optional<Finding> find_memory_pressure(const GpuTelemetry& it);
 
 // At most one finding per rule: it describes the worst GPU, names the others, and saves a share of all GPUs' time.
 void add_use_findings(Report& report, std::span<const Recording> recordings);

@@ -28,7 +28,7 @@ struct Slowdown {
 };
 
 // The clock that the peaks assume, as even a cool card does not hold its highest one under load.
-std::optional<double> full_clock_mhz(const UseCase& it) {
+std::optional<double> full_clock_mhz(const GpuTelemetry& it) {
   if (const DeviceSpec* spec = it.gpu.peaks.spec) return spec->clock_mhz;
   const TelemetrySeries& series = it.recorded.telemetry;
   const std::optional<double> stated = series.max(Metric::max_sm_clock_mhz);
@@ -38,7 +38,7 @@ std::optional<double> full_clock_mhz(const UseCase& it) {
 
 // Where only a counter of throttled time says so, the means over the whole log stand in.
 template <typename Test>
-Slowdown slowdown_when(const UseCase& it, double share, const Test& holds) {
+Slowdown slowdown_when(const GpuTelemetry& it, double share, const Test& holds) {
   const auto mean = [&](Metric metric) {
     const std::optional<double> then =
         mean_over(it.recorded.telemetry, [&](const Reading& r) { return holds(r) ? r[metric] : std::nullopt; });
@@ -48,7 +48,7 @@ Slowdown slowdown_when(const UseCase& it, double share, const Test& holds) {
           mean(Metric::gpu_util).value_or(1)};
 }
 
-Finding describe(const UseCase& it, const Slowdown& slowdown, std::string_view cause, std::string fix) {
+Finding describe(const GpuTelemetry& it, const Slowdown& slowdown, std::string_view cause, std::string fix) {
   Finding finding{.id = "throttling", .saving = slowdown.saving(), .fix = std::move(fix)};
   if (it.gpu.ledger && it.gpu.window_ns > 0 && (*it.gpu.ledger)[Line::throttled] > 0) {
     finding.claimed[Line::throttled] = (*it.gpu.ledger)[Line::throttled] - it.claimed[Line::throttled];
@@ -66,7 +66,7 @@ Finding describe(const UseCase& it, const Slowdown& slowdown, std::string_view c
   return finding;
 }
 
-std::optional<Finding> from_fault(const UseCase& it) {
+std::optional<Finding> from_fault(const GpuTelemetry& it) {
   const GpuUse& use = *it.gpu.use;
   const auto slowed = [&](const Reading& r) {
     return use.slowed_share ? r.throttled_by(throttle::kFaults) : saturation_of(r, use.limits).heat >= kAtSlowdown;
@@ -87,7 +87,7 @@ std::optional<Finding> from_fault(const UseCase& it) {
   return finding;
 }
 
-std::optional<Finding> from_power_cap(const UseCase& it) {
+std::optional<Finding> from_power_cap(const GpuTelemetry& it) {
   const GpuUse& use = *it.gpu.use;
   if (!(use.power_capped_share > 0.0)) return std::nullopt;
   const Slowdown slowdown =
@@ -108,7 +108,7 @@ std::optional<Finding> from_power_cap(const UseCase& it) {
 
 }  // namespace
 
-std::optional<Finding> find_throttling(const UseCase& it) {
+std::optional<Finding> find_throttling(const GpuTelemetry& it) {
   if (!it.gpu.use) return std::nullopt;
   std::optional<Finding> fault = from_fault(it);
   return fault ? fault : from_power_cap(it);
