@@ -5,9 +5,9 @@
 #include <set>
 
 #include "analysis/findings/host_pace.hpp"
-#include "analysis/findings/idle_time.hpp"
 #include "analysis/findings/plain_advice.hpp"
 #include "analysis/findings/rule.hpp"
+#include "analysis/findings/signs/idle_time.hpp"
 
 namespace gpuwhy {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/findings/syncs.hpp"
+#include "analysis/findings/signs/syncs.hpp"
 #include "base/statistics.hpp"
 
 namespace gpuwhy {

@@ -1,7 +1,7 @@
 // Transfers that no kernel overlaps.
 #include <algorithm>
 
-#include "analysis/findings/idle_time.hpp"
+#include "analysis/findings/signs/idle_time.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/findings/idle_time.hpp"
-#include "analysis/findings/syncs.hpp"
+#include "analysis/findings/signs/idle_time.hpp"
+#include "analysis/findings/signs/syncs.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 

@@ -1,8 +1,8 @@
 // The GPU waits, step after step, while the host does something else.
 #include <algorithm>
 
-#include "analysis/findings/idle_time.hpp"
-#include "analysis/findings/syncs.hpp"
+#include "analysis/findings/signs/idle_time.hpp"
+#include "analysis/findings/signs/syncs.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 

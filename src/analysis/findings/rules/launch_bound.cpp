@@ -1,7 +1,7 @@
 // The host cannot issue kernels as fast as the GPU finishes them.
 #include <algorithm>
 
-#include "analysis/findings/idle_time.hpp"
+#include "analysis/findings/signs/idle_time.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

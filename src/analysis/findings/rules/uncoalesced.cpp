@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "analysis/account/roofline.hpp"
-#include "analysis/findings/counted.hpp"
 #include "analysis/findings/rule.hpp"
+#include "analysis/findings/signs/kernel_counters.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "analysis/account/roofline.hpp"
-#include "analysis/findings/attention_fallback.hpp"
 #include "analysis/findings/rule.hpp"
+#include "analysis/findings/signs/attention_fallback.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 

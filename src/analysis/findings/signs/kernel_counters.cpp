@@ -1,4 +1,4 @@
-#include "analysis/findings/counted.hpp"
+#include "analysis/findings/signs/kernel_counters.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "analysis/findings/syncs.hpp"
+#include "analysis/findings/signs/syncs.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "analysis/findings/idle_time.hpp"
+#include "analysis/findings/signs/idle_time.hpp"
 
 #include <algorithm>
 #include <numeric>

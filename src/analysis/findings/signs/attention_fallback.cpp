@@ -1,4 +1,4 @@
-#include "analysis/findings/attention_fallback.hpp"
+#include "analysis/findings/signs/attention_fallback.hpp"
 
 #include <algorithm>
 
