@@ -4,8 +4,8 @@
 #include <cmath>
 #include <thread>
 
+#include "bench/gpu_timer.hpp"
 #include "bench/loads.hpp"
-#include "bench/rig.hpp"
 
 namespace gpuwhy::bench {
 namespace {
@@ -20,7 +20,7 @@ constexpr auto kRestBeforeBurst = std::chrono::milliseconds(300);
 class PeakBench {
  public:
   PeakBench(int device, PeakResult& result, const Progress& progress)
-      : result_(result), rig_(device, result, progress) {}
+      : result_(result), timer_(device, result, progress) {}
 
   void ordinary_cores();
   void tensor_cores();
@@ -34,27 +34,27 @@ class PeakBench {
   Work fastest(const Matmul& matmul);
 
   PeakResult& result_;
-  Rig rig_;
+  GpuTimer timer_;
 };
 
 void PeakBench::add(Ceiling ceiling, Plan plan, const std::function<Load()>& prepare) {
-  rig_.attempt(ceiling.label, [&] {
+  timer_.attempt(ceiling.label, [&] {
     const Load load = prepare();
     ceiling.work = load.amount;
     if (ceiling.kind == CeilingKind::cores || ceiling.kind == CeilingKind::tensor) {
       std::this_thread::sleep_for(kRestBeforeBurst);
-      ceiling.burst = rig_.time(load.work, kBurst);
+      ceiling.burst = timer_.time(load.work, kBurst);
     }
-    ceiling.sustained = rig_.time(load.work, plan);
+    ceiling.sustained = timer_.time(load.work, plan);
     result_.ceilings.push_back(ceiling);
   });
 }
 
 void PeakBench::ordinary_cores() {
   constexpr auto kCores = CeilingKind::cores;
-  add({"fp64", "FP64", kCores, Precision::fp64}, kSteady, [&] { return fma_load(rig_.gpu(), Element::fp64); });
-  add({"fp32", "FP32", kCores, Precision::fp32}, kSteady, [&] { return fma_load(rig_.gpu(), Element::fp32); });
-  add({"fp16", "FP16", kCores}, kSteady, [&] { return fma_load(rig_.gpu(), Element::fp16); });
+  add({"fp64", "FP64", kCores, Precision::fp64}, kSteady, [&] { return fma_load(timer_.gpu(), Element::fp64); });
+  add({"fp32", "FP32", kCores, Precision::fp32}, kSteady, [&] { return fma_load(timer_.gpu(), Element::fp32); });
+  add({"fp16", "FP16", kCores}, kSteady, [&] { return fma_load(timer_.gpu(), Element::fp16); });
 }
 
 // The library's first choice, unless another is clearly faster.
@@ -64,7 +64,7 @@ Work PeakBench::fastest(const Matmul& matmul) {
   std::size_t best = 0;
   double to_beat = INFINITY;
   for (std::size_t i = 0; i < algorithms.size(); ++i) {
-    const double time = rig_.time(matmul.unverified(algorithms[i]), {}).median_ns;
+    const double time = timer_.time(matmul.unverified(algorithms[i]), {}).median_ns;
     if (time >= to_beat) continue;
     best = i;
     to_beat = time * kClearly;
@@ -73,14 +73,14 @@ Work PeakBench::fastest(const Matmul& matmul) {
 }
 
 void PeakBench::add_matmul(Ceiling ceiling, Element type) {
-  const Size side = rig_.card().matmul_side() / (type == Element::fp64 ? 2 : 1);
+  const Size side = timer_.card().matmul_side() / (type == Element::fp64 ? 2 : 1);
   const MatmulShape shape{.m = side, .n = side, .k = side, .tf32 = type == Element::fp32};
-  add(std::move(ceiling), kSustained, [&] { return Load{fastest(Matmul(rig_.blas(), shape, type)), shape.flops()}; });
+  add(std::move(ceiling), kSustained, [&] { return Load{fastest(Matmul(timer_.blas(), shape, type)), shape.flops()}; });
 }
 
 void PeakBench::tensor_cores() {
   constexpr auto kTensor = CeilingKind::tensor;
-  const int compute = rig_.card().compute();
+  const int compute = timer_.card().compute();
   if (compute == 80 || compute == 90 || compute == 100) {
     add_matmul({"fp64_tensor", "FP64 tensor", kTensor, Precision::fp64_tensor}, Element::fp64);
   }
@@ -121,7 +121,7 @@ Load transfer_load(const Gpu& gpu, bool to_device, bool pinned) {
 
 void PeakBench::bandwidths() {
   constexpr auto kBytes = CeilingKind::bandwidth;
-  const Gpu& gpu = rig_.gpu();
+  const Gpu& gpu = timer_.gpu();
   add({"dram_copy", "DRAM copy", kBytes, {}, true}, kSteady, [&] { return copy_load(gpu); });
   add({"dram_read", "DRAM read", kBytes, {}, true}, kSteady,
       [&] { return read_load(gpu, gpu.card().streaming_bytes(), 1); });
@@ -135,22 +135,22 @@ void PeakBench::bandwidths() {
 void PeakBench::latencies() {
   constexpr auto kLatency = CeilingKind::latency;
   constexpr int kLaunches = 200;
-  const Work one = tiny_kernel(rig_.gpu(), {.threads = 1});
+  const Work one = tiny_kernel(timer_.gpu(), {.threads = 1});
   const Work many = repeated(one, kLaunches);
   add({"launch_stream", "launch in a stream", kLatency}, kBrief, [&] { return Load{many, kLaunches}; });
   add({"launch_graph", "launch in a graph", kLatency}, kBrief, [&] {
-    return Load{rig_.gpu().as_graph(many), kLaunches};
+    return Load{timer_.gpu().as_graph(many), kLaunches};
   });
   result_.ceilings.push_back({.id = "launch_and_wait",
                               .label = "launch and wait",
                               .kind = kLatency,
                               .work = 1,
-                              .sustained = rig_.time_round_trip(one, 10 * kLaunches)});
+                              .sustained = timer_.time_round_trip(one, 10 * kLaunches)});
 }
 
 void PeakBench::roofline() {
-  const Gpu& gpu = rig_.gpu();
-  rig_.attempt("the FP32 roofline", [&] {
+  const Gpu& gpu = timer_.gpu();
+  timer_.attempt("the FP32 roofline", [&] {
     const Array in(gpu, Element::fp32, gpu.card().streaming_bytes() / sizeof(float));
     const Array out(gpu, Element::fp32, in.count());
     const Grid grid{in.vector_grid().blocks / kLoadsInFlight};
@@ -160,17 +160,17 @@ void PeakBench::roofline() {
       const Work work = verified("fma_stream", gpu.bind(GPUWHY_NAMED(fma_stream), grid, in, out, steps, kFactor),
                                  {{out, value, 1e-4}});
       result_.roofline.push_back(
-          {Precision::fp32, 2.0 * steps * in.count(), 2.0 * in.bytes(), rig_.time(work, kBrief)});
+          {Precision::fp32, 2.0 * steps * in.count(), 2.0 * in.bytes(), timer_.time(work, kBrief)});
     }
   });
   // Ever more rows against weights that do not fit in L2, as a language model goes from decoding to training.
-  rig_.attempt("the BF16 roofline", [&] {
+  timer_.attempt("the BF16 roofline", [&] {
     const Size side = gpu.card().matmul_side();
     for (Size rows = 8; rows <= side; rows *= 2) {
       const MatmulShape shape{rows, 2 * side, side};
       const double bytes = 2.0 * (shape.a_count() + shape.b_count() + shape.c_count());
-      const Work work = Matmul(rig_.blas(), shape, Element::bf16).work();
-      result_.roofline.push_back({Precision::fp16, shape.flops(), bytes, rig_.time(work, kBrief)});
+      const Work work = Matmul(timer_.blas(), shape, Element::bf16).work();
+      result_.roofline.push_back({Precision::fp16, shape.flops(), bytes, timer_.time(work, kBrief)});
     }
   });
 }

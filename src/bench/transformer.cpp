@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "bench/gpu_timer.hpp"
 #include "bench/loads.hpp"
-#include "bench/rig.hpp"
 
 namespace gpuwhy::bench {
 namespace {
@@ -57,19 +57,19 @@ Load chain(const Blas& blas, const std::vector<MatmulShape>& shapes) {
   return {in_order(std::move(parts)), flops};
 }
 
-LayerResult measure_layer(Rig& rig, const LayerShape& shape, const TransformerOptions& options) {
+LayerResult measure_layer(GpuTimer& timer, const LayerShape& shape, const TransformerOptions& options) {
   LayerResult layer{shape};
   Load weights;
   const auto pass = [&](const Work& work, double flops) {
-    return LayerPass{flops, rig.time(work, {kWarmUp, options.timed})};
+    return LayerPass{flops, timer.time(work, {kWarmUp, options.timed})};
   };
-  rig.attempt(shape.name, [&] {
-    weights = chain(rig.blas(), weight_matmuls(shape, options.batch * options.seq_len));
+  timer.attempt(shape.name, [&] {
+    weights = chain(timer.blas(), weight_matmuls(shape, options.batch * options.seq_len));
     layer.weights = pass(weights.work, weights.amount);
   });
   if (!layer.weights) return layer;
-  rig.attempt(shape.name + " with attention", [&] {
-    const Load scores = chain(rig.blas(), attention_matmuls(shape, options.batch, options.seq_len));
+  timer.attempt(shape.name + " with attention", [&] {
+    const Load scores = chain(timer.blas(), attention_matmuls(shape, options.batch, options.seq_len));
     layer.with_attention = pass(in_order({weights.work, scores.work}), weights.amount + scores.amount);
   });
   return layer;
@@ -81,9 +81,9 @@ TransformerResult measure_layers(const TransformerOptions& options, const Progre
   TransformerResult result;
   result.batch = options.batch;
   result.seq_len = options.seq_len;
-  Rig rig(options.device, result, progress);
-  rig.blas();  // without it there is nothing to measure, so its absence is an error here
-  for (const LayerShape& shape : options.layers) result.layers.push_back(measure_layer(rig, shape, options));
+  GpuTimer timer(options.device, result, progress);
+  timer.blas();  // without it there is nothing to measure, so its absence is an error here
+  for (const LayerShape& shape : options.layers) result.layers.push_back(measure_layer(timer, shape, options));
   return result;
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/load/incidents.hpp"
+#include "analysis/load/xid_errors.hpp"
 #include "fuzz.hpp"
 #include "import/formats/xid/kernel_log.hpp"
 

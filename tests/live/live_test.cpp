@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "analysis/fleet/queries.hpp"
-#include "analysis/load/tracker.hpp"
+#include "analysis/load/gpu_tracker.hpp"
 #include "base/error.hpp"
 #include "capture/cluster/kubelet/pod_resources.hpp"
 

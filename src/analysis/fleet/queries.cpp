@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/load/holdings.hpp"
 #include "analysis/load/saturation.hpp"
-#include "analysis/load/usage.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "model/prometheus.hpp"

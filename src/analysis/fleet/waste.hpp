@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/fleet/prices.hpp"
-#include "analysis/load/usage.hpp"
+#include "analysis/load/holdings.hpp"
 #include "model/prometheus.hpp"
 
 namespace gpuwhy {

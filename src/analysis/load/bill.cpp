@@ -25,8 +25,8 @@ std::vector<Rental> rentals_of(const Report& report) {
       traced.push_back({gpu.window_ns, 1.0 * *gpu.window_busy_ns / *gpu.window_ns});
     } else if (gpu.use) {
       const Saturation& saturation = gpu.use->saturation;
-      logged.push_back(
-          {gpu.use->duration_ns, activity_of(gpu.use->mean), is_telling(saturation) ? saturation.value : std::nullopt});
+      logged.push_back({gpu.use->duration_ns, activity_of(gpu.use->mean),
+                        is_reliable(saturation) ? saturation.value : std::nullopt});
     }
   }
   return traced.empty() ? logged : traced;

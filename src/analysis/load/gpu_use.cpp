@@ -122,10 +122,10 @@ Load mean_load(const std::vector<Load>& loads) {
   return result;
 }
 
-bool is_telling(const Saturation& saturation) { return saturation.evidence == Evidence::measured || saturation.power; }
+bool is_reliable(const Saturation& saturation) { return saturation.evidence == Evidence::measured || saturation.power; }
 
 UseState state_of(std::optional<double> utilization, const Saturation& saturation) {
-  const std::optional<double> filled = is_telling(saturation) ? saturation.value : std::nullopt;
+  const std::optional<double> filled = is_reliable(saturation) ? saturation.value : std::nullopt;
   if (filled > kHealthySaturation) return UseState::healthy;
   if (!utilization) return filled ? UseState::underused : UseState::unknown;
   if (*utilization <= kIdleActivity) return UseState::idle;

@@ -13,7 +13,7 @@ inline constexpr double kIdleActivity = 0.02;
 // `spec` may be null. The state takes no account of errors.
 GpuUse use_of(const Gpu& gpu, const DeviceSpec* spec, const LimitOptions& options);
 // Heat alone cannot tell a well-cooled GPU from an empty one, so no verdict rests on it.
-bool is_telling(const Saturation& saturation);
+bool is_reliable(const Saturation& saturation);
 UseState state_of(std::optional<double> utilization, const Saturation& saturation);
 
 // What one reading says. Each is unknown if the reading cannot tell.

@@ -7,8 +7,8 @@
 #include "analysis/load/bill.hpp"
 #include "analysis/load/gpu_label.hpp"
 #include "analysis/load/gpu_use.hpp"
-#include "analysis/load/incidents.hpp"
 #include "analysis/load/weighted_mean.hpp"
+#include "analysis/load/xid_errors.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {
@@ -135,10 +135,11 @@ std::string log_evidence(const Report& report) {
 
 std::string log_learn_more(const Report& report) {
   if (report.hosts.empty()) return "To see the load when an error struck, name a monitoring log beside this one";
-  if (any_use(report, [](const GpuUse& use) { return use.mean[Metric::power_watts] && !is_telling(use.saturation); })) {
+  if (any_use(report,
+              [](const GpuUse& use) { return use.mean[Metric::power_watts] && !is_reliable(use.saturation); })) {
     return "For saturation, name the card with --gpu, or give --power-limit and --max-temp";
   }
-  if (any_use(report, [](const GpuUse& use) { return !is_telling(use.saturation); })) {
+  if (any_use(report, [](const GpuUse& use) { return !is_reliable(use.saturation); })) {
     return "For saturation, log power and its limit too. For kernels: gpuwhy run -- COMMAND";
   }
   if (any_use(report, [](const GpuUse& use) { return !use.utilization && !use.mig_instances.empty(); })) {

@@ -48,10 +48,10 @@ Work softmax(const Gpu& gpu, Size blocks_per_row) {
 
 }  // namespace
 
-Lesson spin_lesson(Rig& rig) {
+Lesson spin_lesson(GpuTimer& timer) {
   constexpr int kSchedulers = 4;  // of an SM: each issues one warp's instruction at a time
   constexpr int kRounds = 1024;
-  const Gpu& gpu = rig.gpu();
+  const Gpu& gpu = timer.gpu();
   const Size lanes = gpu.card().sms() * kSchedulers * kWarp;
   const Grid full{gpu.card().resident_blocks()};
   return {{static_cast<double>(lanes), Basis::idle_units,
@@ -61,15 +61,15 @@ Lesson spin_lesson(Rig& rig) {
            static_cast<double>(full.blocks * full.threads)}};
 }
 
-Lesson divergence_lesson(Rig& rig) {
-  const Gpu& gpu = rig.gpu();
+Lesson divergence_lesson(GpuTimer& timer) {
+  const Gpu& gpu = timer.gpu();
   return {{kPaths, Basis::idle_units, fmt::format("each warp runs {} branches in turn, against one", kPaths)},
           {"a branch by thread", [&gpu] { return branches(gpu, 1); }},
           {"a branch by warp", [&gpu] { return branches(gpu, kWarp); }}};
 }
 
-Lesson softmax_lesson(Rig& rig) {
-  const Gpu& gpu = rig.gpu();
+Lesson softmax_lesson(GpuTimer& timer) {
+  const Gpu& gpu = timer.gpu();
   const Size sms = gpu.card().sms();
   const Size blocks_per_row = std::max<Size>(gpu.card().resident_blocks() / kSoftmaxRows, 2);
   return {{std::max(1.0, 1.0 * sms / kSoftmaxRows), Basis::idle_units,
@@ -79,11 +79,11 @@ Lesson softmax_lesson(Rig& rig) {
            [&gpu, blocks_per_row] { return softmax(gpu, blocks_per_row); }}};
 }
 
-Lesson graph_lesson(Rig& rig) {
+Lesson graph_lesson(GpuTimer& timer) {
   constexpr int kLaunches = 200;
   constexpr double kLaunchUs = 2.5;
   constexpr double kNodeUs = 1;
-  const Gpu& gpu = rig.gpu();
+  const Gpu& gpu = timer.gpu();
   const auto launches = [&gpu] { return repeated(tiny_kernel(gpu, {gpu.card().sms()}), kLaunches); };
   return {{kLaunchUs / kNodeUs, Basis::rule_of_thumb,
            fmt::format("a launch from C++ takes about {} µs, and a graph's node about {} µs", kLaunchUs, kNodeUs)},

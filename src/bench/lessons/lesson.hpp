@@ -1,7 +1,7 @@
 // The lessons' workloads. Each does one job in a slow way and in a fast way.
 #pragma once
 
-#include "bench/rig.hpp"
+#include "bench/gpu_timer.hpp"
 
 namespace gpuwhy::bench {
 
@@ -20,20 +20,20 @@ struct Lesson {
 };
 
 // idle_units.cpp
-Lesson spin_lesson(Rig& rig);
-Lesson divergence_lesson(Rig& rig);
-Lesson softmax_lesson(Rig& rig);
-Lesson graph_lesson(Rig& rig);
+Lesson spin_lesson(GpuTimer& timer);
+Lesson divergence_lesson(GpuTimer& timer);
+Lesson softmax_lesson(GpuTimer& timer);
+Lesson graph_lesson(GpuTimer& timer);
 
 // traffic.cpp
-Lesson fusion_lesson(Rig& rig);
-Lesson coalescing_lesson(Rig& rig);
-Lesson precision_lesson(Rig& rig);
-Lesson recompute_lesson(Rig& rig);
+Lesson fusion_lesson(GpuTimer& timer);
+Lesson coalescing_lesson(GpuTimer& timer);
+Lesson precision_lesson(GpuTimer& timer);
+Lesson recompute_lesson(GpuTimer& timer);
 
 // matmuls.cpp
-Lesson tiling_lesson(Rig& rig);
-Lesson alignment_lesson(Rig& rig);
-Lesson waves_lesson(Rig& rig);
+Lesson tiling_lesson(GpuTimer& timer);
+Lesson alignment_lesson(GpuTimer& timer);
+Lesson waves_lesson(GpuTimer& timer);
 
 }  // namespace gpuwhy::bench

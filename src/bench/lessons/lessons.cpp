@@ -15,7 +15,7 @@ constexpr Nanoseconds kWarmUp = 300 * kMillisecond;
 
 struct Entry {
   const char* name;
-  Lesson (*make)(Rig&);
+  Lesson (*make)(GpuTimer&);
   const char* finding;
   const char* moral;
 };
@@ -49,10 +49,10 @@ const Entry& entry_named(const std::string& name) {
   throw Error(fmt::format("there is no lesson \"{}\"", name), "choose among " + join(lesson_names(), ", "));
 }
 
-LessonResult run_lesson(Rig& rig, const Entry& entry, const LessonOptions& options) {
-  const Lesson lesson = entry.make(rig);
+LessonResult run_lesson(GpuTimer& timer, const Entry& entry, const LessonOptions& options) {
+  const Lesson lesson = entry.make(timer);
   const auto measure = [&](const Version& version) {
-    return LessonVersion{version.label, rig.time(version.prepare(), {kWarmUp, options.timed}), version.jobs};
+    return LessonVersion{version.label, timer.time(version.prepare(), {kWarmUp, options.timed}), version.jobs};
   };
   LessonResult result{entry.name, entry.moral, entry.finding, lesson.prediction};
   if (options.slow) result.slow = measure(lesson.slow);
@@ -76,9 +76,9 @@ LessonsResult run_lessons(const LessonOptions& options, const Progress& progress
     chosen.push_back(entry_named(name));
   }
   LessonsResult result;
-  Rig rig(options.device, result, progress);
+  GpuTimer timer(options.device, result, progress);
   for (const Entry& entry : chosen) {
-    rig.attempt(entry.name, [&] { result.lessons.push_back(run_lesson(rig, entry, options)); });
+    timer.attempt(entry.name, [&] { result.lessons.push_back(run_lesson(timer, entry, options)); });
   }
   return result;
 }

@@ -79,8 +79,8 @@ Work forward_and_backward(const Gpu& gpu, bool store) {
 
 }  // namespace
 
-Lesson fusion_lesson(Rig& rig) {
-  const Gpu& gpu = rig.gpu();
+Lesson fusion_lesson(GpuTimer& timer) {
+  const Gpu& gpu = timer.gpu();
   const auto fused = [&gpu] {
     return map_kernel(gpu, GPUWHY_NAMED(fused_sin2_cos2_fp32), large_array(gpu), large_array(gpu), sin2_cos2);
   };
@@ -89,22 +89,22 @@ Lesson fusion_lesson(Rig& rig) {
           {"one kernel", fused}};
 }
 
-Lesson coalescing_lesson(Rig& rig) {
-  const Gpu& gpu = rig.gpu();
+Lesson coalescing_lesson(GpuTimer& timer) {
+  const Gpu& gpu = timer.gpu();
   return {{(32.0 + 4) / (4 + 4), kTraffic, "32 bytes read and 4 written for each value, against 4 and 4"},
           {"stride of 8", [&gpu] { return gather_fields(gpu, true); }},
           {"coalesced", [&gpu] { return gather_fields(gpu, false); }}};
 }
 
-Lesson precision_lesson(Rig& rig) {
-  const Gpu& gpu = rig.gpu();
+Lesson precision_lesson(GpuTimer& timer) {
+  const Gpu& gpu = timer.gpu();
   return {{2, kTraffic, "ReLU moves 8 bytes for each value, against 4"},
           {"FP32", [&gpu] { return relu(gpu, GPUWHY_NAMED(elementwise_relu_fp32), Element::fp32); }},
           {"BF16", [&gpu] { return relu(gpu, GPUWHY_NAMED(elementwise_relu_bf16), Element::bf16); }}};
 }
 
-Lesson recompute_lesson(Rig& rig) {
-  const Gpu& gpu = rig.gpu();
+Lesson recompute_lesson(GpuTimer& timer) {
+  const Gpu& gpu = timer.gpu();
   return {{8.0 / 5, kTraffic, "three sigmoids, forward and backward, make 8 reads and writes of each value, against 5"},
           {"stored", [&gpu] { return forward_and_backward(gpu, true); }},
           {"recomputed", [&gpu] { return forward_and_backward(gpu, false); }}};

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "bench/cublaslt.hpp"
 #include "bench/monitor.hpp"
-#include "bench/share/crew.hpp"
+#include "bench/share/copies.hpp"
 #include "bench/share/worker.hpp"
 #include "bench/timing.hpp"
 #include "capture/clock.hpp"
@@ -26,7 +26,7 @@ std::string visibility(int device) {
   return "CUDA_VISIBLE_DEVICES=" + (listed ? std::string(trim(visible[device])) : std::to_string(device));
 }
 
-CrewJob job_for(std::vector<std::string> words, const ShareOptions& options) {
+CopiesJob job_for(std::vector<std::string> words, const ShareOptions& options) {
   return {.program = {std::move(words), {visibility(options.device), "PYTHONUNBUFFERED=1"}},
           .step_text = options.step_text,
           .settle = std::min(kSettle, options.timed),
@@ -52,8 +52,8 @@ class ShareBench {
   void users_command();
 
  private:
-  SharedLoad measure(const std::string& name, const CrewJob& job);
-  void add_row(SharedLoad& load, const CrewJob& job, int processes);
+  SharedLoad measure(const std::string& name, const CopiesJob& job);
+  void add_row(SharedLoad& load, const CopiesJob& job, int processes);
 
   const ShareOptions& options_;
   ShareResult& result_;
@@ -61,12 +61,12 @@ class ShareBench {
   Monitor monitor_;
 };
 
-void ShareBench::add_row(SharedLoad& load, const CrewJob& job, int processes) {
+void ShareBench::add_row(SharedLoad& load, const CopiesJob& job, int processes) {
   const Reading before = monitor_.read(false);
   std::vector<Reading> readings;
   std::optional<double> most_used;
   Nanoseconds due = 0;
-  CrewResult crew = run_crew(job, processes, [&] {
+  CopiesResult result = run_copies(job, processes, [&] {
     if (steady_time() < due) return;
     readings.push_back(monitor_.read(true));
     most_used = std::max(most_used, readings.back()[Metric::memory_used_bytes]);
@@ -74,17 +74,17 @@ void ShareBench::add_row(SharedLoad& load, const CrewJob& job, int processes) {
   });
   // The first reading's activity covers the time before timing started.
   if (!readings.empty()) readings.erase(readings.begin());
-  crew.row.state = summarize(readings);
-  if (const auto flops = parse_number(crew.announcement)) load.step_flops = flops;
+  result.row.state = summarize(readings);
+  if (const auto flops = parse_number(result.announcement)) load.step_flops = flops;
   const auto used = before[Metric::memory_used_bytes], total = before[Metric::memory_total_bytes];
-  if (crew.row.outcome == ShareRow::Outcome::measured && used && total && most_used > used) {
+  if (result.row.outcome == ShareRow::Outcome::measured && used && total && most_used > used) {
     load.copy_bytes = std::max(load.copy_bytes.value_or(0), (*most_used - *used) / processes);
     if (!load.free_bytes) load.free_bytes = *total - *used;
   }
-  load.rows.push_back(std::move(crew.row));
+  load.rows.push_back(std::move(result.row));
 }
 
-SharedLoad ShareBench::measure(const std::string& name, const CrewJob& job) {
+SharedLoad ShareBench::measure(const std::string& name, const CopiesJob& job) {
   SharedLoad load{.name = name, .whole_runs = job.step_text.empty()};
   for (const int processes : options_.processes) {
     progress_(fmt::format("{} x {}", name, processes));
@@ -101,7 +101,7 @@ void ShareBench::built_in(const std::string& name) {
     result_.warnings.push_back(skipped(name, error));
     return;
   }
-  CrewJob job = job_for(options_.worker, options_);
+  CopiesJob job = job_for(options_.worker, options_);
   job.program.words.push_back(name);
   job.step_text = kStepText;
   job.ready_text = kReadyText;
@@ -109,11 +109,11 @@ void ShareBench::built_in(const std::string& name) {
 }
 
 void ShareBench::users_command() {
-  CrewJob job = job_for(options_.command, options_);
+  CopiesJob job = job_for(options_.command, options_);
   if (job.step_text.empty()) {
     // A first run pays for cold caches, which would flatter the rows after it.
     progress_("a run to warm up");
-    run_crew({.program = job.program, .patience = job.patience}, 1, [] {});
+    run_copies({.program = job.program, .patience = job.patience}, 1, [] {});
     result_.warnings.emplace_back(
         "Whole runs were timed, start-up included, which leaves the GPU idle and so flatters sharing. To time the "
         "steps "

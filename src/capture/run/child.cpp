@@ -75,7 +75,7 @@ Child::Child(const std::vector<std::string>& command, const Variables& variables
   // If SIGCHLD stayed ignored, the exit status would be lost.
   const sighandler_t original_on_child = std::signal(SIGCHLD, SIG_DFL);
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
-  witness_.emplace();
+  group_signals_.emplace();
 
   std::array<int, 2> failures{};
   pid_ = signals_ && pipe2(failures.data(), O_CLOEXEC) == 0 ? fork() : -1;
@@ -102,13 +102,13 @@ bool Child::attend() {
     } else if (signal != SIGCHLD && running()) {
       // What the terminal's keys send always goes to the whole group.
       const bool from_keys = got.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
-      const bool to_group = witness_->also_got(signal) || from_keys;
+      const bool to_group = group_signals_->got(signal) || from_keys;
       if (!to_group || getpgid(pid_) != getpgrp()) kill(pid_, signal);
     }
   }
   if (int status = 0; running() && waitpid(pid_, &status, WNOHANG) == pid_) {
     status_ = status;
-    witness_.reset();
+    group_signals_.reset();
   }
   return window_wanted;
 }

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "capture/run/witness.hpp"
+#include "capture/run/group_signals.hpp"
 
 namespace gpuwhy::run {
 
@@ -41,7 +41,7 @@ class Child {
   Descriptor signals_;
   pid_t pid_ = 0;
   bool started_ = false;
-  std::optional<Witness> witness_;
+  std::optional<GroupSignals> group_signals_;
   std::optional<int> status_;
 };
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/load/tracker.hpp"
+#include "analysis/load/gpu_tracker.hpp"
 #include "base/descriptor.hpp"
 #include "capture/live/source.hpp"
 

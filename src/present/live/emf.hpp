@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/load/status.hpp"
+#include "analysis/load/live_status.hpp"
 
 namespace gpuwhy {
 

@@ -1,7 +1,7 @@
 // What `serve` exports.
 #pragma once
 
-#include "analysis/load/status.hpp"
+#include "analysis/load/live_status.hpp"
 #include "present/live/exposition.hpp"
 
 namespace gpuwhy {

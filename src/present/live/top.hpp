@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/load/status.hpp"
+#include "analysis/load/live_status.hpp"
 #include "present/console.hpp"
 
 namespace gpuwhy {

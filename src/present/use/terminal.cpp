@@ -220,7 +220,7 @@ std::string log_verdict(const Report& report) {
     readings = std::max(readings, gpu.use->readings);
     duration = std::max(duration, gpu.use->duration_ns);
     utilization.add(gpu.use->utilization);
-    if (is_telling(gpu.use->saturation)) saturation.add(gpu.use->saturation.value);
+    if (is_reliable(gpu.use->saturation)) saturation.add(gpu.use->saturation.value);
     inferred |= gpu.use->saturation.evidence == Evidence::inferred;
   }
   const std::string name = names.size() == 1 ? *names.begin() : "";

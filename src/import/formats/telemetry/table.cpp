@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/formats/telemetry/log.hpp"
-#include "import/formats/telemetry/turns.hpp"
+#include "import/formats/telemetry/unnamed_gpus.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
@@ -25,7 +25,7 @@ struct Group {
 
 class TableLog {
  public:
-  TableLog(const std::string& name, TableReader& table) : table_(table), log_(name, Source::common), turns_(log_) {}
+  TableLog(const std::string& name, TableReader& table) : table_(table), log_(name, Source::common), unnamed_(log_) {}
 
   Recording read() {
     bind();
@@ -38,7 +38,7 @@ class TableLog {
       if (table_.cells().front().starts_with('#')) continue;  // a comment, or the units under dmon's header
       if (!fits() || !(groups_.empty() ? read_row() : read_wide_row())) table_.skip_row();
     }
-    turns_.finish();
+    unnamed_.finish();
     for (std::string& warning : table_.warnings()) log_.warn(std::move(warning));
     return log_.finish();
   }
@@ -150,7 +150,7 @@ class TableLog {
       return false;
     }
     identified_ |= identified;
-    names_gpus_ || !row_.who.host.empty() ? log_.add(row_) : turns_.add(row_, table_.headers_read());
+    names_gpus_ || !row_.who.host.empty() ? log_.add(row_) : unnamed_.add(row_, table_.headers_read());
     return true;
   }
 
@@ -174,7 +174,7 @@ class TableLog {
 
   TableReader& table_;
   Log log_;
-  Turns turns_;
+  UnnamedGpus unnamed_;
   Row row_;
   std::vector<Bound> shared_;
   std::vector<std::optional<Column>> by_place_;  // the same columns

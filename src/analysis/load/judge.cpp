@@ -1,4 +1,4 @@
-#include "analysis/load/verdict.hpp"
+#include "analysis/load/judge.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "analysis/load/tracker.hpp"
+#include "analysis/load/gpu_tracker.hpp"
 
 #include <algorithm>
 

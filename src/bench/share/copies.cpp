@@ -1,4 +1,4 @@
-#include "bench/share/crew.hpp"
+#include "bench/share/copies.hpp"
 
 #include <poll.h>
 
@@ -44,22 +44,22 @@ std::string last_complaint(const Copy& copy) {
   return found == lines.rend() ? "" : ": " + shorten(printable(trim(*found)), 200);
 }
 
-class Crew {
+class RunningCopies {
  public:
-  Crew(const CrewJob& job, int copies) : job_(job), copies_(copies), result_{.row = {.processes = copies}} {
+  RunningCopies(const CopiesJob& job, int copies) : job_(job), copies_(copies), result_{.row = {.processes = copies}} {
     if (whole_runs()) opened_ = steady_time();
     for (Copy& copy : copies_) {
       if (whole_runs()) copy.marks.push_back(steady_time());
       start(copy);
     }
   }
-  ~Crew() {
+  ~RunningCopies() {
     for (Copy& copy : copies_) copy.process->ask_to_end();
   }
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  RunningCopies(const RunningCopies&) = delete;
+  RunningCopies& operator=(const RunningCopies&) = delete;
 
-  CrewResult run(const std::function<void()>& tick);
+  CopiesResult run(const std::function<void()>& tick);
 
  private:
   bool whole_runs() const { return job_.step_text.empty(); }
@@ -76,36 +76,36 @@ class Crew {
   void advance(Nanoseconds now);
   void fail(Outcome outcome, std::string why);
 
-  const CrewJob& job_;
+  const CopiesJob& job_;
   std::vector<Copy> copies_;
-  CrewResult result_;
+  CopiesResult result_;
   bool released_ = false;
   std::optional<Nanoseconds> opened_;  // when timing starts
   bool over_ = false;
 };
 
-void Crew::start(Copy& copy) const {
+void RunningCopies::start(Copy& copy) const {
   copy.process = std::make_unique<Process>(job_.program);
   copy.last_words.clear();
   copy.last_progress = steady_time();
   if (job_.ready_text.empty()) copy.process->close_input();
 }
 
-bool Crew::all_made(std::size_t steps) const {
+bool RunningCopies::all_made(std::size_t steps) const {
   return opened_ && all([&](const Copy& copy) {
            return copy.marks.size() > steps && copy.marks[copy.marks.size() - 1 - steps] >= *opened_ &&
                   copy.marks.back() > *std::lower_bound(copy.marks.begin(), copy.marks.end(), *opened_);
          });
 }
 
-void Crew::wait_for_output() const {
+void RunningCopies::wait_for_output() const {
   std::vector<pollfd> outputs;
   outputs.reserve(copies_.size());
   for (const Copy& copy : copies_) outputs.push_back({copy.process->output(), POLLIN, 0});
   poll(outputs.data(), outputs.size(), kPollMs);
 }
 
-void Crew::take_line(Copy& copy, Nanoseconds now) {
+void RunningCopies::take_line(Copy& copy, Nanoseconds now) {
   if (!whole_runs() && contains(copy.line, job_.step_text)) {
     copy.marks.push_back(now);
     copy.last_progress = now;
@@ -116,7 +116,7 @@ void Crew::take_line(Copy& copy, Nanoseconds now) {
   copy.line.clear();
 }
 
-void Crew::listen(Copy& copy, Nanoseconds now) {
+void RunningCopies::listen(Copy& copy, Nanoseconds now) {
   // In this order, nothing that it wrote before it ended is missed.
   const std::optional<int> status = copy.process->exit_status();
   const std::string text = copy.process->read();
@@ -136,7 +136,7 @@ void Crew::listen(Copy& copy, Nanoseconds now) {
   }
 }
 
-void Crew::handle_exit(Copy& copy, int status, Nanoseconds now) {
+void RunningCopies::handle_exit(Copy& copy, int status, Nanoseconds now) {
   if (status != 0) {
     fail(tells_of_full_memory(copy.last_words) ? Outcome::out_of_memory : Outcome::failed,
          fmt::format("exit status {}{}", status, last_complaint(copy)));
@@ -153,7 +153,7 @@ void Crew::handle_exit(Copy& copy, int status, Nanoseconds now) {
   }
 }
 
-void Crew::advance(Nanoseconds now) {
+void RunningCopies::advance(Nanoseconds now) {
   if (!released_ && all([](const Copy& copy) { return copy.ready; })) {
     for (Copy& copy : copies_) copy.process->send_line();
     released_ = true;
@@ -162,14 +162,14 @@ void Crew::advance(Nanoseconds now) {
   if (all_made(whole_runs() ? 1 : kFewestSteps) && now >= *opened_ + job_.timed) over_ = true;
 }
 
-void Crew::fail(Outcome outcome, std::string why) {
+void RunningCopies::fail(Outcome outcome, std::string why) {
   over_ = true;
   if (result_.row.outcome == Outcome::out_of_memory) return;  // the likely cause of whatever else went wrong
   result_.row.outcome = outcome;
   result_.row.failure = std::move(why);
 }
 
-CrewResult Crew::run(const std::function<void()>& tick) {
+CopiesResult RunningCopies::run(const std::function<void()>& tick) {
   while (!over_) {
     wait_for_output();
     const Nanoseconds now = steady_time();
@@ -189,8 +189,8 @@ CrewResult Crew::run(const std::function<void()>& tick) {
 
 }  // namespace
 
-CrewResult run_crew(const CrewJob& job, int copies, const std::function<void()>& tick) {
-  return Crew(job, copies).run(tick);
+CopiesResult run_copies(const CopiesJob& job, int copies, const std::function<void()>& tick) {
+  return RunningCopies(job, copies).run(tick);
 }
 
 }  // namespace gpuwhy::bench

@@ -1,4 +1,4 @@
-#include "capture/run/witness.hpp"
+#include "capture/run/group_signals.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -29,9 +29,9 @@ void dismiss(pid_t pid) {
 
 }  // namespace
 
-Witness::~Witness() { dismiss(pid_); }
+GroupSignals::~GroupSignals() { dismiss(pid_); }
 
-void Witness::spawn() {
+void GroupSignals::spawn() {
   pid_ = 0;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
@@ -56,8 +56,8 @@ void Witness::spawn() {
   posix_spawn_file_actions_destroy(&files);
 }
 
-// A pending signal cannot be cleared from outside, so a new witness takes over. They overlap, to miss nothing.
-void Witness::collect() {
+// A pending signal cannot be cleared from outside, so a new `cat` takes over. They overlap, to miss nothing.
+void GroupSignals::collect() {
   if (pending_signals(pid_) == 0) return;
   const pid_t old = pid_;
   const Descriptor old_input = std::move(input_);
@@ -66,7 +66,7 @@ void Witness::collect() {
   dismiss(old);
 }
 
-bool Witness::also_got(int signal) {
+bool GroupSignals::got(int signal) {
   const std::uint64_t bit = std::uint64_t{1} << (signal - 1);
   for (int waited_ms = 0; waited_ms < 50; ++waited_ms) {
     collect();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/load/recent.hpp"
-#include "analysis/load/status.hpp"
+#include "analysis/load/live_status.hpp"
+#include "analysis/load/recent_readings.hpp"
 
 namespace gpuwhy {
 

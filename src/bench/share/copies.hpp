@@ -8,7 +8,7 @@
 
 namespace gpuwhy::bench {
 
-struct CrewJob {
+struct CopiesJob {
   Program program;
   // A line of output that contains this ends a step. If it is empty, a step is a whole run, and a copy that ends is
   // started again at once.
@@ -21,12 +21,12 @@ struct CrewJob {
   Nanoseconds patience = 0;  // for any one step, or for the first
 };
 
-struct CrewResult {
+struct CopiesResult {
   ShareRow row;
   std::string announcement;  // the rest of a copy's ready line
 };
 
 // Calls `tick` every few milliseconds while timing. No copy is left when it returns. Throws Error if none can start.
-CrewResult run_crew(const CrewJob& job, int copies, const std::function<void()>& tick);
+CopiesResult run_copies(const CopiesJob& job, int copies, const std::function<void()>& tick);
 
 }  // namespace gpuwhy::bench

@@ -1,4 +1,4 @@
-#include "analysis/load/incidents.hpp"
+#include "analysis/load/xid_errors.hpp"
 
 #include <algorithm>
 #include <cmath>

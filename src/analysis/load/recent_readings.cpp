@@ -1,9 +1,9 @@
-#include "analysis/load/recent.hpp"
+#include "analysis/load/recent_readings.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/load/verdict.hpp"
+#include "analysis/load/judge.hpp"
 #include "model/live.hpp"
 
 namespace gpuwhy {

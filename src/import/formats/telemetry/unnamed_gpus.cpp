@@ -1,4 +1,4 @@
-#include "import/formats/telemetry/turns.hpp"
+#include "import/formats/telemetry/unnamed_gpus.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -18,17 +18,17 @@ constexpr Nanoseconds kShortestPoll = 50 * kMillisecond;
 
 }  // namespace
 
-void Turns::add(Row& row, std::int64_t headers) {
+void UnnamedGpus::add(Row& row, std::int64_t headers) {
   if (gpus_ != 0) return pass_on(row, headers);
   held_.push_back({row, headers});
   if (held_.size() == kRowsToJudge) settle();
 }
 
-void Turns::finish() {
+void UnnamedGpus::finish() {
   if (gpus_ == 0 && !held_.empty()) settle();
 }
 
-void Turns::settle() {
+void UnnamedGpus::settle() {
   std::vector<double> gaps;
   for (std::size_t i = 1; i < held_.size(); ++i) {
     const std::optional<Nanoseconds>& from = held_[i - 1].row.reading.time;
@@ -58,7 +58,7 @@ void Turns::settle() {
 }
 
 // The length that nearly all bursts share, or 1.
-int Turns::usual_burst() const {
+int UnnamedGpus::usual_burst() const {
   std::vector<int> bursts{1};
   for (std::size_t i = 1; i < held_.size(); ++i) {
     const Mark before{held_[i - 1].row.reading.time, held_[i - 1].headers};
@@ -75,7 +75,7 @@ int Turns::usual_burst() const {
 }
 
 // A clock of whole seconds or minutes makes bursts too, out of one GPU's rows: one burst for each tick.
-bool Turns::may_be_ticks() const {
+bool UnnamedGpus::may_be_ticks() const {
   Nanoseconds tick = 60 * kSecond;
   for (const Held& held : held_) {
     const std::optional<Nanoseconds>& time = held.row.reading.time;
@@ -95,7 +95,7 @@ bool Turns::may_be_ticks() const {
 }
 
 // Whether a row is much more like the one a whole burst earlier than like the one just before it.
-bool Turns::turns_differ() const {
+bool UnnamedGpus::turns_differ() const {
   const auto burst = static_cast<std::size_t>(gpus_);
   for (const Metric metric :
        {Metric::gpu_util, Metric::power_watts, Metric::temperature_c, Metric::memory_used_bytes}) {
@@ -114,11 +114,11 @@ bool Turns::turns_differ() const {
   return false;
 }
 
-bool Turns::starts_poll(const Mark& before, const Mark& row) const {
+bool UnnamedGpus::starts_poll(const Mark& before, const Mark& row) const {
   return before.time && row.time ? std::abs(*row.time - *before.time) >= poll_gap_ : row.headers != before.headers;
 }
 
-void Turns::pass_on(Row& row, std::int64_t headers) {
+void UnnamedGpus::pass_on(Row& row, std::int64_t headers) {
   if (gpus_ > 1) {
     const Mark mark{row.reading.time, headers};
     turn_ = starts_poll(previous_, mark) ? 0 : (turn_ + 1) % gpus_;

@@ -11,10 +11,10 @@ struct Plan {
 };
 
 // One GPU and the means to time work on it.
-class Rig {
+class GpuTimer {
  public:
   // Describes the GPU in `run`, and keeps adding warnings to it.
-  Rig(int index, BenchRun& run, Progress progress);
+  GpuTimer(int index, BenchRun& run, Progress progress);
 
   const Gpu& gpu() const { return gpu_; }
   const Card& card() const { return gpu_.card(); }

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/load/holdings.hpp"
+#include "analysis/load/judge.hpp"
 #include "analysis/load/saturation.hpp"
-#include "analysis/load/usage.hpp"
-#include "analysis/load/verdict.hpp"
 #include "model/live.hpp"
 
 namespace gpuwhy {

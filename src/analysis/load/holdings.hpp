@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/load/verdict.hpp"
+#include "analysis/load/judge.hpp"
 #include "model/live.hpp"
 
 namespace gpuwhy {

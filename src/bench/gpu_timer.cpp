@@ -1,4 +1,4 @@
-#include "bench/rig.hpp"
+#include "bench/gpu_timer.hpp"
 
 #include <algorithm>
 
@@ -55,15 +55,15 @@ BenchRun& described(BenchRun& run, const Card& card) {
 
 }  // namespace
 
-Rig::Rig(int index, BenchRun& run, Progress progress)
+GpuTimer::GpuTimer(int index, BenchRun& run, Progress progress)
     : gpu_(index), run_(described(run, gpu_.card())), monitor_(run, 1), progress_(std::move(progress)) {}
 
-const Blas& Rig::blas() {
+const Blas& GpuTimer::blas() {
   if (!blas_) blas_.emplace(gpu_);
   return *blas_;
 }
 
-Timing Rig::time(const Work& work, Plan plan) {
+Timing GpuTimer::time(const Work& work, Plan plan) {
   Laps laps(gpu_);
   laps.queue(work, 1);
   double elapsed = laps.finish();
@@ -95,7 +95,7 @@ Timing Rig::time(const Work& work, Plan plan) {
   return summarize(samples, readings);
 }
 
-Timing Rig::time_round_trip(const Work& work, int calls) {
+Timing GpuTimer::time_round_trip(const Work& work, int calls) {
   std::vector<double> samples;
   for (int i = 0; i < calls; ++i) {
     const Nanoseconds start = steady_time();
@@ -106,7 +106,7 @@ Timing Rig::time_round_trip(const Work& work, int calls) {
   return summarize(samples, {monitor_.read(false)});
 }
 
-void Rig::attempt(const std::string& name, const std::function<void()>& measurement) {
+void GpuTimer::attempt(const std::string& name, const std::function<void()>& measurement) {
   const auto skip = [&](const Error& error) { run_.warnings.push_back(skipped(name, error)); };
   progress_(name);
   try {

@@ -1,4 +1,4 @@
-#include "analysis/load/usage.hpp"
+#include "analysis/load/holdings.hpp"
 
 #include <algorithm>
 #include <array>

@@ -9,9 +9,9 @@ namespace gpuwhy::telemetry {
 
 // Tells the GPUs apart in a table that does not name them. nvidia-smi lists them in turn, so the rows come in bursts:
 // close together in time, or else under one header.
-class Turns {
+class UnnamedGpus {
  public:
-  explicit Turns(Log& log) : log_(log) {}
+  explicit UnnamedGpus(Log& log) : log_(log) {}
 
   // `headers` counts the header lines above the row.
   void add(Row& row, std::int64_t headers);
