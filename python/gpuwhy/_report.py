@@ -81,6 +81,7 @@ class Report(Record):
     findings: list[Finding]
     errors: list[dict[str, Any]]
     warnings: list[str]
+    warning_ids: list[str]  # the kind of each, such as "cut_off"
 
     html: str
     _arguments: list[str]

@@ -37,13 +37,6 @@ std::vector<Place> places_of(std::span<const Recording> recordings) {
   return places;
 }
 
-void add_warnings(const std::vector<std::string>& warnings, Report& report) {
-  for (const std::string& warning : warnings) {
-    const bool said = std::find(report.warnings.begin(), report.warnings.end(), warning) != report.warnings.end();
-    if (!said) report.warnings.push_back(warning);
-  }
-}
-
 // Of several GPUs with the same finding, the one that gains most describes it.
 void add_findings(std::vector<Finding> findings, std::size_t gpu, Report& report) {
   for (Finding& finding : findings) {
@@ -67,9 +60,10 @@ void warn_of_separate_runs(Report& report) {
              (gpu.rank || same_gpu);
     });
     if (earlier == later) continue;
-    report.warnings.push_back(fmt::format(
+    report.warnings.add(
+        WarningId::unlike_runs,
         "The inputs are separate runs, and each finding is of one of them. To compare two: gpuwhy diff {} {}",
-        report.inputs[earlier->recording], report.inputs[later->recording]));
+        report.inputs[earlier->recording], report.inputs[later->recording]);
     return;
   }
 }
@@ -78,7 +72,7 @@ void warn_of_separate_runs(Report& report) {
 void join_views(std::vector<Place>& places, std::vector<Account>& accounts, const AccountOptions& options,
                 Report& report) {
   const Loans loans = lend_counters(accounts);
-  add_warnings(loans.warnings, report);
+  report.warnings.append(loans.warnings);
   std::set<std::size_t, std::greater<>> lenders;
   for (const Loan& loan : loans.made) {
     AccountOptions joined = options;
@@ -103,9 +97,9 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   Report report;
   for (const Recording& recording : recordings) {
     report.inputs.push_back(recording.path);
-    add_warnings(recording.warnings, report);
+    report.warnings.append(recording.warnings);
   }
-  add_warnings(gaps_in_job(recordings), report);
+  report.warnings.append(gaps_in_job(recordings));
 
   const AccountOptions accounting{options.peaks, options.step_ms, options.keep_slices, options.matmul_only};
   std::vector<Place> places = places_of(recordings);
@@ -130,8 +124,8 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
     // Ranks move in step, so a fix that only one of them needs would not speed up the job, unless it is the straggler.
     if (ranks.typical && ranks.typical != i) continue;
     Diagnosis diagnosis = diagnose(accounts[i], table);
-    add_warnings(caveats_on(accounts[i], gpu), report);
-    add_warnings(diagnosis.warnings, report);
+    report.warnings.append(caveats_on(accounts[i], gpu));
+    report.warnings.append(diagnosis.warnings);
     add_findings(std::move(diagnosis.findings), i, report);
   }
 

@@ -12,6 +12,7 @@
 #include "analysis/load/use_report.hpp"
 #include "analysis/timeline/ledger.hpp"
 #include "model/counters.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -101,7 +102,7 @@ struct Report {
   std::vector<XidError> errors;          // gravest first
   std::optional<Bill> cost;              // with AnalysisOptions::price_per_hour
   std::optional<Baseline> baseline;
-  std::vector<std::string> warnings;
+  Warnings warnings;
   std::string evidence;    // "kernel times and operator shapes"
   std::string learn_more;  // what to record for a fuller answer
 };

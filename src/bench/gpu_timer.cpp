@@ -107,7 +107,7 @@ Timing GpuTimer::time_round_trip(const Work& work, int calls) {
 }
 
 void GpuTimer::attempt(const std::string& name, const std::function<void()>& measurement) {
-  const auto skip = [&](const Error& error) { run_.warnings.push_back(skipped(name, error)); };
+  const auto skip = [&](const Error& error) { run_.warnings.add({WarningId::not_measured, skipped(name, error)}); };
   progress_(name);
   try {
     measurement();

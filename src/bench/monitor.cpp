@@ -16,10 +16,10 @@ Monitor::Monitor(BenchRun& run, int own_contexts) {
     failure = error.what();
   }
   if (!gpu_) {
-    run.warnings.push_back("Clock, throttle state and activity are unknown: " + failure);
+    run.warnings.add({WarningId::no_telemetry, "Clock, throttle state and activity are unknown: " + failure});
   } else if (const auto users = gpu_->processes(); users && std::ssize(*users) > own_contexts) {
-    run.warnings.push_back(fmt::format("This GPU has {} besides ours. Any work of theirs lowers these figures.",
-                                       std::ssize(*users) - own_contexts > 1 ? "other processes" : "a process"));
+    run.warnings.add(WarningId::shared_gpu, "This GPU has {} besides ours. Any work of theirs lowers these figures.",
+                     std::ssize(*users) - own_contexts > 1 ? "other processes" : "a process");
   }
 }
 

@@ -31,15 +31,15 @@ std::vector<Recording> read_as(const Format& format, Input& input) {
     recording.path = input.name();
     if (recording.format.empty()) recording.format = format.name;
   }
-  std::vector<std::string>& warnings = recordings.front().warnings;
+  Warnings& warnings = recordings.front().warnings;
   warnings.insert(warnings.begin(), input.warnings().begin(), input.warnings().end());
   return recordings;
 }
 
 // Among several files, the reader must know which to fetch again.
 void name_cut_file(Recording& recording) {
-  for (std::string& warning : recording.warnings) {
-    if (contains(warning, "is cut off")) warning.insert(0, recording.path + ": ");
+  for (Warning& warning : recording.warnings) {
+    if (warning.id == WarningId::cut_off) warning.text.insert(0, recording.path + ": ");
   }
 }
 
@@ -92,17 +92,18 @@ class Importer {
     Skipped skipped;
     import_listing(list_folder(path), 0, skipped);
     if (recordings_.size() == first) refuse_folder(path, skipped);
-    std::vector<std::string>& warnings = recordings_[first].warnings;
+    Warnings& warnings = recordings_[first].warnings;
     const auto note = [&](const std::vector<Error>& errors, std::string_view noun) {
       if (errors.empty()) return;
-      warnings.push_back(fmt::format("skipped {} in {}: {}{}", format_count(std::ssize(errors), noun), path,
-                                     errors.front().what(), errors.size() > 1 ? ", and so on" : ""));
+      warnings.add(WarningId::skipped_files, "skipped {} in {}: {}{}", format_count(std::ssize(errors), noun), path,
+                   errors.front().what(), errors.size() > 1 ? ", and so on" : "");
     };
     note(skipped.unusable, "unusable file");
     note(skipped.repeated, "second view");
     note(skipped.foreign, "other file");
     if (skipped.folders != 0) {
-      warnings.push_back(fmt::format("did not look into {} in {}", format_count(skipped.folders, "folder"), path));
+      warnings.add(WarningId::skipped_files, "did not look into {} in {}", format_count(skipped.folders, "folder"),
+                   path);
     }
   }
 
@@ -178,8 +179,8 @@ class Importer {
       if (original == recordings_.end()) {
         recordings_.push_back(std::move(recording));
       } else {
-        original->warnings.push_back(
-            fmt::format("skipped 1 duplicate: {} has the same events as {}", recording.path, original->path));
+        original->warnings.add(WarningId::duplicate_input, "skipped 1 duplicate: {} has the same events as {}",
+                               recording.path, original->path);
       }
     }
   }

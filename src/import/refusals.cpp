@@ -51,11 +51,12 @@ std::string shell_word(const std::string& text) {
 
 void refuse_if_unpacking_failed(const Input& input) {
   if (input.warnings().empty()) return;
-  const std::string& cause = input.warnings().front();
-  throw Error(fmt::format("{} cannot be read: {}", input.name(), cause),
-              cause == kZstdLongWindow ? fmt::format("unpack it on the way in: zstd -dc --long=31 {} | gpuwhy report -",
-                                                     shell_word(input.name()))
-                                       : "copy or export it again");
+  const Warning& cause = input.warnings().front();
+  throw Error(
+      fmt::format("{} cannot be read: {}", input.name(), cause.text),
+      cause.id == WarningId::long_window
+          ? fmt::format("unpack it on the way in: zstd -dc --long=31 {} | gpuwhy report -", shell_word(input.name()))
+          : "copy or export it again");
 }
 
 }  // namespace

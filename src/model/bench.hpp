@@ -8,6 +8,7 @@
 
 #include "model/device.hpp"
 #include "model/reading.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -22,7 +23,7 @@ struct Timing {
 // What every result has.
 struct BenchRun {
   DeviceInfo gpu;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 enum class CeilingKind : std::uint8_t { cores, tensor, bandwidth, latency };

@@ -8,6 +8,7 @@
 #include "model/device.hpp"
 #include "model/occupants.hpp"
 #include "model/reading.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -21,7 +22,7 @@ struct LiveNode {
   int unopened_gpus = 0;
   std::string driver_version;
   std::string replayed_path;  // empty when live
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 struct GpuSample {

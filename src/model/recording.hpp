@@ -10,6 +10,7 @@
 #include "model/string_pool.hpp"
 #include "model/telemetry.hpp"
 #include "model/timeline.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -62,8 +63,8 @@ struct Recording {
   std::vector<Gpu> gpus;
   std::vector<XidEvent> xids;
 
-  std::vector<std::string> warnings;  // whatever was skipped or lost, with its count
-  std::string learn_more;             // what to record for a fuller answer; analysis has a default
+  Warnings warnings;       // whatever was skipped or lost, with its count
+  std::string learn_more;  // what to record for a fuller answer; analysis has a default
 };
 
 }  // namespace gpuwhy

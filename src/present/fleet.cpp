@@ -155,7 +155,8 @@ std::string fleet_json(const FleetReport& report) {
     json.array("unhealthy", [&] {
       for (const UnhealthyGpu& gpu : report.unhealthy) json.object([&] { write_gpu(json, gpu); });
     });
-    json.field("warnings", waste.warnings);
+    json.field("warnings", waste.warnings.texts());
+    json.field("warning_ids", waste.warnings.ids());
   });
   return json.text();
 }

@@ -54,7 +54,7 @@ TEST(Attribution, KernelsThatOnlyRunTogetherGetNoConfidence) {
     gpu.run_beside("a", 400'000, {.sm = 0.1F});
     gpu.run("b", 400'000, {.sm = 0.7F});
   }
-  EXPECT_THAT(gpu.attribute().warnings, Contains(HasSubstr("to tell apart")));
+  EXPECT_THAT(gpu.attribute().warnings.texts(), Contains(HasSubstr("to tell apart")));
   EXPECT_NEAR(*gpu.kind("a").counters.sm_active + *gpu.kind("b").counters.sm_active, 0.8, 0.01);
   EXPECT_NEAR(*gpu.kind("a").counters.clock_mhz, 1830, 1);
   EXPECT_LT(gpu.kind("a").counters.confidence, 0.01);
@@ -66,7 +66,7 @@ TEST(Attribution, WorkMissingFromTheTraceIsNotCreditedToItsNeighbours) {
     gpu.run("spin", 33'000, {.sm = 0.01F});
     gpu.work(210'000, {.gbps = 3000});
   }
-  EXPECT_THAT(gpu.attribute().warnings, Contains(HasSubstr("not in the trace")));
+  EXPECT_THAT(gpu.attribute().warnings.texts(), Contains(HasSubstr("not in the trace")));
   EXPECT_NEAR(*gpu.kind("spin").counters.dram_active, 0, 0.01);
 }
 
@@ -87,7 +87,8 @@ TEST(Attribution, AKernelThatNoSampleSawStaysUnknown) {
   gpu.trace("unseen", {2 * kMillisecond, 3 * kMillisecond});
   const Attribution& result = gpu.attribute();
   EXPECT_EQ(result.kinds.size(), 1U);
-  EXPECT_THAT(result.warnings, Contains(HasSubstr("50% of kernel time is in kernels that no counter sample saw")));
+  EXPECT_THAT(result.warnings.texts(),
+              Contains(HasSubstr("50% of kernel time is in kernels that no counter sample saw")));
 }
 
 TEST(Attribution, WorkPerCallHoldsWhenTheSampledCallsWereSlowerOrOfOneSize) {
@@ -134,7 +135,7 @@ TEST(Attribution, OnlyManyRequestsOfOneSectorShowAStride) {
 TEST(Attribution, SaysWhenItAssumesAPrecision) {
   SimulatedGpu gpu;
   gpu.run("my_kernel", kMillisecond, {.tensor = 0.5F});
-  EXPECT_THAT(gpu.attribute().warnings, Contains(HasSubstr("assume 16 bits")));
+  EXPECT_THAT(gpu.attribute().warnings.texts(), Contains(HasSubstr("assume 16 bits")));
   EXPECT_TRUE(gpu.kind("my_kernel").counters.precision_assumed);
 }
 

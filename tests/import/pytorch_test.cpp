@@ -58,7 +58,7 @@ TEST(PytorchTrace, JoinsAKernelToItsLaunchOperatorAndShapes) {
       span("cuda_driver", "cuLaunchKernel", 50, 50, 12, 3, R"("correlation":9)"),
   });
   const Gpu& gpu = recording.gpus.at(0);
-  EXPECT_THAT(recording.warnings, IsEmpty());
+  EXPECT_THAT(recording.warnings.texts(), IsEmpty());
   EXPECT_EQ(recording.geometries.at(gpu.events[0].geometry), (Geometry{{4, 2, 1}, {128, 1, 1}, 32}));
   const std::vector<HostRange>& ranges = recording.hosts.at(0).ranges;
   const HostRange& op = ranges.at(launch_of(recording, gpu, 0).range);
@@ -121,7 +121,7 @@ TEST(PytorchTrace, KeepsMergedRanksApartThoughTheirIdsCollide) {
     EXPECT_EQ(operator_of(recording, recording.gpus[0], 0), "op0");
     EXPECT_EQ(operator_of(recording, recording.gpus[1], 0), "op1");
     EXPECT_EQ(recording.gpus[1].rank, offset == 1 ? std::nullopt : std::optional(1));
-    EXPECT_THAT(recording.warnings, IsEmpty());
+    EXPECT_THAT(recording.warnings.texts(), IsEmpty());
   }
 }
 
@@ -129,7 +129,7 @@ TEST(PytorchTrace, WarnsWhereRanksCannotBeToldApart) {
   const Recording recording = read({span("cuda_runtime", "cudaLaunchKernel", 500, 1, 12, 1, R"("correlation":1)"),
                                     span("cuda_runtime", "cudaLaunchKernel", 501, 1, 13, 1, R"("correlation":1)"),
                                     span("kernel", "k", 0, 7, 30, 5, R"("correlation":1)")});
-  EXPECT_THAT(recording.warnings, ElementsAre(HasSubstr("several processes claim the launch of 1 GPU event")));
+  EXPECT_THAT(recording.warnings.texts(), ElementsAre(HasSubstr("several processes claim the launch of 1 GPU event")));
 }
 
 TEST(PytorchTrace, FindsTheOperatorOfACallFiledUnderAnotherThreadId) {
@@ -172,7 +172,7 @@ TEST(PytorchTrace, GivesTheSameEventsWhereverChunksAreCut) {
     EXPECT_EQ(recording.names[gpu.events[1].name], R"(5" disk)");
     EXPECT_EQ(recording.names[gpu.events[2].name], R"(C:\users\)");
     EXPECT_EQ(gpu.device.name, "G");
-    EXPECT_THAT(recording.warnings, ElementsAre(HasSubstr("mended 33 damaged events")));
+    EXPECT_THAT(recording.warnings.texts(), ElementsAre(HasSubstr("mended 33 damaged events")));
   }
 }
 
@@ -186,7 +186,7 @@ TEST(PytorchTrace, KeepsEveryWholeEventOfAFileCutAnywhere) {
   for (std::size_t size = ends.front(); size <= text.size(); ++size) {
     const Recording recording = import_bytes("test", text.substr(0, size), {});
     EXPECT_EQ(recording.gpus.at(0).events.size(), std::upper_bound(ends.begin(), ends.end(), size) - ends.begin());
-    EXPECT_THAT(recording.warnings, ElementsAre(HasSubstr("cut off"))) << size;
+    EXPECT_THAT(recording.warnings.texts(), ElementsAre(HasSubstr("cut off"))) << size;
   }
 }
 

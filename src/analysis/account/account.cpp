@@ -41,12 +41,14 @@ void imply_costs_of_totals(Account& account) {
 
 void keep_matmuls(Account& account) {
   if (account.has_timeline()) {
-    account.warnings.emplace_back("--matmul-only applies to counter files and summaries; a timeline is kept whole.");
+    account.warnings.add(WarningId::flag_not_applied,
+                         "--matmul-only applies to counter files and summaries; a timeline is kept whole.");
     return;
   }
   std::vector<Work>& works = account.work_table.works;
   const auto dropped = std::erase_if(works, [](const Work& work) { return !does_matrix_math(work.category); });
-  if (works.empty() && dropped > 0) account.warnings.emplace_back("--matmul-only found no matmul kernel.");
+  if (works.empty() && dropped > 0)
+    account.warnings.add(WarningId::flag_not_applied, "--matmul-only found no matmul kernel.");
 }
 
 // Rounds a running sum rather than each term, so that the works of a lane add up to exactly its time.
@@ -83,8 +85,8 @@ void account_gaps(Account& account) {
 void remove_overhead(Account& account, double step_ms) {
   constexpr double kTolerance = 0.1;
   if (account.window.steps.empty()) {
-    account.warnings.emplace_back(
-        "--step-ms was not applied, because no steps were found. Call profiler.step() each step.");
+    account.warnings.add(WarningId::flag_not_applied,
+                         "--step-ms was not applied, because no steps were found. Call profiler.step() each step.");
     return;
   }
   const auto steps = static_cast<double>(account.window.steps.size());
@@ -97,10 +99,11 @@ void remove_overhead(Account& account, double step_ms) {
     const std::string outcome = removed > 0 ? fmt::format("All of them were taken out, which leaves {}",
                                                           format_duration((traced - removed) / steps))
                                             : "Nothing was taken out";
-    account.warnings.push_back(fmt::format(
+    account.warnings.add(
+        WarningId::tracer_overhead,
         "Launch gaps cannot explain a true step of {} where the traced one takes {}. {}. Check that both are of the "
         "same job.",
-        format_duration(step_ms * kMillisecond), format_duration(traced / steps), outcome));
+        format_duration(step_ms * kMillisecond), format_duration(traced / steps), outcome);
   }
 }
 
@@ -123,7 +126,8 @@ void warn_if_uncorrected(Account& account) {
   constexpr Nanoseconds kOneIn = 20;
   if (account.timeline.recording().kind != SourceKind::run || account.overhead_ns) return;
   if (account.idle[Line::launch_gaps] * kOneIn < account.window.length()) return;
-  account.warnings.emplace_back(
+  account.warnings.add(
+      WarningId::tracer_overhead,
       "Launch gaps are not corrected for the tracer's own overhead, because no untraced steps could be timed. Run "
       "for longer, or give --step-ms.");
 }

@@ -9,6 +9,7 @@
 #include "analysis/counters/attribution.hpp"
 #include "analysis/kernels/peaks.hpp"
 #include "analysis/timeline/pauses.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -34,7 +35,7 @@ struct Account {
   std::optional<Nanoseconds> overhead_ns;
   std::optional<Wait> wait;
   bool has_peers = false;  // other ranks of the job are in the input
-  std::vector<std::string> warnings;
+  Warnings warnings;
 
   bool has_timeline() const { return !window.parts.empty(); }
   double length_ns() const { return static_cast<double>(ledger.total()); }

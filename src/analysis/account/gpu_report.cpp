@@ -143,41 +143,43 @@ GpuReport report_on(const Account& account, const KernelTable& table) {
   return report;
 }
 
-std::vector<std::string> caveats_on(const Account& account, const GpuReport& report) {
-  std::vector<std::string> caveats = account.warnings;
+Warnings caveats_on(const Account& account, const GpuReport& report) {
+  Warnings caveats = account.warnings;
   const Peaks& peaks = account.peaks;
   if (!account.works().empty() && !(peaks.reference_tflops() && peaks.memory_gbps)) {
-    caveats.push_back(fmt::format(
+    caveats.add(
+        WarningId::unknown_gpu,
         "{}, so kernel time cannot be judged. Name it with --gpu, or give --peak-tflops and "
         "--peak-gbps.",
-        report.name.empty() ? "The input does not name its GPU" : "The peaks of " + report.name + " are not known"));
+        report.name.empty() ? "The input does not name its GPU" : "The peaks of " + report.name + " are not known");
   }
   const auto share_of = [&](auto&& test) { return time_of(account, test) / account.length_ns(); };
   const double over_math =
       share_of([&](const Work& w) { return roofs_of(w, peaks).reference_ns > kOverRoof * w.time_ns(); });
   if (over_math > kWorthMentioning) {
-    caveats.push_back(
-        fmt::format("Kernels with {} of the time ran above the peak FLOP/s, so the peak is wrong or they "
-                    "skip work that their shapes imply. They count as useful for no longer than they ran.",
-                    format_percent(over_math)));
+    caveats.add(WarningId::above_peak,
+                "Kernels with {} of the time ran above the peak FLOP/s, so the peak is wrong or they "
+                "skip work that their shapes imply. They count as useful for no longer than they ran.",
+                format_percent(over_math));
   }
   const double over_memory =
       share_of([&](const Work& w) { return roofs_of(w, peaks).memory_ns > kOverRoof * w.time_ns(); });
   if (over_memory > kWorthMentioning) {
-    caveats.push_back(
-        fmt::format("Kernels with {} of the time moved data faster than DRAM can, so the cache served them.",
-                    format_percent(over_memory)));
+    caveats.add(WarningId::above_peak,
+                "Kernels with {} of the time moved data faster than DRAM can, so the cache served them.",
+                format_percent(over_memory));
   }
   const bool replayed = !account.has_timeline() && account.timeline.gpu().device.vendor == Vendor::nvidia;
   if (replayed && static_cast<double>(account.ledger[Line::throttled]) > kWorthMentioning * account.length_ns()) {
-    caveats.emplace_back(
-        "Unless given --clock-control none, Nsight Compute lowers the clock, which shows as throttled.");
+    caveats.add(WarningId::tracer_overhead,
+                "Unless given --clock-control none, Nsight Compute lowers the clock, which shows as throttled.");
   }
   const double fp64 =
       share_of([](const Work& w) { return w.pipe == Precision::fp64 || w.pipe == Precision::fp64_tensor; });
   if (fp64 > kWorthMentioning && peaks.reference == Precision::fp16) {
-    caveats.push_back(fmt::format(
-        "FP64 math takes {} of the time. If the job needs it, judge it with --precision fp64.", format_percent(fp64)));
+    caveats.add(WarningId::precision,
+                "FP64 math takes {} of the time. If the job needs it, judge it with --precision fp64.",
+                format_percent(fp64));
   }
   return caveats;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/account/kernel_table.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -11,6 +12,6 @@ namespace gpuwhy {
 GpuReport report_on(const Account& account, const KernelTable& table);
 
 // What a reader must know to trust that report.
-std::vector<std::string> caveats_on(const Account& account, const GpuReport& report);
+Warnings caveats_on(const Account& account, const GpuReport& report);
 
 }  // namespace gpuwhy

@@ -89,13 +89,16 @@ void compare_with(const Baseline& baseline, Report& report) {
     }
     if (!gpu.name.empty() && !baseline.gpu_name.empty() && gpu.name != baseline.gpu_name) other_model = &gpu;
   }
-  if (!compared) report.warnings.emplace_back("The job has none of the baseline's counters, so nothing was compared.");
+  if (!compared)
+    report.warnings.add(WarningId::doubtful_baseline,
+                        "The job has none of the baseline's counters, so nothing was compared.");
   if (beaten) {
-    report.warnings.emplace_back("The job's matmuls beat the baseline, so that is no best case. Give it larger sizes.");
+    report.warnings.add(WarningId::doubtful_baseline,
+                        "The job's matmuls beat the baseline, so that is no best case. Give it larger sizes.");
   }
   if (compared && other_model != nullptr) {
-    report.warnings.push_back(
-        fmt::format("The baseline is from another GPU: {}, not {}.", baseline.gpu_name, other_model->name));
+    report.warnings.add(WarningId::doubtful_baseline, "The baseline is from another GPU: {}, not {}.",
+                        baseline.gpu_name, other_model->name);
   }
 }
 

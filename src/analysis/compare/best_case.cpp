@@ -56,9 +56,8 @@ void set_beside(const LayerBaseline& baseline, const Account& account, GpuReport
 
   const DeviceSpec* spec = gpu.peaks.spec;
   if (spec != nullptr ? identify_device({.name = baseline.gpu_name}) == spec : baseline.gpu_name == gpu.name) return;
-  const std::string warning = fmt::format("The baseline is from another GPU: {}, not {}.", baseline.gpu_name,
-                                          gpu.name.empty() ? "this unnamed one" : gpu.name);
-  if (std::count(report.warnings.begin(), report.warnings.end(), warning) == 0) report.warnings.push_back(warning);
+  report.warnings.add(WarningId::doubtful_baseline, "The baseline is from another GPU: {}, not {}.", baseline.gpu_name,
+                      gpu.name.empty() ? "this unnamed one" : gpu.name);
 }
 
 }  // namespace gpuwhy

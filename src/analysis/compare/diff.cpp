@@ -35,7 +35,7 @@ Basis basis_of(const GpuReport& gpu) {
   return !gpu.steps.empty() ? Basis::step : gpu.window_ns ? Basis::window : Basis::kernel_time;
 }
 
-Run run_of(const Report& report, std::vector<std::string>& warnings) {
+Run run_of(const Report& report, Warnings& warnings) {
   Run run{.inputs = report.inputs.empty() ? "the input" : report.inputs.front()};
   if (report.inputs.size() > 1) run.inputs += fmt::format(" and {} more", report.inputs.size() - 1);
   const auto timed = [](const GpuReport& gpu) { return gpu.ledger && gpu.ledger->total() > 0; };
@@ -49,12 +49,10 @@ Run run_of(const Report& report, std::vector<std::string>& warnings) {
     throw Error(fmt::format("{} has no kernel times to compare", run.inputs),
                 "give two traces or recordings; for a log, use gpuwhy report");
   }
-  for (const std::string& warning : report.warnings) {
-    warnings.push_back(contains(warning, run.inputs) ? warning : fmt::format("{}: {}", run.inputs, warning));
-  }
+  for (const Warning& warning : report.warnings) warnings.add(warning.id, "{}: {}", run.inputs, warning.text);
   if (const std::size_t left = report.gpus.size() - run.gpus.size(); left > 0) {
-    warnings.push_back(fmt::format("{}: left out {} with no {}", run.inputs, format_count(left, "GPU"),
-                                   run.basis == Basis::step ? "steps" : "timeline"));
+    warnings.add(WarningId::unused_data, "{}: left out {} with no {}", run.inputs, format_count(left, "GPU"),
+                 run.basis == Basis::step ? "steps" : "timeline");
   }
   return run;
 }
@@ -165,14 +163,15 @@ void warn_of_what_the_mean_hides(const Run& before, const Run& after, Diff& diff
   if (diff.basis != Basis::step) return;
   const double usual = median_length(after.gpus.front()->steps) / median_length(before.gpus.front()->steps) - 1;
   if (usual > kNotableSkew && usual > diff.slowdown() + kNotableSkew) {
-    diff.warnings.push_back(
-        fmt::format("the median step is {} slower; a few uneven steps hide that from the mean", format_percent(usual)));
+    diff.warnings.add(WarningId::uncertain_steps,
+                      "the median step is {} slower; a few uneven steps hide that from the mean",
+                      format_percent(usual));
   }
   const Nanoseconds first = before.gpus.front()->startup_ns.value_or(0);
   const Nanoseconds second = after.gpus.front()->startup_ns.value_or(0);
   if (static_cast<double>(std::abs(second - first)) > diff.time_ns.before) {
-    diff.warnings.push_back(fmt::format("start-up is left out of the comparison: {}, then {}", format_duration(first),
-                                        format_duration(second)));
+    diff.warnings.add(WarningId::unused_data, "start-up is left out of the comparison: {}, then {}",
+                      format_duration(first), format_duration(second));
   }
 }
 
@@ -186,12 +185,14 @@ void judge(const Run& before, const Run& after, Diff& diff) {
     diff.verdict = diff.time_ns.delta() < 0 ? Diff::Verdict::faster : Diff::Verdict::slower;
   }
   if (diff.basis != Basis::step) {
-    diff.warnings.emplace_back("neither run has steps, so the noise is unknown and both must cover the same work");
+    diff.warnings.add(WarningId::uncertain_steps,
+                      "neither run has steps, so the noise is unknown and both must cover the same work");
   } else if (!noise) {
-    diff.warnings.emplace_back("with one step in a run, the noise is unknown; record several");
+    diff.warnings.add(WarningId::uncertain_steps, "with one step in a run, the noise is unknown; record several");
   } else if (*noise > diff.noise_ns && *noise > std::abs(diff.time_ns.delta())) {
-    diff.warnings.push_back(fmt::format("the steps are so uneven that the change is uncertain by {}; record more steps",
-                                        format_duration(*noise)));
+    diff.warnings.add(WarningId::uncertain_steps,
+                      "the steps are so uneven that the change is uncertain by {}; record more steps",
+                      format_duration(*noise));
   }
 }
 
@@ -199,16 +200,16 @@ void warn_of_unlike_runs(const Run& before, const Run& after, Diff& diff) {
   const RunSummary &a = diff.before, &b = diff.after;
   const auto warn = [&](std::string_view what, const std::string& first, const std::string& second) {
     if (first != second)
-      diff.warnings.push_back(fmt::format("the runs differ in {}: {}, then {}", what, first, second));
+      diff.warnings.add(WarningId::unlike_runs, "the runs differ in {}: {}, then {}", what, first, second);
   };
   warn("GPU", a.gpu, b.gpu);
   warn("the number of GPUs", format_count(a.gpus), format_count(b.gpus));
   warn("what marks their steps", before.gpus.front()->step_source, after.gpus.front()->step_source);
   const auto unknown = [&](double Change::*side) { return diff[Line::unknown].*side / diff.time_ns.*side; };
   if (std::abs(unknown(&Change::before) - unknown(&Change::after)) > 0.25) {
-    diff.warnings.emplace_back(
-        "far more is known of one run's kernels, so time moves between the ledger's lines for "
-        "that reason alone; record both runs in the same way");
+    diff.warnings.add(WarningId::unlike_runs,
+                      "far more is known of one run's kernels, so time moves between the ledger's lines for "
+                      "that reason alone; record both runs in the same way");
   } else if (a.flops && b.flops && std::max(*a.flops, *b.flops) > kOtherWork * std::min(*a.flops, *b.flops)) {
     warn("their counted work", format_number(*a.flops / 1e9) + " GFLOP", format_number(*b.flops / 1e9) + " GFLOP");
   }
@@ -222,8 +223,9 @@ void warn_of_profiler(const Report& before, const Report& after, Diff& diff) {
   const double gaps = std::abs(diff[Line::launch_gaps].delta());
   const bool matters = diff.verdict != Diff::Verdict::noise && gaps > kNotableGaps * std::abs(diff.time_ns.delta());
   if (!matters || !(suspect(before) || suspect(after))) return;
-  diff.warnings.push_back(fmt::format(
-      "launch gaps moved by {}, which may be the profiler's doing; time both runs without it", format_duration(gaps)));
+  diff.warnings.add(WarningId::tracer_overhead,
+                    "launch gaps moved by {}, which may be the profiler's doing; time both runs without it",
+                    format_duration(gaps));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/report.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -72,7 +73,7 @@ struct Diff {
   std::vector<CategoryChange> categories;  // largest change first, as are the kernels
   std::vector<KernelChange> kernels;
   std::vector<FindingChange> findings;  // by status
-  std::vector<std::string> warnings;
+  Warnings warnings;
 
   const Change& operator[](Line line) const { return ledger_ns[static_cast<std::size_t>(line)]; }
   // 0.05 is 5% more time.

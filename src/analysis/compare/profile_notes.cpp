@@ -14,10 +14,10 @@ void describe_profiles(Report& report) {
   report.evidence += fmt::format("; savings assume the {} TFLOP/s and {} GB/s that bench peak found attainable",
                                  format_number(peaks.good_tflops(peaks.reference)), format_number(peaks.good_gbps()));
   if (!peaks.attainable->below_norm) return;
-  report.warnings.push_back(
-      fmt::format("{} comes from a card that was under its model's norm, so savings may be understated. Run gpuwhy "
-                  "bench peak again, or pass --no-profile.",
-                  peaks.attainable->file));
+  report.warnings.add(WarningId::doubtful_baseline,
+                      "{} comes from a card that was under its model's norm, so savings may be understated. Run gpuwhy "
+                      "bench peak again, or pass --no-profile.",
+                      peaks.attainable->file);
 }
 
 }  // namespace gpuwhy

@@ -181,7 +181,8 @@ void warn_of_gaps(Attribution& result, const Coverage& coverage) {
     if (kind != nullptr && kind->counters.confidence < kLowConfidence) doubtful += time.total_ns;
   }
   const auto warn = [&](double share, std::string_view what) {
-    if (share >= kDoubtWorthAWarning) result.warnings.push_back(fmt::format("{} of {}", format_percent(share), what));
+    if (share >= kDoubtWorthAWarning)
+      result.warnings.add(WarningId::uncertain_counters, "{} of {}", format_percent(share), what);
   };
   warn(unseen / total, "kernel time is in kernels that no counter sample saw; a longer --duration samples more");
   warn(doubtful / total, "kernel time is in kernels too short or rare to tell apart; their counters are averages");

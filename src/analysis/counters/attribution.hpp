@@ -9,6 +9,7 @@
 
 #include "analysis/kernels/peaks.hpp"
 #include "model/recording.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -41,7 +42,7 @@ struct Attribution {
   std::optional<double> tensor_active;
   std::optional<double> dram_active;
   std::optional<OtherProcesses> others;  // unknown without the context-switch counter
-  std::vector<std::string> warnings;
+  Warnings warnings;
 
   const AttributedKind* find(NameId name, Index geometry) const;
 };

@@ -95,7 +95,7 @@ bool uses_tensor_cores(const KernelCounters& counters) {
   return counters.tensor_active.value_or(0) >= kLeastTensorActivity;
 }
 
-std::vector<std::string> imply_costs(std::span<const MeasuredKind> kinds, const Peaks& peaks) {
+Warnings imply_costs(std::span<const MeasuredKind> kinds, const Peaks& peaks) {
   std::vector<KernelClass> classes;
   classes.reserve(kinds.size());
   for (const MeasuredKind& kind : kinds) classes.push_back(classify_kernel(kind.name));
@@ -110,9 +110,10 @@ std::vector<std::string> imply_costs(std::span<const MeasuredKind> kinds, const 
     if (kinds[i].counters->precision_assumed) assumed_ns += kinds[i].total_ns;
   }
   if (assumed_ns <= kShareWorthAWarning * total_ns) return {};
-  return {
-      fmt::format("{} of kernel time used tensor cores in kernels whose names give no precision; their FLOPs assume {}",
-                  format_percent(assumed_ns / total_ns), usual == Precision::tf32 ? "TF32" : "16 bits")};
+  return {{{WarningId::precision,
+            fmt::format(
+                "{} of kernel time used tensor cores in kernels whose names give no precision; their FLOPs assume {}",
+                format_percent(assumed_ns / total_ns), usual == Precision::tf32 ? "TF32" : "16 bits")}}};
 }
 
 }  // namespace gpuwhy

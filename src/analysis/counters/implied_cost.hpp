@@ -9,6 +9,7 @@
 
 #include "analysis/kernels/peaks.hpp"
 #include "model/counters.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -22,7 +23,7 @@ struct MeasuredKind {
 
 // Fills in whichever of `flops`, `precision`, `dram_bytes` and `dram_active` the other counters imply, and leaves what
 // was counted directly as it is. Returns warnings about what had to be assumed.
-std::vector<std::string> imply_costs(std::span<const MeasuredKind> kinds, const Peaks& peaks);
+Warnings imply_costs(std::span<const MeasuredKind> kinds, const Peaks& peaks);
 
 // Whether the tensor activity is more than what leaks in from neighbouring kernels.
 bool uses_tensor_cores(const KernelCounters& counters);

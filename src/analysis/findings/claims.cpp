@@ -117,7 +117,7 @@ Diagnosis diagnose(const Account& account, const KernelTable& table) {
     unclaimed = std::move(after);
   }
   if (static_cast<double>(unclaimed.idle[Line::host_stall]) >= kSmallestSaving * account.length_ns()) {
-    diagnosis.warnings.push_back(describe_unclaimed_stall(account));
+    diagnosis.warnings.add({WarningId::unexplained_stall, describe_unclaimed_stall(account)});
   }
   return diagnosis;
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/account/kernel_table.hpp"
 #include "analysis/findings/finding.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -12,7 +13,7 @@ inline constexpr double kSmallestSaving = 0.03;
 
 struct Diagnosis {
   std::vector<Finding> findings;  // in the order of the rules
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 // Runs every rule on one GPU. No nanosecond is claimed twice.

@@ -48,13 +48,14 @@ void rank(std::vector<WasteRow>& rows, bool by_money) {
                    [&](const WasteRow& a, const WasteRow& b) { return weight(a) > weight(b); });
 }
 
-std::vector<std::string> price_warnings(const Prices& prices, const std::vector<std::string>& models) {
-  std::vector<std::string> warnings;
+Warnings price_warnings(const Prices& prices, const std::vector<std::string>& models) {
+  Warnings warnings;
   for (const std::string& model : models) {
-    if (!prices.empty() && !prices.of(model)) warnings.push_back(model + " has no price, so money leaves it out");
+    if (!prices.empty() && !prices.of(model))
+      warnings.add(WarningId::no_price, "{} has no price, so money leaves it out", model);
   }
   for (const std::string& model : prices.unmatched(models)) {
-    warnings.push_back(fmt::format("the price of \"{}\" fits no GPU here", model));
+    warnings.add(WarningId::no_price, "the price of \"{}\" fits no GPU here", model);
   }
   return warnings;
 }
@@ -149,8 +150,8 @@ Waste WasteTally::waste(const Prices& prices) const {
   if (has_dcgm_) waste.sources.emplace_back("dcgm-exporter");
   waste.warnings = price_warnings(prices, models);
   if (unsized_mig_seconds_ > 0) {
-    waste.warnings.push_back(format_number(unsized_mig_seconds_ / kSecondsPerHour) +
-                             " hours of MIG instances of unknown size are left out");
+    waste.warnings.add({WarningId::missing_data, format_number(unsized_mig_seconds_ / kSecondsPerHour) +
+                                                     " hours of MIG instances of unknown size are left out"});
   }
   return waste;
 }

@@ -10,6 +10,7 @@
 #include "analysis/fleet/prices.hpp"
 #include "analysis/load/holdings.hpp"
 #include "model/prometheus.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -44,7 +45,7 @@ struct Waste {
   WasteRow fleet;
   std::vector<WasteRow> rows;  // most lost first: in money if every model has a price, else in hours
   std::vector<std::string> sources;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 class WasteTally {

@@ -24,7 +24,7 @@ std::vector<std::string> runs_missing(std::set<int> present, int size) {
 
 }  // namespace
 
-std::vector<std::string> gaps_in_job(std::span<const Recording> recordings) {
+Warnings gaps_in_job(std::span<const Recording> recordings) {
   std::set<std::string> jobs;
   std::set<int> ranks;
   int size = 0;
@@ -37,15 +37,17 @@ std::vector<std::string> gaps_in_job(std::span<const Recording> recordings) {
     }
   }
   if (jobs.size() > 1) {
-    return {fmt::format("The recordings are of different jobs: {}. Give each job a folder of its own.",
-                        join({jobs.begin(), jobs.end()}, ", "))};
+    return {{{WarningId::incomplete_job,
+              fmt::format("The recordings are of different jobs: {}. Give each job a folder of its own.",
+                          join({jobs.begin(), jobs.end()}, ", "))}}};
   }
   const std::vector<std::string> missing = runs_missing(ranks, size);
   if (missing.empty() || ranks.empty()) return {};
   const bool one = missing.size() == 1 && !contains(missing[0], "-");
-  return {
-      fmt::format("{} {} of {} {} missing. For the whole job, give gpuwhy report a folder with every node's recording.",
-                  one ? "Rank" : "Ranks", join(missing, ", "), size, one ? "is" : "are")};
+  return {{{WarningId::incomplete_job,
+            fmt::format(
+                "{} {} of {} {} missing. For the whole job, give gpuwhy report a folder with every node's recording.",
+                one ? "Rank" : "Ranks", join(missing, ", "), size, one ? "is" : "are")}}};
 }
 
 }  // namespace gpuwhy

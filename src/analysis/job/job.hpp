@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "model/recording.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
 // Warnings that name the missing ranks, or the different jobs.
-std::vector<std::string> gaps_in_job(std::span<const Recording> recordings);
+Warnings gaps_in_job(std::span<const Recording> recordings);
 
 }  // namespace gpuwhy

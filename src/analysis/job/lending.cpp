@@ -118,16 +118,17 @@ bool same_model(const Account& a, const Account& b) {
   return a.peaks.spec == nullptr || b.peaks.spec == nullptr || a.peaks.spec == b.peaks.spec;
 }
 
-std::vector<std::string> warnings_of(const Account& lender, double shared) {
+Warnings warnings_of(const Account& lender, double shared) {
   const std::string& path = lender.timeline.recording().path;
-  std::vector<std::string> warnings = lender.attribution.warnings;
+  Warnings warnings = lender.attribution.warnings;
   if (shared < kNearlyAll) {
-    warnings.push_back(
-        fmt::format("{} has no counters for {} of the traced kernel time.", path, format_percent(1 - shared)));
+    warnings.add(WarningId::missing_counters, "{} has no counters for {} of the traced kernel time.", path,
+                 format_percent(1 - shared));
   }
   if (const auto& others = lender.attribution.others; others && others->share > 1 - kNearlyAll) {
-    warnings.push_back(fmt::format("Another process held the GPU for {} of {}; report that file alone to see the cost.",
-                                   format_percent(others->share), path));
+    warnings.add(WarningId::shared_gpu,
+                 "Another process held the GPU for {} of {}; report that file alone to see the cost.",
+                 format_percent(others->share), path);
   }
   return warnings;
 }
@@ -147,9 +148,9 @@ void borrow(std::size_t borrower, std::span<const Account> accounts, const std::
     return;
   }
   const Account& other = accounts[candidates.front()];
-  loans.warnings.push_back(fmt::format("The counters in {} are of {}, so they are reported apart from the timeline.",
-                                       other.timeline.recording().path,
-                                       same_model(own, other) ? "other kernels" : "another model of GPU"));
+  loans.warnings.add(
+      WarningId::unlike_runs, "The counters in {} are of {}, so they are reported apart from the timeline.",
+      other.timeline.recording().path, same_model(own, other) ? "other kernels" : "another model of GPU");
 }
 
 }  // namespace

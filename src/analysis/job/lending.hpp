@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/account/account.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -19,7 +20,7 @@ struct Loan {
 
 struct Loans {
   std::vector<Loan> made;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 // Kernels are matched by name, geometry and length, and GPUs by model, by the kernels that they share and by rank.

@@ -49,7 +49,7 @@ void add_throughput(Report& report, std::span<const Recording> recordings, const
     const auto measured = [](const GpuReport& each) { return each.throughput.has_value(); };
     if (gpu.throughput || std::none_of(report.gpus.begin(), report.gpus.end(), measured)) problem = own;
   }
-  if (!problem.empty()) report.warnings.push_back(problem);
+  if (!problem.empty()) report.warnings.add({WarningId::no_throughput, problem});
 }
 
 }  // namespace gpuwhy

@@ -12,6 +12,7 @@
 #include "analysis/load/judge.hpp"
 #include "analysis/load/saturation.hpp"
 #include "model/live.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -118,7 +119,7 @@ struct NodeStatus {
   std::string driver_version;
   std::string replayed_path;
   std::vector<GpuStatus> gpus;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 }  // namespace gpuwhy

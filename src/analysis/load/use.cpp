@@ -88,12 +88,13 @@ void warn_of_faults(Report& report, std::span<const Recording> recordings) {
     const Gpu& recorded = recordings[gpu.telemetry_recording].gpus[gpu.telemetry_gpu];
     for (const std::string& fault : faults_of(recorded)) {
       gpu.use->state = UseState::faulty;
-      report.warnings.push_back(fmt::format("{} {}", gpu_label(report, i), fault));
+      report.warnings.add(WarningId::gpu_fault, "{} {}", gpu_label(report, i), fault);
     }
     const double silent = recorded.telemetry.silent_share();
     if (gpu.use->energy_joules && silent >= kNotableSilence && recorded.faults.failed_polls == 0) {
-      report.warnings.push_back(fmt::format("{} gave no load or power for {} of the time, which its figures leave out",
-                                            gpu_label(report, i), format_percent(silent)));
+      report.warnings.add(WarningId::missing_data,
+                          "{} gave no load or power for {} of the time, which its figures leave out",
+                          gpu_label(report, i), format_percent(silent));
     }
   }
 }

@@ -112,7 +112,6 @@ class Errors {
     std::stable_sort(report_.errors.begin(), report_.errors.end(), [](const XidError& a, const XidError& b) {
       return gravity(a.info.xid_class) < gravity(b.info.xid_class);
     });
-    report_.warnings.insert(report_.warnings.end(), warnings_.begin(), warnings_.end());
   }
 
  private:
@@ -173,7 +172,8 @@ class Errors {
   // False if the event lies outside the time of the telemetry.
   bool find_load(const XidEvent& event, const std::vector<std::size_t>& gpus, XidIncident& incident) {
     if (++lookups_ > kMostLoads) {
-      warnings_.insert(fmt::format("looked up the load only for the first {} Xid incidents", format_count(kMostLoads)));
+      report_.warnings.add(WarningId::limit_reached, "looked up the load only for the first {} Xid incidents",
+                           format_count(kMostLoads));
       return true;
     }
     std::vector<Load> loads;
@@ -185,7 +185,8 @@ class Errors {
       if (!time) continue;
       comparable = true;
       if (series.clock() == Clock::utc && event.clock != Clock::utc) {
-        warnings_.insert(
+        report_.warnings.add(
+            WarningId::unreliable_times,
             "the kernel log names no time zone and was taken to be in UTC; save it with: journalctl -k -o short-iso");
       }
       if (const Reading* reading = reading_before(series, *time)) {
@@ -195,14 +196,14 @@ class Errors {
     }
     if (!loads.empty()) incident.load = mean_load(loads);
     if (!comparable && event.time) {
-      warnings_.insert("the errors and the telemetry share no clock; both need the time of day, as from dmesg -T");
+      report_.warnings.add(WarningId::unreliable_times,
+                           "the errors and the telemetry share no clock; both need the time of day, as from dmesg -T");
     }
     return !comparable || !loads.empty();
   }
 
   Report& report_;
   std::span<const Recording> recordings_;
-  std::set<std::string> warnings_;
   std::size_t lookups_ = 0;
 };
 

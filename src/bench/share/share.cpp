@@ -98,7 +98,7 @@ void ShareBench::built_in(const std::string& name) {
   try {
     if (needs_blas(name)) lt::api();
   } catch (const Unsupported& error) {
-    result_.warnings.push_back(skipped(name, error));
+    result_.warnings.add({WarningId::not_measured, skipped(name, error)});
     return;
   }
   CopiesJob job = job_for(options_.worker, options_);
@@ -114,14 +114,16 @@ void ShareBench::users_command() {
     // A first run pays for cold caches, which would flatter the rows after it.
     progress_("a run to warm up");
     run_copies({.program = job.program, .patience = job.patience}, 1, [] {});
-    result_.warnings.emplace_back(
+    result_.warnings.add(
+        WarningId::uncertain_steps,
         "Whole runs were timed, start-up included, which leaves the GPU idle and so flatters sharing. To time the "
         "steps "
         "alone, name what the command prints after each: --step-text TEXT.");
   }
   result_.loads.push_back(measure(join(options_.command, " "), job));
   if (prints_in_bursts(result_.loads.back().rows.front())) {
-    result_.warnings.emplace_back(
+    result_.warnings.add(
+        WarningId::uncertain_steps,
         "The command's lines came in bursts, so these figures are rough. Make it flush its output after each step.");
   }
 }

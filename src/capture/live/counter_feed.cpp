@@ -29,7 +29,9 @@ Reading means_of(const CounterBurst& burst, const DeviceSpec* spec) {
 }
 
 void warn(Workers::Link& link, const LiveSink& sink, const Error& refusal) {
-  link.deliver([&] { sink.warning(fmt::format("no counters: {}; {}", refusal.what(), refusal.remedy())); });
+  link.deliver([&] {
+    sink.warning({WarningId::missing_counters, fmt::format("no counters: {}; {}", refusal.what(), refusal.remedy())});
+  });
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ void follow_kubelet(Workers::Link& link, const DriverOptions& options, ClusterVi
     if (options.pod_logs) cluster.pods = read_pod_logs(*options.pod_logs);
     link.deliver([&] {
       latest = std::make_shared<const Cluster>(cluster);
-      if (!failure.empty()) sink.warning(failure);
+      if (!failure.empty()) sink.warning({WarningId::missing_data, failure});
     });
   } while (link.sleep_until(steady_time() + options.process_period));
 }
@@ -117,7 +117,9 @@ void follow_kubelet(Workers::Link& link, const DriverOptions& options, ClusterVi
 void follow_gpu(Workers::Link& link, Poller& poller, std::size_t index, Nanoseconds interval, const ClusterView& latest,
                 const LiveSink& sink) {
   if (!poller.watch_xids()) {
-    link.deliver([&] { sink.warning("the driver does not let this user watch for Xid errors"); });
+    link.deliver([&] {
+      sink.warning({WarningId::no_telemetry, "the driver does not let this user watch for Xid errors"});
+    });
   }
   ClusterView cluster = std::make_shared<const Cluster>();
   link.deliver([&] { cluster = latest; });

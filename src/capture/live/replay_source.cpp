@@ -123,7 +123,7 @@ LiveSource replay_source(const std::string& path, const std::vector<Recording>& 
   std::vector<Track> tracks;
   std::set<std::string> uuids;
   for (const Recording& recording : recordings) {
-    source.node.warnings.insert(source.node.warnings.end(), recording.warnings.begin(), recording.warnings.end());
+    source.node.warnings.append(recording.warnings);
     for (const Gpu& gpu : recording.gpus) {
       Track track = track_of(gpu, recordings);
       if (track.length == 0) continue;

@@ -16,7 +16,7 @@ namespace gpuwhy {
 // Where a source sends what it learns. Calls never overlap.
 struct LiveSink {
   std::function<void(std::size_t gpu, const GpuSample&)> sample;
-  std::function<void(const std::string&)> warning;
+  std::function<void(const Warning&)> warning;
 };
 
 struct LiveSource {

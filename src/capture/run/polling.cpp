@@ -74,7 +74,7 @@ void Polling::stop() {
 void Polling::poll_until_stopped() {
   const Nanoseconds began = steady_time();
   NvmlNode node = open_nvml();
-  for (const std::string& warning : node.warnings) writer_.note(warning);
+  for (const Warning& warning : node.warnings) writer_.note(warning.text);
   std::list<PolledGpu> polled;
   for (NvmlGpu& gpu : node.gpus) polled.emplace_back(gpu, gpus_.add(gpu.info()));
 

@@ -64,7 +64,7 @@ struct BenchFlags {
   void present(const Result& result) const {
     const ChartPage page = bench_page(result);
     print_result(json ? bench_json(result) : render_tables(page, Console::of(stdout)));
-    for (const std::string& warning : result.warnings) print_notice("warning: " + warning);
+    for (const Warning& warning : result.warnings) print_notice("warning: " + warning.text);
     if (html) write_file(*html, render_chart_page(page));
   }
 };

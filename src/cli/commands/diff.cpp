@@ -44,7 +44,7 @@ int run_diff(const DiffFlags& flags) {
   print_result(flags.json       ? diff_json(diff, limit)
                : flags.markdown ? diff_markdown(diff, limit)
                                 : render_diff(diff, limit, Console::of(stdout)));
-  for (const std::string& warning : diff.warnings) print_notice("warning: " + warning);
+  for (const Warning& warning : diff.warnings) print_notice("warning: " + warning.text);
   if (flags.html) write_file(*flags.html, diff_page(diff, limit));
   return static_cast<int>(limit && diff.slower_by_more_than(*limit) ? Exit::gate_failed : Exit::success);
 }

@@ -79,7 +79,7 @@ int run_fleet(const FleetFlags& flags) {
   if (client.exposes_token()) print_notice("the token is sent unencrypted; prefer https");
 
   const FleetReport report = survey_fleet(client, options, prices);
-  for (const std::string& warning : report.waste.warnings) print_notice(warning);
+  for (const Warning& warning : report.waste.warnings) print_notice(warning.text);
   const auto rows = static_cast<std::size_t>(flags.top.value_or(kDefaultRows));
   print_result(flags.json ? fleet_json(report) : render_fleet(report, rows, Console::of(stdout)));
   return 0;

@@ -69,7 +69,7 @@ LiveSource open_source(const ServeFlags& flags) {
 }
 
 void log_changes(const NodeStatus& node, const NodeStatus& before) {
-  for (std::size_t i = before.warnings.size(); i < node.warnings.size(); ++i) print_notice(node.warnings[i]);
+  for (std::size_t i = before.warnings.size(); i < node.warnings.size(); ++i) print_notice(node.warnings[i].text);
   for (std::size_t i = 0; i < before.gpus.size(); ++i) {
     const Contact contact = node.gpus[i].contact;
     const Contact previous = before.gpus[i].contact;

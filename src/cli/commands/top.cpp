@@ -81,7 +81,7 @@ void watch(LiveSource source, const TopFlags& flags, LiveRecorder* recorder) {
   } else {
     print_rounds(monitor, flags, recorder);
   }
-  for (const std::string& warning : monitor.status().warnings) print_notice(warning);
+  for (const Warning& warning : monitor.status().warnings) print_notice(warning.text);
 }
 
 int run_top(const TopFlags& flags) {

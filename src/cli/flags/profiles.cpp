@@ -77,7 +77,7 @@ std::vector<Attainable> ProfileFlags::profiles() const {
 void ProfileFlags::warn_if_unused(Report& report) const {
   const auto uses_it = [](const GpuReport& gpu) { return gpu.peaks.attainable.has_value(); };
   if (!file || std::any_of(report.gpus.begin(), report.gpus.end(), uses_it)) return;
-  report.warnings.push_back(fmt::format("{} was measured on another GPU model, so it was not used.", *file));
+  report.warnings.add(WarningId::flag_not_applied, "{} was measured on another GPU model, so it was not used.", *file);
 }
 
 }  // namespace gpuwhy

@@ -101,7 +101,7 @@ Report ReportFlags::make_report(std::span<const Recording> recordings) const {
   Report report = analyze(recordings, options);
   add_throughput(report, recordings, prepared);
   profile.warn_if_unused(report);
-  for (const std::string& warning : report.warnings) print_notice("warning: " + warning);
+  for (const Warning& warning : report.warnings) print_notice("warning: " + warning.text);
   return report;
 }
 

@@ -23,7 +23,7 @@ Monitor::Monitor(LiveSource source, Nanoseconds interval, Observer observer)
     gpus_.push_back({GpuTracker(gpu, static_cast<double>(patience_) / kSecond), steady_time()});
   }
   source.start(workers_, {[this](std::size_t index, const GpuSample& sample) { add(index, sample); },
-                          [this](const std::string& warning) { warn(warning); }});
+                          [this](const Warning& warning) { warn(warning); }});
 }
 
 NodeStatus Monitor::status() const {
@@ -51,12 +51,9 @@ void Monitor::add(std::size_t index, const GpuSample& sample) {
   if (std::all_of(gpus_.begin(), gpus_.end(), done)) end_round();
 }
 
-void Monitor::warn(const std::string& warning) {
+void Monitor::warn(const Warning& warning) {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::string>& warnings = node_.warnings;
-  if (warnings.size() < kMostWarnings && std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) {
-    warnings.push_back(warning);
-  }
+  if (node_.warnings.size() < kMostWarnings) node_.warnings.add(warning);
 }
 
 bool Monitor::silent(const Followed& gpu) const { return steady_time() - gpu.last_heard >= patience_; }

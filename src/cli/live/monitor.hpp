@@ -35,7 +35,7 @@ class Monitor {
   };
 
   void add(std::size_t index, const GpuSample& sample);
-  void warn(const std::string& warning);
+  void warn(const Warning& warning);
   bool silent(const Followed& gpu) const;
   NodeStatus snapshot() const;
   void end_round();

@@ -10,7 +10,7 @@ namespace gpuwhy {
 LiveRecorder::LiveRecorder(const std::string& path, const LiveNode& node) : writer_(path) {
   writer_.add(record::start_record());
   for (std::uint32_t i = 0; i < node.gpus.size(); ++i) writer_.add(record::Device{i, node.gpus[i].device});
-  for (const std::string& warning : node.warnings) writer_.note(warning);
+  for (const Warning& warning : node.warnings) writer_.note(warning.text);
 }
 
 void LiveRecorder::add(std::size_t gpu, const GpuSample& sample) {

@@ -25,7 +25,8 @@ class Survey {
     FleetReport report{options_.window, usage_.waste(prices), usage_.has_dcgm() && !dcgm_has_sm_activity(inventory_),
                        health_.unhealthy(static_cast<double>(options_.window.length)), gaps()};
     if (usage_.has_own_unmeasured() && dcgm_has_tensor_activity(inventory_)) {
-      report.waste.warnings.emplace_back(
+      report.waste.warnings.add(
+          WarningId::missing_counters,
           "serve has no tensor counter on some GPUs, and dcgm-exporter may; to read it alone, give --label "
           "job=ITS_JOB");
     }

@@ -8,6 +8,7 @@
 #include "import/core/source/byte_source.hpp"
 #include "import/core/text/decode.hpp"
 #include "import/import.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -47,7 +48,7 @@ class Input final : public ByteSource {
   const std::string& real_path();
 
   // What unpacking lost. The importer adds these to the recording.
-  const std::vector<std::string>& warnings() const { return warnings_; }
+  const Warnings& warnings() const { return warnings_; }
 
  private:
   void add_layer(std::unique_ptr<ByteSource> layer);
@@ -55,7 +56,7 @@ class Input final : public ByteSource {
   std::string name_;
   std::string path_;
   const ImportOptions& options_;
-  std::vector<std::string> warnings_;
+  Warnings warnings_;
   std::vector<std::string> absorbed_;
   std::unique_ptr<Lookahead> source_;
   std::string head_;

@@ -91,7 +91,8 @@ std::string document(const BenchRun& run, std::string_view kind, const std::func
       json.field("memory_bytes", run.gpu.memory_bytes);
     });
     body(json);
-    json.field("warnings", run.warnings);
+    json.field("warnings", run.warnings.texts());
+    json.field("warning_ids", run.warnings.ids());
   });
   return json.text();
 }

@@ -83,7 +83,8 @@ void write_account(JsonWriter& json, const Diff& diff) {
   json.object("categories_ns", [&] {
     for (const CategoryChange& kind : diff.categories) write_change(json, kind.category, kind.time_ns);
   });
-  json.field("warnings", diff.warnings);
+  json.field("warnings", diff.warnings.texts());
+  json.field("warning_ids", diff.warnings.ids());
 }
 
 void write_kernels(JsonWriter& json, std::span<const KernelChange> kernels, std::size_t longest_name) {

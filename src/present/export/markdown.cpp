@@ -47,9 +47,9 @@ std::string markdown_table(const TextTable& table) {
   return out;
 }
 
-std::string markdown_warnings(const std::vector<std::string>& warnings) {
+std::string markdown_warnings(const Warnings& warnings) {
   std::string out;
-  for (const std::string& warning : warnings) out += fmt::format("- Warning: {}\n", markdown_text(warning));
+  for (const Warning& warning : warnings) out += fmt::format("- Warning: {}\n", markdown_text(warning.text));
   return out.empty() ? out : '\n' + out;
 }
 

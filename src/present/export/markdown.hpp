@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/warning.hpp"
 #include "present/text_table.hpp"
 
 namespace gpuwhy {
@@ -14,6 +15,6 @@ std::string markdown_text(std::string_view text);
 
 // Each block starts with a blank line, and is empty if it has no rows.
 std::string markdown_table(const TextTable& table);
-std::string markdown_warnings(const std::vector<std::string>& warnings);
+std::string markdown_warnings(const Warnings& warnings);
 
 }  // namespace gpuwhy

@@ -69,7 +69,7 @@ std::string render_chart_page(const ChartPage& page) {
   json.object([&] {
     json.field("title", page.title);
     json.field("subtitle", page.subtitle);
-    json.field("warnings", page.warnings);
+    json.field("warnings", page.warnings.texts());
     write_cards(json, page.cards);
   });
   return render_page(page.title, json.text(), embedded::charts_js());

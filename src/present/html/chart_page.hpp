@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json_writer.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -52,7 +53,7 @@ struct ChartPage {
   std::string title;
   std::string subtitle;
   std::vector<ChartCard> cards;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 std::string render_chart_page(const ChartPage& page);

@@ -170,7 +170,7 @@ std::string report_page(const Report& report, std::span<const Recording> recordi
     std::vector<ChartCard> cards;
     add_table_card("Errors", errors_table(report), cards);
     write_cards(json, cards);
-    json.field("warnings", report.warnings);
+    json.field("warnings", report.warnings.texts());
     json.field("evidence", report.evidence);
     json.field("learn_more", report.learn_more);
   });

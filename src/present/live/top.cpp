@@ -82,7 +82,7 @@ std::vector<std::string> top_screen(const NodeStatus& node, const Console& conso
   ScreenLines lines = table_window(node, width, body_rows - 1, selected);
   lines.insert(lines.begin(), header(node));
   for (std::size_t i = 0; i < std::min(node.warnings.size(), kMostWarnings) && lines.size() < body_rows; ++i) {
-    lines.push_back({{node.warnings[i], Tone::warn}});
+    lines.push_back({{node.warnings[i].text, Tone::warn}});
   }
   add_details(lines, node, width, body_rows, selected);
   lines.resize(body_rows);

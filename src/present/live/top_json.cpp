@@ -110,7 +110,8 @@ std::string top_json(const NodeStatus& node, Nanoseconds wall_time) {
     text_or_null(json, "driver", node.driver_version);
     text_or_null(json, "replay", node.replayed_path);
     write_objects(json, "gpus", node.gpus, write_gpu);
-    json.field("warnings", node.warnings);
+    json.field("warnings", node.warnings.texts());
+    json.field("warning_ids", node.warnings.ids());
   });
   return json.text();
 }

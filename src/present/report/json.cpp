@@ -131,7 +131,8 @@ void write_report_fields(JsonWriter& json, const Report& report) {
   });
   write_use(json, report);
   write_baseline(json, report);
-  json.field("warnings", report.warnings);
+  json.field("warnings", report.warnings.texts());
+  json.field("warning_ids", report.warnings.ids());
   json.field("evidence", report.evidence);
   json.field("learn_more", if_any(report.learn_more));
 }

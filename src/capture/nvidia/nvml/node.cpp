@@ -65,7 +65,8 @@ void keep_visible(NvmlNode& node) {
   const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
   if (list == nullptr) return;
   if (numbering_may_differ(node.gpus, list)) {
-    node.warnings.emplace_back(
+    node.warnings.add(
+        WarningId::ambiguous_gpus,
         "this node mixes GPU models, so CUDA may number them differently: set CUDA_DEVICE_ORDER=PCI_BUS_ID");
   }
   node.gpus = select_visible(std::move(node.gpus), list);
@@ -92,7 +93,7 @@ void open_gpus(NvmlNode& node, unsigned count, std::optional<Nanoseconds> patien
       node.gpus.push_back(std::move(*gpu));
     } else {
       ++node.unopened;
-      node.warnings.push_back(fmt::format("GPU {} is left out: {}", i, std::get<std::string>(opened)));
+      node.warnings.add(WarningId::no_telemetry, "GPU {} is left out: {}", i, std::get<std::string>(opened));
     }
   }
 }
@@ -113,7 +114,7 @@ NvmlNode open_nvml(GpuScope scope, std::optional<Nanoseconds> patience) {
   node.driver_version = version.data();
   open_gpus(node, count, patience);
   if (node.gpus.empty()) {
-    no_gpu(count == 0 ? "the driver lists none" : node.warnings.front(), "check that nvidia-smi works");
+    no_gpu(count == 0 ? "the driver lists none" : node.warnings.front().text, "check that nvidia-smi works");
   }
   if (scope == GpuScope::visible) keep_visible(node);
   return node;

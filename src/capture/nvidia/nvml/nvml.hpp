@@ -12,6 +12,7 @@
 #include "model/device.hpp"
 #include "model/occupants.hpp"
 #include "model/reading.hpp"
+#include "model/warning.hpp"
 
 struct nvmlDevice_st;
 struct nvmlEventSet_st;
@@ -74,7 +75,7 @@ struct NvmlNode {
   std::string driver_version;
   std::vector<NvmlGpu> gpus;  // never empty
   int unopened = 0;           // GPUs that the driver lists but would not open
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 // Throws Error (Exit::unavailable) if there is no driver or no GPU in scope. With `patience`, a GPU that takes longer

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/warning.hpp"
+
 namespace gpuwhy {
 
 class ByteSource {
@@ -47,11 +49,8 @@ std::unique_ptr<ByteSource> open_memory(std::string_view bytes);
 bool is_gzip(std::string_view head);
 bool is_zstd(std::string_view head);
 
-// The warning for a frame that would take more memory than zstd allows by default.
-inline constexpr std::string_view kZstdLongWindow = "the zstd data was packed with --long and a window over 128 MiB";
-
 // Each unpacks every member or frame. A cut or corrupt stream gives what it holds, and adds to `warnings`.
-std::unique_ptr<ByteSource> unpack_gzip(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings);
-std::unique_ptr<ByteSource> unpack_zstd(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings);
+std::unique_ptr<ByteSource> unpack_gzip(std::unique_ptr<Lookahead> packed, Warnings& warnings);
+std::unique_ptr<ByteSource> unpack_zstd(std::unique_ptr<Lookahead> packed, Warnings& warnings);
 
 }  // namespace gpuwhy

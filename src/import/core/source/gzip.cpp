@@ -13,8 +13,7 @@ constexpr std::size_t kMostPerCall = std::size_t{1} << 30;  // ISA-L counts in 3
 
 class GzipSource final : public ByteSource {
  public:
-  GzipSource(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings)
-      : packed_(std::move(packed)), warnings_(warnings) {
+  GzipSource(std::unique_ptr<Lookahead> packed, Warnings& warnings) : packed_(std::move(packed)), warnings_(warnings) {
     start_member();
   }
 
@@ -44,13 +43,13 @@ class GzipSource final : public ByteSource {
     const std::size_t got = size - state_.avail_out;
     packed_->skip(used);
     if (status == ISAL_INCORRECT_CHECKSUM) {
-      end("the gzip checksum is wrong, so some values may be too");
+      end(WarningId::damaged_data, "the gzip checksum is wrong, so some values may be too");
     } else if (status != ISAL_DECOMP_OK) {
-      end("the gzip data is corrupt; what follows the damage is lost");
+      end(WarningId::damaged_data, "the gzip data is corrupt; what follows the damage is lost");
     } else if (state_.block_state == ISAL_BLOCK_FINISH) {
       next_member();
     } else if (used == 0 && got == 0) {
-      end("the gzip data is cut off");
+      end(WarningId::cut_off, "the gzip data is cut off");
     }
     return got;
   }
@@ -60,18 +59,18 @@ class GzipSource final : public ByteSource {
     if (is_gzip(rest)) return start_member();
     ended_ = true;
     const bool padding = rest.find_first_not_of(std::string_view("\0\r\n", 3)) == std::string_view::npos;
-    if (!padding) end("ignored other data after the end of the gzip stream");
+    if (!padding) end(WarningId::unused_data, "ignored other data after the end of the gzip stream");
   }
 
-  void end(const char* warning) {
-    warnings_.emplace_back(warning);
+  void end(WarningId id, const char* text) {
+    warnings_.add({id, text});
     ended_ = true;
   }
 
   static constexpr std::size_t kHeaderBytes = std::size_t{8} << 10;
 
   std::unique_ptr<Lookahead> packed_;
-  std::vector<std::string>& warnings_;
+  Warnings& warnings_;
   inflate_state state_{};
   bool ended_ = false;
 };
@@ -80,7 +79,7 @@ class GzipSource final : public ByteSource {
 
 bool is_gzip(std::string_view head) { return head.starts_with("\x1f\x8b"); }
 
-std::unique_ptr<ByteSource> unpack_gzip(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings) {
+std::unique_ptr<ByteSource> unpack_gzip(std::unique_ptr<Lookahead> packed, Warnings& warnings) {
   return std::make_unique<GzipSource>(std::move(packed), warnings);
 }
 

@@ -10,8 +10,7 @@ namespace {
 
 class ZstdSource final : public ByteSource {
  public:
-  ZstdSource(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings)
-      : packed_(std::move(packed)), warnings_(warnings) {
+  ZstdSource(std::unique_ptr<Lookahead> packed, Warnings& warnings) : packed_(std::move(packed)), warnings_(warnings) {
     if (!context_) throw std::bad_alloc();
   }
 
@@ -29,20 +28,21 @@ class ZstdSource final : public ByteSource {
     const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
     packed_->skip(in.pos);
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
-      warnings_.emplace_back(kZstdLongWindow);
+      warnings_.add(WarningId::long_window, "the zstd data was packed with --long and a window over 128 MiB");
       ended_ = true;
     } else if (ZSTD_isError(status) != 0) {
-      warnings_.push_back(std::string("the zstd data cannot be unpacked to its end: ") + ZSTD_getErrorName(status));
+      warnings_.add(WarningId::damaged_data, "the zstd data cannot be unpacked to its end: {}",
+                    ZSTD_getErrorName(status));
       ended_ = true;
     } else if (in.pos == 0 && out.pos == 0) {
-      if (in_frame_) warnings_.emplace_back("the zstd data is cut off");
+      if (in_frame_) warnings_.add(WarningId::cut_off, "the zstd data is cut off");
       ended_ = true;
     }
     in_frame_ = status != 0;
   }
 
   std::unique_ptr<Lookahead> packed_;
-  std::vector<std::string>& warnings_;
+  Warnings& warnings_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   bool in_frame_ = true;
   bool ended_ = false;
@@ -55,7 +55,7 @@ bool is_zstd(std::string_view head) {
   return head.starts_with("\x28\xb5\x2f\xfd") || skippable_frame;
 }
 
-std::unique_ptr<ByteSource> unpack_zstd(std::unique_ptr<Lookahead> packed, std::vector<std::string>& warnings) {
+std::unique_ptr<ByteSource> unpack_zstd(std::unique_ptr<Lookahead> packed, Warnings& warnings) {
   return std::make_unique<ZstdSource>(std::move(packed), warnings);
 }
 

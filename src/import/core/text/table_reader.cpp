@@ -138,10 +138,10 @@ void TableReader::choose_decimal_mark() {
   const bool guess = comma_lead == 0 && any_locale && !doubtful.empty();
   if (comma_lead > 0 || (guess && separator_ == ';' && contains(doubtful, ","))) mark_ = DecimalMark::comma;
   if (!guess) return;
-  notes_.push_back(
-      fmt::format("the decimal mark is ambiguous: \"{}\" was read as {}; if that is wrong, save the file "
-                  "without thousands separators",
-                  shorten(doubtful, 40), parse_quantity(doubtful, mark_)->value));
+  warnings_.add(WarningId::ambiguous_values,
+                "the decimal mark is ambiguous: \"{}\" was read as {}; if that is wrong, save the file "
+                "without thousands separators",
+                shorten(doubtful, 40), parse_quantity(doubtful, mark_)->value);
 }
 
 TableReader::Column TableReader::column(std::string_view name) const {
@@ -170,7 +170,7 @@ bool TableReader::next(const Shortcut& shortcut) {
     if (closed && std::all_of(cells_.begin(), cells_.end(), [](std::string_view cell) { return cell.empty(); }))
       continue;
     if (lines_.unterminated() && (!closed || cut_short())) {
-      notes_.push_back(fmt::format("left out line {}, the last, which was only half written", line_number()));
+      warnings_.add(WarningId::cut_off, "left out line {}, the last, which was only half written", line_number());
     } else if (!closed || cells_.size() > kMaxColumns || (cells_.size() == 1 && header_.size() > 1)) {
       skip_row();
     } else if (std::none_of(cells_.begin(), cells_.end(), starts_with_digit) && layout_.is_header(cells_)) {
@@ -225,8 +225,9 @@ bool TableReader::cut_short() {
   if (last.size() >= previous_last_length_) return false;
   if (last.empty() || (previous_had_unit_ && is_digit(last.back()))) return true;
   if (starts_with_digit(last) && is_digit(last.back())) {
-    notes_.push_back(fmt::format("line {}, the last, has no line ending: its last value, {}, may have been cut short",
-                                 line_number(), shorten(last, 40)));
+    warnings_.add(WarningId::cut_off,
+                  "line {}, the last, has no line ending: its last value, {}, may have been cut short", line_number(),
+                  shorten(last, 40));
   }
   return false;
 }
@@ -276,11 +277,11 @@ void TableReader::skip_row() {
   if (skipped_++ == 0) first_skipped_line_ = line_number();
 }
 
-std::vector<std::string> TableReader::warnings() const {
-  std::vector<std::string> warnings = notes_;
+Warnings TableReader::warnings() const {
+  Warnings warnings = warnings_;
   if (skipped_ != 0) {
-    warnings.push_back(fmt::format("skipped {} that did not fit the table, the first on line {}",
-                                   format_count(skipped_, "row"), first_skipped_line_));
+    warnings.add(WarningId::skipped_rows, "skipped {} that did not fit the table, the first on line {}",
+                 format_count(skipped_, "row"), first_skipped_line_);
   }
   return warnings;
 }

@@ -10,6 +10,7 @@
 #include "import/core/text/cells.hpp"
 #include "import/core/text/line_reader.hpp"
 #include "import/core/text/number.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -34,7 +35,7 @@ std::vector<std::string> find_header(std::string_view head, const TableLayout& l
 //   TableReader table(name, read, {.is_header = [](Cells cells) { return has_cell(cells, "Kernel Name"); }});
 //   const TableReader::Column time = table.column("Duration");
 //   while (table.next()) add(table.number(time));
-//   append(recording.warnings, table.warnings());
+//   recording.warnings.append(table.warnings());
 class TableReader {
  public:
   using Column = std::optional<std::size_t>;  // a column that the table lacks reads as empty
@@ -63,7 +64,7 @@ class TableReader {
 
   // Counts the current row among those that could not be read.
   void skip_row();
-  std::vector<std::string> warnings() const;
+  Warnings warnings() const;
 
  private:
   void read_header();
@@ -97,7 +98,7 @@ class TableReader {
   bool previous_had_unit_ = false;
   std::int64_t skipped_ = 0;
   std::int64_t first_skipped_line_ = 0;
-  std::vector<std::string> notes_;
+  Warnings warnings_;
 };
 
 }  // namespace gpuwhy

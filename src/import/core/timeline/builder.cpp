@@ -117,7 +117,7 @@ void TimelineBuilder::drop_duplicates() {
   for (auto& [device, tracks] : tracks_) {
     for (auto& [process, track] : tracks) dropped += drop_duplicates_of(track);
   }
-  warn_count(recording_, "skipped {}", dropped, "duplicate GPU event");
+  recording_.warnings.add_count(WarningId::skipped_rows, "skipped {}", dropped, "duplicate GPU event");
 }
 
 std::uint32_t TimelineBuilder::thread_of(HostThread thread) {
@@ -167,13 +167,14 @@ void TimelineBuilder::add_guests(Gpu& gpu, const Tracks& guests) {
     first_stream += kStreamsPerProcess;
     for (const GpuEvent& event : track.events) gpu.events.emplace_back(event).stream += first_stream;
   }
-  recording_.warnings.push_back(fmt::format(
+  recording_.warnings.add(
+      WarningId::shared_gpu,
       "{} processes used GPU {}: all their work is counted, but {} of the less busy ones are not tied to a launch",
-      guests.size() + 1, gpu.device.index.value_or(0), format_count(gpu.events.size() - own, "event")));
+      guests.size() + 1, gpu.device.index.value_or(0), format_count(gpu.events.size() - own, "event"));
 }
 
 Recording TimelineBuilder::finish(const std::function<DeviceInfo(ProfilerId device)>& describe) {
-  warn_count(recording_, "skipped {} with no valid start or end", untimed_, "event");
+  recording_.warnings.add_count(WarningId::skipped_rows, "skipped {} with no valid start or end", untimed_, "event");
   for (auto& [device, tracks] : tracks_) {
     Gpu& gpu = recording_.gpus.emplace_back();
     gpu.device = describe(device);

@@ -24,7 +24,7 @@ bool KernelSums::add(std::string_view name, std::optional<std::int64_t> calls, s
   return true;
 }
 
-Recording KernelSums::finish(std::vector<std::string> warnings, std::string learn_more) {
+Recording KernelSums::finish(Warnings warnings, std::string learn_more) {
   recording_.warnings = std::move(warnings);
   recording_.learn_more = std::move(learn_more);
   return std::move(recording_);

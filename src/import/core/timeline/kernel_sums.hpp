@@ -9,6 +9,7 @@
 
 #include "import/core/timeline/tables.hpp"
 #include "model/recording.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -23,7 +24,7 @@ class KernelSums {
            const Geometry& geometry = {.grid = {}});
 
   bool empty() const { return recording_.gpus.front().kernel_totals.empty(); }
-  Recording finish(std::vector<std::string> warnings, std::string learn_more);
+  Recording finish(Warnings warnings, std::string learn_more);
 
  private:
   Recording recording_;

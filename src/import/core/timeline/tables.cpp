@@ -63,8 +63,4 @@ std::vector<bool> find_graph_launches(const StringPool& names) {
   return found;
 }
 
-void warn_count(Recording& recording, std::string_view sentence, std::int64_t count, std::string_view noun) {
-  if (count != 0) recording.warnings.push_back(fmt::format(fmt::runtime(sentence), format_count(count, noun)));
-}
-
 }  // namespace gpuwhy

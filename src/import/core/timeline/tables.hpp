@@ -61,7 +61,4 @@ class LaunchIndex {
 // By NameId: whether it names a call that replays a CUDA or HIP graph.
 std::vector<bool> find_graph_launches(const StringPool& names);
 
-// Adds "skipped 3 damaged events", given {"skipped {}", 3, "damaged event"}; nothing for a count of 0.
-void warn_count(Recording& recording, std::string_view sentence, std::int64_t count, std::string_view noun);
-
 }  // namespace gpuwhy

@@ -71,7 +71,7 @@ void describe(DeviceInfo& info, const ProfiledLaunch& launch, const StringPool& 
 
 // The details page does not name the GPU, but its architecture, SM count and bandwidth together can. Models that share
 // all three are told apart by clock alone, so they count as one only if their math peaks agree too.
-void name_by_properties(Device& device, std::vector<std::string>& warnings) {
+void name_by_properties(Device& device, Warnings& warnings) {
   DeviceInfo& info = device.info;
   if (!info.name.empty() || !info.compute_major || device.peaks_gbps.empty()) return;
   const double gbps = quantile(device.peaks_gbps, 0.5);
@@ -85,10 +85,10 @@ void name_by_properties(Device& device, std::vector<std::string>& warnings) {
   }
   if (found == nullptr) return;
   info.name = found->name;
-  warnings.push_back(
-      fmt::format("the file names no GPU; its architecture, SMs and bandwidth are those of the {}, and "
-                  "--gpu overrides that",
-                  found->name));
+  warnings.add(WarningId::unknown_gpu,
+               "the file names no GPU; its architecture, SMs and bandwidth are those of the {}, and "
+               "--gpu overrides that",
+               found->name);
 }
 
 void add_gpu(const Device& device, std::map<Geometry, Index>& geometries, Recording& recording) {
@@ -149,14 +149,17 @@ void add_launches(const std::vector<ProfiledLaunch>& launches, Recording& record
     name_by_properties(entry.second, recording.warnings);
     add_gpu(entry.second, geometries, recording);
   }
-  const auto warn = [&](std::int64_t calls, std::string_view what) {
-    if (calls > 0) recording.warnings.push_back(fmt::format("{} {}", format_count(calls, "kernel call"), what));
-  };
-  warn(untimed, "came without a duration and its unit: add gpu__time_duration.sum to --metrics");
-  warn(unclocked,
-       "used tensor cores at an unknown clock: for FLOPs, add gpc__cycles_elapsed.avg.per_second to --metrics");
-  warn(upper_bounds,
-       "came with tensor activity only as a share of the cycles in which an SM was active, an upper bound");
+  recording.warnings.add_count(WarningId::missing_data,
+                               "{} came without a duration and its unit: add gpu__time_duration.sum to --metrics",
+                               untimed, "kernel call");
+  recording.warnings.add_count(
+      WarningId::missing_counters,
+      "{} used tensor cores at an unknown clock: for FLOPs, add gpc__cycles_elapsed.avg.per_second to --metrics",
+      unclocked, "kernel call");
+  recording.warnings.add_count(
+      WarningId::uncertain_counters,
+      "{} came with tensor activity only as a share of the cycles in which an SM was active, an upper bound",
+      upper_bounds, "kernel call");
   recording.learn_more = complete ? kLearnIdleTime : kLearnMore;
 }
 

@@ -64,7 +64,8 @@ class NcuReader {
     }
     recording_.warnings = table_.warnings();
     if (unreadable_ > 0) {
-      recording_.warnings.push_back(fmt::format("left out {} with no number", format_count(unreadable_, "reading")));
+      recording_.warnings.add(WarningId::skipped_rows, "left out {} with no number",
+                              format_count(unreadable_, "reading"));
     }
     return std::move(launches_);
   }

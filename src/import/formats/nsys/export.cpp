@@ -93,8 +93,9 @@ class ExportReader {
     }
     builder_.take_host_side(host_side);
     if (!has_kernels_) note_no_kernels();
-    warn_count(builder_.recording(), "the export's StringIds table lacks the names of {}; export it again", unnamed_,
-               "kernel");
+    builder_.recording().warnings.add_count(WarningId::missing_data,
+                                            "the export's StringIds table lacks the names of {}; export it again",
+                                            unnamed_, "kernel");
     return builder_.finish([&](ProfilerId device) { return devices_.describe(device); });
   }
 
@@ -110,7 +111,8 @@ class ExportReader {
           database_.name() + " has kernel launches but no kernels: CUPTI_ACTIVITY_KIND_KERNEL is missing or empty",
           "export it again with all its tables: nsys export --type sqlite --output profile.sqlite PROFILE.nsys-rep");
     }
-    recording.warnings.emplace_back("the export has no kernels, so only copies and memsets count as busy time");
+    recording.warnings.add(WarningId::missing_data,
+                           "the export has no kernels, so only copies and memsets count as busy time");
   }
 
   Rows select_work(std::string_view table, std::vector<std::string_view> columns) {
@@ -173,9 +175,10 @@ class ExportReader {
       add_work(rows, {.name = builder_.name(fmt::format("cuda_graph_{}", rows.integer(kOwn).value_or(0)))});
     }
     has_kernels_ = has_kernels_ || graphs != 0;
-    warn_count(builder_.recording(),
-               "{} counted as busy throughout; to see the kernels inside, record with --cuda-graph-trace=node", graphs,
-               "CUDA graph replay");
+    builder_.recording().warnings.add_count(
+        WarningId::missing_data,
+        "{} counted as busy throughout; to see the kernels inside, record with --cuda-graph-trace=node", graphs,
+        "CUDA graph replay");
   }
 
   sqlite::Database& database_;

@@ -215,19 +215,24 @@ void add_gpus(Collected& trace, const Ownership& owners, const Header& header) {
 Recording assemble(Collected trace, const Header& header) {
   Recording& recording = trace.recording;
   recording.world_size = header.world_size;
-  warn_count(recording, "skipped {} with no valid start or duration", trace.malformed, "event");
-  warn_count(recording, "skipped {} with a timestamp of 0", drop_untimed_events(trace.tracks), "GPU event");
-  warn_count(recording, "skipped {} with a timestamp more than a day from the others", drop_stray_events(trace.tracks),
-             "GPU event");
-  warn_count(recording, "could not read the shapes of {}", trace.unreadable_inputs, "operator");
+  recording.warnings.add_count(WarningId::skipped_rows, "skipped {} with no valid start or duration", trace.malformed,
+                               "event");
+  recording.warnings.add_count(WarningId::skipped_rows, "skipped {} with a timestamp of 0",
+                               drop_untimed_events(trace.tracks), "GPU event");
+  recording.warnings.add_count(WarningId::skipped_rows, "skipped {} with a timestamp more than a day from the others",
+                               drop_stray_events(trace.tracks), "GPU event");
+  recording.warnings.add_count(WarningId::missing_data, "could not read the shapes of {}", trace.unreadable_inputs,
+                               "operator");
   if (trace.tracks.empty()) return std::move(recording);
 
   reunite_threads(trace);
   const Ownership owners = find_owners(trace);
-  warn_count(recording, "several processes claim the launch of {}; give each rank's trace as a file of its own",
-             owners.contested_events, "GPU event");
-  warn_count(recording, "{} started before being launched: the host's and the GPU's clocks disagree",
-             link_launches(trace, owners), "GPU event");
+  recording.warnings.add_count(WarningId::ambiguous_gpus,
+                               "several processes claim the launch of {}; give each rank's trace as a file of its own",
+                               owners.contested_events, "GPU event");
+  recording.warnings.add_count(WarningId::unreliable_times,
+                               "{} started before being launched: the host's and the GPU's clocks disagree",
+                               link_launches(trace, owners), "GPU event");
   for (HostTimeline& host : recording.hosts) nest(host);
   add_gpus(trace, owners, header);
   if (trace.cut_off && !trace.past_gpu_work) keep_to_whole_stretch(recording);

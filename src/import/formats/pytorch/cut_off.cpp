@@ -112,8 +112,8 @@ void keep_to_whole_stretch(Recording& recording) {
     });
   }
   for (HostTimeline& host : recording.hosts) nest(host);
-  warn_count(
-      recording,
+  recording.warnings.add_count(
+      WarningId::cut_off,
       "as the trace is cut off, the ledger keeps to the longest stretch whose GPU work is whole, and leaves out {}",
       outside, "GPU event");
 }

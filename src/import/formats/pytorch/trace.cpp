@@ -29,20 +29,22 @@ bool is_long_object(std::string_view head) {
 }
 
 void warn_of_damage(const StreamSummary& summary, bool bare_array, Recording& recording) {
-  warn_count(recording, "mended {} with unescaped or invalid characters", summary.mended, "damaged event");
+  recording.warnings.add_count(WarningId::damaged_data, "mended {} with unescaped or invalid characters",
+                               summary.mended, "damaged event");
   if (summary.lost != 0) {
-    recording.warnings.push_back(fmt::format("skipped {} of the trace, {} in all, with every event there",
-                                             format_count(summary.lost, "damaged part"),
-                                             format_bytes(summary.lost_bytes)));
+    recording.warnings.add(WarningId::damaged_data, "skipped {} of the trace, {} in all, with every event there",
+                           format_count(summary.lost, "damaged part"), format_bytes(summary.lost_bytes));
   }
   if (summary.ends_mid_event) {
-    recording.warnings.emplace_back("the trace is cut off: skipped 1 incomplete event, and any after it are missing");
+    recording.warnings.add(WarningId::cut_off,
+                           "the trace is cut off: skipped 1 incomplete event, and any after it are missing");
   } else if (!summary.array_closed && !bare_array) {  // the format lets a bare array stay open
-    recording.warnings.emplace_back("the trace is cut off between two events, and any after them are missing");
+    recording.warnings.add(WarningId::cut_off,
+                           "the trace is cut off between two events, and any after them are missing");
   }
   if (summary.events_after_array) {
-    recording.warnings.emplace_back(
-        "ignored what follows the first trace in this file; give each as a file of its own");
+    recording.warnings.add(WarningId::unused_data,
+                           "ignored what follows the first trace in this file; give each as a file of its own");
   }
 }
 
@@ -51,7 +53,7 @@ Error no_gpu_activity(const std::string& name, const Recording& recording, bool 
     return {name + " holds no GPU timeline: it was recorded in CUPTI's counter mode",
             fmt::format("leave out experimental_config and {}", kHowToRecord)};
   }
-  const std::string damage = recording.warnings.empty() ? "" : " (" + join(recording.warnings, "; ") + ")";
+  const std::string damage = recording.warnings.empty() ? "" : " (" + join(recording.warnings.texts(), "; ") + ")";
   return {name + " holds no GPU activity" + damage, kHowToRecord};
 }
 

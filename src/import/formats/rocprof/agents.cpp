@@ -92,14 +92,14 @@ DeviceInfo describe_amd_gpu(std::string_view gfx, std::string_view product, std:
   return device;
 }
 
-AmdAgents::AmdAgents(const Input& results, std::vector<std::string>& warnings) {
+AmdAgents::AmdAgents(const Input& results, Warnings& warnings) {
   const std::optional<std::string> path = description_beside(results);
   if (!path) return;
   try {
     const std::unique_ptr<Input> input = open_input(*path, results.options());
     find_header(input->head(), {.is_header = is_agent_header}).empty() ? read_sysinfo(*input) : read_agent_info(*input);
   } catch (const Error& error) {
-    warnings.push_back(fmt::format("the description of the GPU was not read: {}", error.what()));
+    warnings.add(WarningId::unknown_gpu, "the description of the GPU was not read: {}", error.what());
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "import/core/format.hpp"
 #include "model/device.hpp"
+#include "model/warning.hpp"
 
 namespace gpuwhy {
 
@@ -25,7 +26,7 @@ DeviceInfo describe_amd_gpu(std::string_view gfx, std::string_view product, std:
 class AmdAgents {
  public:
   // Reads the description that lies beside `results`. One that cannot be read adds to `warnings`.
-  AmdAgents(const Input& results, std::vector<std::string>& warnings);
+  AmdAgents(const Input& results, Warnings& warnings);
 
   // For a cell of an Agent_Id or GPU_ID column: "2", "Agent 2" or "GPU 0". Null if nothing describes it.
   const AmdGpu* find(std::string_view agent) const;

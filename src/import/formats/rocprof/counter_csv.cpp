@@ -109,27 +109,27 @@ AmdGpu from_option(const std::string& id) {
 }
 
 // Returns the name of the format.
-std::string_view read_dispatches(Input& input, DispatchTable& dispatches, std::vector<std::string>& warnings) {
+std::string_view read_dispatches(Input& input, DispatchTable& dispatches, Warnings& warnings) {
   TableReader table = open_table(input, is_header);
   RowReader rows(table);
   while (table.next()) {
     if (!rows.add_to(dispatches)) table.skip_row();
   }
-  for (std::string& warning : table.warnings()) warnings.push_back(std::move(warning));
+  warnings.append(table.warnings());
   if (rows.unreadable() > 0) {
-    warnings.push_back(fmt::format("left out {} with no number", format_count(rows.unreadable(), "reading")));
+    warnings.add(WarningId::skipped_rows, "left out {} with no number", format_count(rows.unreadable(), "reading"));
   }
   return table.column("Agent_Id") ? "rocprofv3 counters" : "rocprof-compute counters";
 }
 
-void read_other_passes(Input& input, DispatchTable& dispatches, std::vector<std::string>& warnings) {
+void read_other_passes(Input& input, DispatchTable& dispatches, Warnings& warnings) {
   for (const std::string& path : other_passes(input)) {
     input.absorb(path);
     dispatches.start_rerun();
     try {
       read_dispatches(*open_input(path, input.options()), dispatches, warnings);
     } catch (const Error& error) {
-      warnings.push_back(fmt::format("one pass of the counters was not read: {}", error.what()));
+      warnings.add(WarningId::skipped_files, "one pass of the counters was not read: {}", error.what());
     }
   }
 }
@@ -137,7 +137,7 @@ void read_other_passes(Input& input, DispatchTable& dispatches, std::vector<std:
 std::vector<Recording> read(Input& input) {
   refuse_merged_pass(input);
   DispatchTable dispatches;
-  std::vector<std::string> warnings;
+  Warnings warnings;
   const std::string_view format = read_dispatches(input, dispatches, warnings);
   if (dispatches.empty()) {
     throw Error(input.name() + " lists no kernel dispatch",

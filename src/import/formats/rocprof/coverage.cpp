@@ -41,8 +41,9 @@ void DispatchCoverage::apply_to(Recording& recording) {
     previous = &dispatch;
   }
   if (missing == 0) return;
-  warn_count(recording, "the dispatch numbers skip {}, so the ledger covers only the unbroken stretches between them",
-             missing, "kernel");
+  recording.warnings.add_count(
+      WarningId::missing_data,
+      "the dispatch numbers skip {}, so the ledger covers only the unbroken stretches between them", missing, "kernel");
   const std::vector<Interval> traced = merged(std::move(runs));
   for (Gpu& gpu : recording.gpus) gpu.traced = traced;
 }

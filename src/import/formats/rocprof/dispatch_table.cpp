@@ -36,19 +36,25 @@ struct Doubts {
     if (metrics.vendor_formula) vendor_formula += totals.calls;
   }
 
-  void report(std::vector<std::string>& warnings) const {
-    const auto warn = [&](std::int64_t calls, std::string_view what) {
-      if (calls > 0) warnings.push_back(fmt::format("{} {}", format_count(calls, "kernel call"), what));
-    };
-    warn(untimed, "came without a duration: the file has no timestamps, or a spreadsheet rounded them");
-    warn(needs_chip,
-         "need the number of compute units: keep agent_info.csv or sysinfo.csv beside the file, or give --gpu");
-    warn(too_short, "ran for much less time than cycles were counted, so their activity reads low");
-    warn(flops_missing,
-         "used the matrix cores in a precision that no SQ_INSTS_VALU_MFMA_MOPS counter in the file covers");
-    warn(vendor_formula,
-         "came with MfmaUtil alone, which some ROCm versions get wrong by 4 or 8 times; "
-         "collect SQ_VALU_MFMA_BUSY_CYCLES and GRBM_GUI_ACTIVE");
+  void report(Warnings& warnings) const {
+    warnings.add_count(WarningId::missing_data,
+                       "{} came without a duration: the file has no timestamps, or a spreadsheet rounded them", untimed,
+                       "kernel call");
+    warnings.add_count(
+        WarningId::unknown_gpu,
+        "{} need the number of compute units: keep agent_info.csv or sysinfo.csv beside the file, or give --gpu",
+        needs_chip, "kernel call");
+    warnings.add_count(WarningId::uncertain_counters,
+                       "{} ran for much less time than cycles were counted, so their activity reads low", too_short,
+                       "kernel call");
+    warnings.add_count(
+        WarningId::missing_counters,
+        "{} used the matrix cores in a precision that no SQ_INSTS_VALU_MFMA_MOPS counter in the file covers",
+        flops_missing, "kernel call");
+    warnings.add_count(WarningId::uncertain_counters,
+                       "{} came with MfmaUtil alone, which some ROCm versions get wrong by 4 or 8 times; "
+                       "collect SQ_VALU_MFMA_BUSY_CYCLES and GRBM_GUI_ACTIVE",
+                       vendor_formula, "kernel call");
   }
 };
 

@@ -102,8 +102,9 @@ class TimelineReader {
     for (const std::string_view view : {"memory_copies", "regions"}) {
       const std::string missing = database_.has(view) ? database_.missing_for(view) : "";
       if (missing.empty()) continue;
-      builder_.recording().warnings.push_back(
-          fmt::format("the database lacks the table or view \"{}\", so its {} were not read", missing, view));
+      builder_.recording().warnings.add(WarningId::missing_data,
+                                        "the database lacks the table or view \"{}\", so its {} were not read", missing,
+                                        view);
     }
   }
 

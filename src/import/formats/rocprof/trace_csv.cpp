@@ -91,7 +91,8 @@ class TraceReader {
     const bool has_calls = read_beside("hip_api_trace", &TraceReader::read_calls);
     read_beside("marker_api_trace", &TraceReader::read_calls);
     if (file_beside(kernels_, "counter_collection")) {
-      warnings().emplace_back(
+      warnings().add(
+          WarningId::tracer_overhead,
           "a counter file lies beside this trace: if both are from one run, the gaps between kernels are mostly "
           "the profiler's");
     }
@@ -109,10 +110,10 @@ class TraceReader {
   }
 
  private:
-  std::vector<std::string>& warnings() { return builder_.recording().warnings; }
+  Warnings& warnings() { return builder_.recording().warnings; }
 
   void keep_warnings(const TableReader& table, const std::string& prefix) {
-    for (const std::string& warning : table.warnings()) warnings().push_back(prefix + warning);
+    for (const Warning& warning : table.warnings()) warnings().add({warning.id, prefix + warning.text});
   }
 
   bool read_beside(std::string_view kind, void (TraceReader::*read_file)(Input&)) {
@@ -121,7 +122,7 @@ class TraceReader {
     try {
       (this->*read_file)(*open_input(*path, kernels_.options()));
     } catch (const Error& error) {
-      warnings().push_back(fmt::format("a trace beside the kernels' was not read to its end: {}", error.what()));
+      warnings().add(WarningId::damaged_data, "a trace beside the kernels' was not read to its end: {}", error.what());
     }
     return true;
   }

@@ -38,20 +38,20 @@ class Collector {
   void finish() {
     for (TracedWindow& window : contents_.windows) trim(window);
     const auto lacks_calls = [](const TracedWindow& window) { return window.calls.empty() && !window.work.empty(); };
-    warn(std::count_if(contents_.windows.begin(), contents_.windows.end(), lacks_calls), "window",
-         "traced without the host's calls into CUDA, so waits for the GPU cannot be seen there");
-    warn(dropped_, "trace record", "lost because the program produced them faster than they could be saved");
-    warn(bogus_, "trace record", "skipped for impossible timestamps");
-    warn(bad_samples_, "counter sample", "skipped for impossible timestamps");
-    warn(unknown_, "record", "skipped as being of a kind that only a later gpuwhy reads");
+    warn(WarningId::missing_data, std::count_if(contents_.windows.begin(), contents_.windows.end(), lacks_calls),
+         "window", "traced without the host's calls into CUDA, so waits for the GPU cannot be seen there");
+    warn(WarningId::missing_data, dropped_, "trace record",
+         "lost because the program produced them faster than they could be saved");
+    warn(WarningId::skipped_rows, bogus_, "trace record", "skipped for impossible timestamps");
+    warn(WarningId::skipped_rows, bad_samples_, "counter sample", "skipped for impossible timestamps");
+    warn(WarningId::unused_data, unknown_, "record", "skipped as being of a kind that only a later gpuwhy reads");
   }
 
  private:
-  void warn(std::uint64_t count, std::string_view noun, std::string_view what) {
+  void warn(WarningId id, std::uint64_t count, std::string_view noun, std::string_view what) {
     if (count == 0) return;
     const auto shown = static_cast<std::int64_t>(std::min<std::uint64_t>(count, INT64_MAX));
-    recording_.warnings.push_back(
-        fmt::format("{} {} {}", format_count(shown, noun), count == 1 ? "was" : "were", what));
+    recording_.warnings.add(id, "{} {} {}", format_count(shown, noun), count == 1 ? "was" : "were", what);
   }
 
   template <typename T>
@@ -66,7 +66,7 @@ class Collector {
     started_ = true;
   }
   void add(End&) { ended_ = true; }
-  void add(Note& note) { recording_.warnings.push_back(std::move(note.text)); }
+  void add(Note& note) { recording_.warnings.add({WarningId::other, std::move(note.text)}); }
   void add(Process& process) {
     contents_.processes.push_back(std::move(process));
     open_.emplace_back();
@@ -207,11 +207,11 @@ Contents read_contents(Input& input) {
   if (!collector.started())
     throw Error(input.name() + " is cut off or damaged before its first record", "record again");
   if (damage) {
-    contents.recording.warnings.push_back(
-        fmt::format("the recording {}; this report covers what came before", *damage));
+    contents.recording.warnings.add(WarningId::cut_off, "the recording {}; this report covers what came before",
+                                    *damage);
   } else if (!collector.ended()) {
-    contents.recording.warnings.emplace_back(
-        "the recording is still being written, or was cut off; this report covers what it holds");
+    contents.recording.warnings.add(
+        WarningId::cut_off, "the recording is still being written, or was cut off; this report covers what it holds");
   }
   collector.finish();
   return contents;

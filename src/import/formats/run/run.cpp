@@ -67,14 +67,15 @@ std::vector<Recording> read(Input& input) {
 
   Recording& recording = contents.recording;
   if (startup) {
-    recording.warnings.push_back(fmt::format("the first {} were left out as start-up; gpuwhy run --delay 0 keeps them",
-                                             format_duration(static_cast<double>(*startup - contents.start.time.ns))));
+    recording.warnings.add(WarningId::unused_data,
+                           "the first {} were left out as start-up; gpuwhy run --delay 0 keeps them",
+                           format_duration(static_cast<double>(*startup - contents.start.time.ns)));
   }
   recording.kind = SourceKind::run;
   keep_used_gpus(recording.gpus);
   if (recording.gpus.empty()) {
     throw Error(input.name() + " holds nothing from a GPU",
-                recording.warnings.empty() ? "run gpuwhy doctor on that host" : join(recording.warnings, "\n"));
+                recording.warnings.empty() ? "run gpuwhy doctor on that host" : join(recording.warnings.texts(), "\n"));
   }
   place_in_job(contents);
   const auto sampled = [](const Gpu& gpu) { return !gpu.counters.empty(); };

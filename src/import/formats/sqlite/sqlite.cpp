@@ -34,7 +34,8 @@ std::vector<Recording> read(Input& input) {
   try {
     Recording recording = read_tables(database);
     if (!database.damage().empty()) {
-      recording.warnings.push_back("the database " + damage() + ": events are missing, so idle time may read too high");
+      recording.warnings.add(
+          {WarningId::cut_off, "the database " + damage() + ": events are missing, so idle time may read too high"});
     }
     return one(std::move(recording));
   } catch (const Error&) {

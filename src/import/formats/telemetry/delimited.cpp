@@ -82,7 +82,7 @@ std::vector<Recording> read_headerless(Input& input) {
   TableReader table(input.name(), input.reader(), {is_header, ",;\t ", columns});
   Recording recording = read_table(input.name(), table);
   if (source != Source::common && !unknown.empty())
-    recording.warnings.push_back("made no use of the columns " + join(unknown, ", "));
+    recording.warnings.add({WarningId::unused_data, "made no use of the columns " + join(unknown, ", ")});
   return one(std::move(recording));
 }
 

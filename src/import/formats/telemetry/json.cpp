@@ -55,8 +55,10 @@ std::vector<Recording> read_json(Input& input) {
     throw Error(input.name() + " is damaged or cut off: it holds no valid JSON object",
                 "save the whole output again, unedited");
   }
-  if (damaged != 0) log.warn(fmt::format("skipped {}", format_count(damaged, "damaged or cut-off JSON object")));
-  if (foreign != 0) log.warn(fmt::format("skipped {} of another kind", format_count(foreign, "JSON object")));
+  if (damaged != 0)
+    log.warnings().add(WarningId::skipped_rows, "skipped {}", format_count(damaged, "damaged or cut-off JSON object"));
+  if (foreign != 0)
+    log.warnings().add(WarningId::unused_data, "skipped {} of another kind", format_count(foreign, "JSON object"));
   replies.finish();
   Recording recording = log.finish();
   if (!replies.format().empty()) recording.format = replies.format();

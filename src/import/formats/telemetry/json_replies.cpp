@@ -103,13 +103,14 @@ bool Replies::read_cloudwatch(const JsonObject& reply) {
   for (const Element result : results) {
     const std::string_view status = text_of(result["StatusCode"]);
     if (status == "InternalError" || status == "Forbidden")
-      log_.warn(fmt::format("CloudWatch answered {} to a query", status));
+      log_.warnings().add(WarningId::server_warning, "CloudWatch answered {} to a query", status);
     const std::vector<Element> times = items_of(result["Timestamps"]);
     const std::vector<Element> values = items_of(result["Values"]);
     if (times.size() != values.size()) {
-      log_.warn("skipped a series with unequal numbers of timestamps and values");
+      log_.warnings().add(WarningId::skipped_rows, "skipped a series with unequal numbers of timestamps and values");
     } else if (values.empty()) {
-      log_.warn(fmt::format("CloudWatch had no values for \"{}\"", shorten(text_of(result["Label"]), 60)));
+      log_.warnings().add(WarningId::missing_data, "CloudWatch had no values for \"{}\"",
+                          shorten(text_of(result["Label"]), 60));
     } else if (const auto series = cloudwatch_series(text_of(result["Label"]), text_of(result["Id"]))) {
       for (std::size_t i = 0; i < values.size(); ++i) {
         pivot_.add(*series, time_of(Element(times[i]), log_), number_of(Element(values[i])));
@@ -140,7 +141,8 @@ std::optional<Pivot::Series> Replies::cloudwatch_series(std::string_view label, 
     series.who.index = std::find(queries.begin(), queries.end(), query) - queries.begin();
     if (series.who.index == std::ssize(queries)) queries.push_back(query);
     if (queries.size() > 1)
-      log_.warn("the labels do not number the GPUs, so they were numbered in the order of the queries");
+      log_.warnings().add(WarningId::ambiguous_gpus,
+                          "the labels do not number the GPUs, so they were numbered in the order of the queries");
   }
   return pivot_.series(series.who, *series.column);
 }
@@ -160,9 +162,12 @@ void Replies::finish() {
                 remedy_);
   }
   if (!unused_.empty()) {
-    log_.warn(fmt::format("made no use of {}, such as {}", format_count(std::ssize(unused_), "metric"), first));
+    log_.warnings().add(WarningId::unused_data, "made no use of {}, such as {}",
+                        format_count(std::ssize(unused_), "metric"), first);
   }
-  if (more_pages_) log_.warn("CloudWatch has more pages than this file; fetch them with NextToken and append them");
+  if (more_pages_)
+    log_.warnings().add(WarningId::missing_data,
+                        "CloudWatch has more pages than this file; fetch them with NextToken and append them");
   pivot_.flush();
 }
 

@@ -94,7 +94,8 @@ void Log::add(Row& row) {
 void Log::close_partitions() {
   names_partitions_ = true;
   if (partitions_.size() > 1)
-    warn("each board's compute partitions were read as one GPU, under the first one's number");
+    warnings().add(WarningId::ambiguous_gpus,
+                   "each board's compute partitions were read as one GPU, under the first one's number");
   Row board = partitions_.take();
   add_to_board(board);
 }
@@ -205,9 +206,10 @@ void Log::place(const Complaint& complaint, std::int64_t polls) {
     named.front()->gpu.telemetry.add({});
   }
   if (named.size() != 1) {
-    return warn(fmt::format("{} answered {} with \"{}\", and the log does not tell which one that is: drain the host",
-                            complaint.pci.empty() ? "a GPU" : "the GPU at " + complaint.pci,
-                            format_count(polls, "poll"), complaint.failure));
+    return warnings().add(WarningId::gpu_fault,
+                          "{} answered {} with \"{}\", and the log does not tell which one that is: drain the host",
+                          complaint.pci.empty() ? "a GPU" : "the GPU at " + complaint.pci, format_count(polls, "poll"),
+                          complaint.failure);
   }
   named.front()->gpu.faults.failure = complaint.failure;
   named.front()->gpu.faults.failed_polls += polls;
@@ -255,7 +257,7 @@ void Log::note_xid(Board& board, const Row& row) {
                                .uuid = device.uuid,
                                .host = device.host});
   } else if (*row.xid != 0) {
-    warn(fmt::format("kept only the first {} Xid events", format_count(kMostXids)));
+    warnings().add(WarningId::limit_reached, "kept only the first {} Xid events", format_count(kMostXids));
   }
   board.xid = row.xid;
 }
@@ -264,11 +266,6 @@ void Log::share_out_tracks() {
   if (boards_.size() * track_limit_ <= kTrackBudget) return;
   track_limit_ /= 2;
   for (Board& board : boards_) board.gpu.telemetry.limit_track(track_limit_);
-}
-
-void Log::warn(std::string warning) {
-  std::vector<std::string>& warnings = recording_.warnings;
-  if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) warnings.push_back(std::move(warning));
 }
 
 void Log::describe(Gpu& gpu) const {
@@ -285,18 +282,18 @@ Recording Log::finish() {
   end_poll();
   for (const auto& [complaint, polls] : complaints_) place(complaint, polls);
   if (unreadable_ != 0) {
-    warn(fmt::format("left out {} that no GPU could give, the first \"{}\"", format_count(unreadable_, "value"),
-                     shorten(first_unreadable_, 40)));
+    warnings().add(WarningId::skipped_rows, "left out {} that no GPU could give, the first \"{}\"",
+                   format_count(unreadable_, "value"), shorten(first_unreadable_, 40));
   }
   if (!measured_) {
-    const std::string why = recording_.warnings.empty() ? "" : " (" + join(recording_.warnings, "; ") + ")";
+    const std::string why = recording_.warnings.empty() ? "" : " (" + join(recording_.warnings.texts(), "; ") + ")";
     throw Error(name_ + " holds no reading of a GPU's load" + why, how_to_record(source_));
   }
   if (zero_powers_ != 0) {
-    warn(fmt::format("took the power as unknown in {} of 0 W from a GPU at work",
-                     format_count(zero_powers_, "reading")));
+    warnings().add(WarningId::ambiguous_values, "took the power as unknown in {} of 0 W from a GPU at work",
+                   format_count(zero_powers_, "reading"));
   }
-  if (!times_.doubt().empty()) warn(times_.doubt());
+  if (!times_.doubt().empty()) warnings().add({WarningId::unreliable_times, times_.doubt()});
   std::int64_t pauses = 0;
   std::int64_t jumps = 0;
   for (Board& board : boards_) {
@@ -308,23 +305,27 @@ Recording Log::finish() {
     jumps = std::max(jumps, board.gpu.telemetry.jumps());
     recording_.gpus.push_back(std::move(board.gpu));
   }
-  if (pauses != 0) warn(fmt::format("left out {} in the logging", format_count(pauses, "long pause")));
+  if (pauses != 0)
+    warnings().add(WarningId::missing_data, "left out {} in the logging", format_count(pauses, "long pause"));
   if (jumps != 0) {
-    warn(
-        fmt::format("time runs the wrong way at {}, and the parts were read one after another; if they are from "
-                    "different hosts, give each its own file or log a \"hostname\" column",
-                    format_count(jumps, "place")));
+    warnings().add(WarningId::unreliable_times,
+                   "time runs the wrong way at {}, and the parts were read one after another; if they are from "
+                   "different hosts, give each its own file or log a \"hostname\" column",
+                   format_count(jumps, "place"));
   }
   std::vector<Gpu>& gpus = recording_.gpus;
   if (source_ != Source::wandb && std::any_of(gpus.begin(), gpus.end(), looks_like_fractions)) {
-    warn("utilization never passes 1 and was read as percent; if it is a fraction, end its column's name in \"ratio\"");
+    warnings().add(
+        WarningId::ambiguous_values,
+        "utilization never passes 1 and was read as percent; if it is a fraction, end its column's name in \"ratio\"");
   }
   std::stable_sort(gpus.begin(), gpus.end(), [](const Gpu& a, const Gpu& b) {
     return std::tie(a.device.host, a.device.index) < std::tie(b.device.host, b.device.index);
   });
   if (is_amd(source_) && !names_partitions_ &&
       std::adjacent_find(gpus.begin(), gpus.end(), share_sensors) != gpus.end()) {
-    warn(
+    warnings().add(
+        WarningId::ambiguous_gpus,
         "some GPUs show the same power and temperature; if they are compute partitions of one board, the sums count "
         "its "
         "power once for each. Log rocm-smi's table, or amd-smi monitor from ROCm 7, which number the partitions");

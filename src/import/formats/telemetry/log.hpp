@@ -39,7 +39,7 @@ class Log {
   void add_unplaced_failure(const Row& row) { ++complaints_[{std::nullopt, "", row.failure}]; }
   // Says that no more MIG instances belong with the rows so far. Without it, a poll ends where an instance repeats.
   void end_poll();
-  void warn(std::string warning);
+  Warnings& warnings() { return recording_.warnings; }
 
   // Throws Error if nothing was measured.
   Recording finish();

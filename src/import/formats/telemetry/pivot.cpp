@@ -48,7 +48,8 @@ void Pivot::add(Series series, std::optional<Nanoseconds> time, double value) {
   if (track.column.meaning.metric == Metric::host_cpu_util) return cpu_by_host_[who.host].push_back(point);
   points_.push_back(point);
   if (points_.size() < kMostPoints) return;
-  log_.warn(fmt::format("values were matched by time only within runs of {}", format_count(kMostPoints)));
+  log_.warnings().add(WarningId::limit_reached, "values were matched by time only within runs of {}",
+                      format_count(kMostPoints));
   flush();
 }
 

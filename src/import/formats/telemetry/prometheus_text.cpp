@@ -88,7 +88,8 @@ class Scrapes {
       }
     }
     pivot_.flush();
-    if (damaged_ != 0) log_.warn(fmt::format("skipped {}", format_count(damaged_, "damaged or cut-off line")));
+    if (damaged_ != 0)
+      log_.warnings().add(WarningId::skipped_rows, "skipped {}", format_count(damaged_, "damaged or cut-off line"));
     Recording recording = log_.finish();
     recording.format = "Prometheus scrape";
     return recording;

@@ -79,7 +79,7 @@ std::vector<Recording> read_boxes(Input& input, const BoxLayout& layout) {
       row.reading.time = log.read_time(date);
       log.add(row);
     } else if (named && !trim(*line).empty()) {
-      log.warn("skipped a GPU whose second line is damaged or cut off");
+      log.warnings().add(WarningId::skipped_rows, "skipped a GPU whose second line is damaged or cut off");
     }
     if (!trim(*line).empty()) named = whole && layout.read_first(boxes, row);
   }

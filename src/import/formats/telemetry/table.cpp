@@ -39,7 +39,7 @@ class TableLog {
       if (!fits() || !(groups_.empty() ? read_row() : read_wide_row())) table_.skip_row();
     }
     unnamed_.finish();
-    for (std::string& warning : table_.warnings()) log_.warn(std::move(warning));
+    log_.warnings().append(table_.warnings());
     return log_.finish();
   }
 
@@ -66,7 +66,8 @@ class TableLog {
       }
     }
     // The tools' own columns are all known, but a script may have named something of use in its own way.
-    if (!unknown.empty()) log_.warn(shorten("made no use of the columns " + join(unknown, ", "), 200));
+    if (!unknown.empty())
+      log_.warnings().add({WarningId::unused_data, shorten("made no use of the columns " + join(unknown, ", "), 200)});
     by_place_.assign(width_, std::nullopt);
     for (const Bound& bound : shared_) by_place_[bound.place] = bound.column;
     names_gpus_ = stamped_index_ || has(Role::index) || has(Role::uuid) || has(Role::pci);

@@ -42,16 +42,19 @@ void UnnamedGpus::settle() {
   gpus_ = usual_burst();
   const bool unclear = gaps.empty() && held_.size() > 1 && held_.front().headers == held_.back().headers;
   if (gpus_ > 1 && may_be_ticks() && !turns_differ()) {
-    log_.warn(
-        fmt::format("{0} rows share each time, and were read as one GPU polled faster than its clock ticks; if "
-                    "they are {0} GPUs, power and energy are {0} times as much. Log \"index\" too",
-                    gpus_));
+    log_.warnings().add(WarningId::ambiguous_gpus,
+                        "{0} rows share each time, and were read as one GPU polled faster than its clock ticks; if "
+                        "they are {0} GPUs, power and energy are {0} times as much. Log \"index\" too",
+                        gpus_);
     gpus_ = 1;
   } else if (gpus_ > 1) {
-    log_.warn(fmt::format("no column tells the GPUs apart, so the rows were read as {} GPUs in turn; log \"index\" too",
-                          gpus_));
+    log_.warnings().add(WarningId::ambiguous_gpus,
+                        "no column tells the GPUs apart, so the rows were read as {} GPUs in turn; log \"index\" too",
+                        gpus_);
   } else if (unclear) {
-    log_.warn("no column tells GPUs apart, so the rows were read as one GPU; if there were more, this is their mean");
+    log_.warnings().add(
+        WarningId::ambiguous_gpus,
+        "no column tells GPUs apart, so the rows were read as one GPU; if there were more, this is their mean");
   }
   for (Held& held : held_) pass_on(held.row, held.headers);
   held_ = {};

@@ -48,7 +48,9 @@ class XmlLog {
       }
     }
     if (find_gpu(text_) != kNowhere) ++damaged_;
-    if (damaged_ != 0) log_.warn(fmt::format("skipped {}", format_count(damaged_, "damaged or cut-off <gpu> element")));
+    if (damaged_ != 0)
+      log_.warnings().add(WarningId::skipped_rows, "skipped {}",
+                          format_count(damaged_, "damaged or cut-off <gpu> element"));
     return log_.finish();
   }
 

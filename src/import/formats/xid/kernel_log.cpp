@@ -244,20 +244,21 @@ class KernelLog {
       throw Error(lines_.name() + " is a kernel log with no line from the NVIDIA driver",
                   "save the log of the GPU's host, from its boot: journalctl -k -o short-iso > kernel.log");
     }
-    const auto warn = [&](std::int64_t count, std::string_view noun, std::string_view why) {
-      if (count != 0) recording_.warnings.push_back(fmt::format("skipped {}{}", format_count(count, noun), why));
-    };
-    warn(damaged_, "damaged or cut-off Xid line", "");
-    warn(dropped_, "Xid line", fmt::format(" after the first {} incidents", format_count(kMostEvents)));
-    warn(switch_lines_, "SXid line", ": those are NVSwitch errors, which Fabric Manager's guide explains");
-    if (undated_ != 0) {
-      recording_.warnings.push_back(
-          fmt::format("{} with no readable date counted towards an earlier incident; save the log with: journalctl -k "
-                      "-o short-iso",
-                      format_count(undated_, "Xid line")));
-    }
+    Warnings& warnings = recording_.warnings;
+    warnings.add_count(WarningId::skipped_rows, "skipped {}", damaged_, "damaged or cut-off Xid line");
+    warnings.add_count(WarningId::limit_reached,
+                       fmt::format("skipped {{}} after the first {} incidents", format_count(kMostEvents)), dropped_,
+                       "Xid line");
+    warnings.add_count(WarningId::unused_data,
+                       "skipped {}: those are NVSwitch errors, which Fabric Manager's guide explains", switch_lines_,
+                       "SXid line");
+    warnings.add_count(
+        WarningId::unreliable_times,
+        "{} with no readable date counted towards an earlier incident; save the log with: journalctl -k -o short-iso",
+        undated_, "Xid line");
     if (has_minutes_) {
-      recording_.warnings.emplace_back(
+      recording_.warnings.add(
+          WarningId::unreliable_times,
           "dmesg -H gives times only to the minute, and wrong ones if lines were filtered out; use dmesg -T");
     }
     recording_.kind = SourceKind::log;
