@@ -42,10 +42,10 @@ void add_findings(std::vector<Finding> findings, std::size_t gpu, Report& report
   for (Finding& finding : findings) {
     finding.gpu = gpu;
     const auto same = std::find_if(report.findings.begin(), report.findings.end(),
-                                   [&](const Finding& other) { return other.id == finding.id; });
+                                   [&](const Finding& other) { return other.cause == finding.cause; });
     if (same == report.findings.end()) {
       report.findings.push_back(std::move(finding));
-    } else if (finding.saving > same->saving) {
+    } else if (finding.saving.share > same->saving.share) {
       *same = std::move(finding);
     }
   }
@@ -133,7 +133,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   add_use(report, recordings, options);
 
   std::stable_sort(report.findings.begin(), report.findings.end(), [](const Finding& a, const Finding& b) {
-    return std::pair(!a.maybe_profiler, a.saving) > std::pair(!b.maybe_profiler, b.saving);
+    return std::pair(!a.maybe_profiler, a.saving.share) > std::pair(!b.maybe_profiler, b.saving.share);
   });
   if (options.baseline) compare_with(*options.baseline, report);
   describe_evidence(recordings, accounts, report);

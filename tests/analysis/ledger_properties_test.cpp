@@ -157,10 +157,10 @@ TEST(Findings, NeverClaimMoreThanTheirLinesHold) {
     Ledger claimed;
     for (const Finding& finding : report.findings) {
       claimed += finding.claimed;
-      EXPECT_NEAR(finding.saving * *gpu.window_ns, finding.claimed.total(), 1) << finding.id;
-      EXPECT_GE(finding.saving, 0.03) << finding.id;
-      EXPECT_TRUE(0 <= finding.saving_low && finding.saving_low <= finding.saving) << finding.id;
-      EXPECT_TRUE(finding.saving <= finding.saving_high && finding.saving_high <= 1) << finding.id;
+      EXPECT_NEAR(finding.saving.share * *gpu.window_ns, finding.claimed.total(), 1) << name_of(finding.cause);
+      EXPECT_GE(finding.saving.share, 0.03) << name_of(finding.cause);
+      EXPECT_TRUE(0 <= finding.saving.low && finding.saving.low <= finding.saving.share) << name_of(finding.cause);
+      EXPECT_TRUE(finding.saving.share <= finding.saving.high && finding.saving.high <= 1) << name_of(finding.cause);
     }
     EXPECT_EQ(claimed[Line::useful], 0);
     for (const Line line : kLines) EXPECT_LE(claimed[line], (*gpu.ledger)[line]) << name_of(line);

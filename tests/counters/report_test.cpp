@@ -22,7 +22,7 @@ double share_of(const Ledger& ledger, Line line) { return 1.0 * ledger[line] / l
 std::vector<std::string> first_three(const Report& report) {
   std::vector<std::string> ids;
   for (const Finding& finding : report.findings) {
-    if (ids.size() < 3) ids.push_back(finding.id);
+    if (ids.size() < 3) ids.emplace_back(name_of(finding.cause));
   }
   return ids;
 }
@@ -33,7 +33,7 @@ TEST(CounterReport, AnotherProcessGetsItsLineAndTheFirstFinding) {
   const Report report = report_of(gpu.recording());
   EXPECT_NEAR(share_of(*report.gpus[0].ledger, Line::other_process), 0.51, 0.02);
   ASSERT_EQ(first_three(report), std::vector<std::string>{"time_slicing"});
-  EXPECT_NEAR(report.findings[0].saving, 0.51, 0.03);
+  EXPECT_NEAR(report.findings[0].saving.share, 0.51, 0.03);
 }
 
 TEST(CounterReport, ALowClockIsThrottlingRatherThanInefficiency) {

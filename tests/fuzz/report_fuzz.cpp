@@ -14,7 +14,7 @@ void check_report(const Recording& recording) {
     for (const Line line : kLines) require((*gpu.ledger)[line] >= 0, "no line is negative");
   }
   for (const Finding& finding : report.findings) {
-    require(finding.saving >= 0 && finding.saving <= 1, "a saving is a share of the window");
+    require(finding.saving.share >= 0 && finding.saving.share <= 1, "a saving is a share of the window");
   }
 }
 

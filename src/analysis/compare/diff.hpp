@@ -44,11 +44,11 @@ struct CategoryChange {
   Change time_ns;
 };
 
-// All the findings of one id.
+// All the findings of one cause.
 struct FindingChange {
   enum class Status : std::uint8_t { gone, smaller, remains, appeared };
 
-  std::string id;
+  Cause cause{};
   Status status = Status::remains;
   std::string summary;  // of the first run, unless it remains or appeared
   std::string fix;

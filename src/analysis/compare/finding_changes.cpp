@@ -15,7 +15,7 @@ using Status = FindingChange::Status;
 // A finding counts as partly fixed once this much of its predicted saving, or less, is left.
 constexpr double kLeftWhenSmaller = 0.5;
 
-// What the first run's findings of one id were about.
+// What the first run's findings of one cause were about.
 struct Subject {
   FindingChange change;
   Ledger claimed;
@@ -43,24 +43,24 @@ std::vector<Subject> pair_findings(const Report& before, const Report& after, co
   std::vector<Subject> subjects;
   const auto subject_of = [&](const Finding& finding) -> Subject& {
     for (Subject& subject : subjects) {
-      if (subject.change.id == finding.id) return subject;
+      if (subject.change.cause == finding.cause) return subject;
     }
-    return subjects.emplace_back(Subject{.change = {.id = finding.id, .status = Status::appeared}});
+    return subjects.emplace_back(Subject{.change = {.cause = finding.cause, .status = Status::appeared}});
   };
-  // Backwards, so that the text which stays is that of the largest finding of each id.
+  // Backwards, so that the text which stays is that of the largest finding of each cause.
   for (auto finding = before.findings.rbegin(); finding != before.findings.rend(); ++finding) {
     Subject& subject = subject_of(*finding);
     subject.change.status = Status::gone;
     subject.change.summary = finding->summary;
-    subject.change.fix = finding->fix;
-    subject.change.saving_ns.before += finding->saving * time_ns.before;
-    subject.change.predicted_low_ns += finding->saving_low * time_ns.before;
-    subject.change.predicted_high_ns += finding->saving_high * time_ns.before;
+    subject.change.fix = fix_of(*finding);
+    subject.change.saving_ns.before += finding->saving.share * time_ns.before;
+    subject.change.predicted_low_ns += finding->saving.low * time_ns.before;
+    subject.change.predicted_high_ns += finding->saving.high * time_ns.before;
     subject.claimed += finding->claimed;
     for (const std::size_t row : finding->kernels) subject.kernels.insert(before.gpus[finding->gpu].kernels[row].name);
   }
   for (const Finding& finding : after.findings)
-    subject_of(finding).change.saving_ns.after += finding.saving * time_ns.after;
+    subject_of(finding).change.saving_ns.after += finding.saving.share * time_ns.after;
   for (auto finding = after.findings.rbegin(); finding != after.findings.rend(); ++finding) {
     FindingChange& change = subject_of(*finding).change;
     if (change.status == Status::gone) {
@@ -69,7 +69,7 @@ std::vector<Subject> pair_findings(const Report& before, const Report& after, co
     }
     if (change.status == Status::smaller) continue;
     change.summary = finding->summary;
-    change.fix = finding->fix;
+    change.fix = fix_of(*finding);
   }
   return subjects;
 }

@@ -5,57 +5,26 @@
 #include <set>
 
 #include "analysis/findings/host_pace.hpp"
-#include "analysis/findings/plain_advice.hpp"
 #include "analysis/findings/rule.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
+#include "base/text.hpp"
 
 namespace gpuwhy {
-
-// Each is defined in the file of its id.
-Rule find_decode_bound, find_exposed_communication, find_exposed_copies, find_fusion, find_host_sync, find_input_stall,
-    find_launch_bound, find_lower_precision, find_misaligned_shapes, find_no_tensor_cores, find_small_grid,
-    find_straggler, find_unfused_attention, find_wave_quantization;
-Rule find_divergence, find_time_slicing, find_uncoalesced;
-
 namespace {
 
-struct NamedRule {
-  std::string_view id;
-  Rule* find;
-  bool keeps_launches = false;  // its fix speeds kernels up, and leaves the host as much to do
-};
-
-// Specific rules come first, and later ones see only the time that is left.
-constexpr NamedRule kRules[] = {
-    {"time_slicing", find_time_slicing},
-    {"input_stall", find_input_stall},
-    {"exposed_copies", find_exposed_copies},
-    {"host_sync", find_host_sync},
-    {"launch_bound", find_launch_bound},
-    {"straggler", find_straggler},
-    {"exposed_communication", find_exposed_communication},
-    {"no_tensor_cores", find_no_tensor_cores, true},
-    {"unfused_attention", find_unfused_attention},
-    {"misaligned_shapes", find_misaligned_shapes, true},
-    {"small_grid", find_small_grid, true},
-    {"wave_quantization", find_wave_quantization, true},
-    {"uncoalesced", find_uncoalesced, true},
-    {"divergence", find_divergence, true},
-    {"decode_bound", find_decode_bound},
-    {"fusion", find_fusion},
-    {"lower_precision", find_lower_precision, true},
-};
+#define GPUWHY_ROW(id) {Cause::id, rules::id},
+constexpr std::pair<Cause, Rule*> kRules[] = {GPUWHY_KERNEL_CAUSES(GPUWHY_ROW)};
 
 constexpr Line kLaterLines[] = {Line::inefficient,    Line::unknown,      Line::empty_sms,
                                 Line::slow_precision, Line::memory_bound, Line::throttled};
 
-// Moves the claim from `from` to `to`, as far as it is there. Returns the saving that this supports.
-Saving draw(const Claim& claim, Ledger& from, Ledger& to) {
+// Moves the claim from `from` to `to`, as far as it is there. Returns the gain that this supports.
+Gain draw(const Claim& claim, Ledger& from, Ledger& to) {
   double available = 0;
   Nanoseconds drawn = 0;
   const auto take = [&](Line line) {
     const auto held = static_cast<double>(from[line]);
-    const Nanoseconds ns = std::llround(std::clamp(claim.saving.ns - static_cast<double>(drawn), 0.0, held));
+    const Nanoseconds ns = std::llround(std::clamp(claim.gain.ns - static_cast<double>(drawn), 0.0, held));
     available += held;
     from[line] -= ns;
     to[line] += ns;
@@ -66,13 +35,13 @@ Saving draw(const Claim& claim, Ledger& from, Ledger& to) {
     if (claim.work != kNone && line != claim.line && claim.line != Line::other_process) take(line);
   }
   const auto ns = static_cast<double>(drawn);
-  return {ns, std::clamp(claim.saving.low_ns * ns / claim.saving.ns, 0.0, ns),
-          std::clamp(claim.saving.high_ns, ns, available)};
+  return {ns, std::clamp(claim.gain.low_ns * ns / claim.gain.ns, 0.0, ns),
+          std::clamp(claim.gain.high_ns, ns, available)};
 }
 
 void point_at_works(const Account& account, const KernelTable& table, const Proposal& proposal, Finding& finding) {
-  if (proposal.main_work() == kNone) return;
-  const Work& main = account.works()[proposal.main_work()];
+  if (proposal.main().work == kNone) return;
+  const Work& main = account.works()[proposal.main().work];
   if (finding.where.empty()) finding.where = label_of(account, main);
   if (finding.source.empty()) finding.source = source_line(account.timeline, main.range);
   if (main.lane == Lane::compute && finding.evidence == Evidence::derived) {
@@ -88,6 +57,43 @@ void point_at_works(const Account& account, const KernelTable& table, const Prop
   finding.kernels.assign(rows.begin(), rows.end());
 }
 
+bool uses_pytorch(const Account& account) {
+  const Timeline& timeline = account.timeline;
+  return contains(timeline.recording().format, "PyTorch") ||
+         std::any_of(account.works().begin(), account.works().end(), [&](const Work& work) {
+           const std::string_view kernel = timeline.name(work.parts[0].name);
+           // A name may be mangled, or cut to its function as Nsight Compute does.
+           return contains(kernel, "at::") || contains(kernel, "2at6native") ||
+                  contains(kernel, "elementwise_kernel") || kernel.starts_with("triton_") ||
+                  timeline.name(work.op).starts_with("aten::");
+         });
+}
+
+// Takes the claims out of what is unclaimed, and states what they yield, in all and for each action.
+Finding settle(const Account& account, const Proposal& proposal, Unclaimed& unclaimed) {
+  Finding finding = proposal.finding;
+  if (finding.saving.basis == SavingBasis::window && !account.has_timeline())
+    finding.saving.basis = SavingBasis::kernel_time;
+  Gain total;
+  std::vector<Gain> gains(finding.actions.size());
+  for (const Claim& claim : proposal.claims) {
+    const Gain gain = draw(claim, claim.work == kNone ? unclaimed.idle : unclaimed.works[claim.work], finding.claimed);
+    total += gain;
+    for (std::size_t i = 0; i < gains.size(); ++i) {
+      if (finding.actions[i].action == claim.action) gains[i] += gain;
+    }
+  }
+  const auto saving_of = [&](const Gain& gain) {
+    const double length = account.length_ns();
+    return Saving{gain.ns / length, gain.low_ns / length, gain.high_ns / length, finding.saving.basis};
+  };
+  finding.saving = saving_of(total);
+  for (std::size_t i = 0; i < gains.size(); ++i) {
+    if (gains[i].ns > 0) finding.actions[i].saving = saving_of(gains[i]);
+  }
+  return finding;
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Account& account, const KernelTable& table) {
@@ -96,22 +102,16 @@ Diagnosis diagnose(const Account& account, const KernelTable& table) {
   Unclaimed unclaimed{.idle = account.idle};
   for (const Work& work : account.works()) unclaimed.works.push_back(work.ledger);
 
-  for (const NamedRule& rule : kRules) {
-    std::optional<Proposal> proposal = rule.find(account, unclaimed);
-    if (!proposal) continue;
-    if (rule.keeps_launches) limit_to_host_pace(account, *proposal);
-    Finding finding = proposal->finding;
+  for (const auto& [cause, rule] : kRules) {
+    std::optional<Proposal> proposal = rule(account, unclaimed);
+    if (!proposal || proposal->claims.empty()) continue;
+    if (proposal->finding.actions.empty()) proposal->finding.advise(proposal->main().action);
+    if (row_of(proposal->finding.actions[0].action.id).keeps_launches) limit_to_host_pace(account, *proposal);
     Unclaimed after = unclaimed;
-    Saving saving;
-    for (const Claim& claim : proposal->claims) {
-      saving += draw(claim, claim.work == kNone ? after.idle : after.works[claim.work], finding.claimed);
-    }
-    finding.id = rule.id;
-    finding.saving = saving.ns / account.length_ns();
-    finding.saving_low = saving.low_ns / account.length_ns();
-    finding.saving_high = saving.high_ns / account.length_ns();
-    if (finding.saving < kSmallestSaving) continue;
-    if (!uses_pytorch(account)) finding.fix = plain_advice(rule.id).value_or(proposal->finding.fix);
+    Finding finding = settle(account, *proposal, after);
+    if (finding.saving.share < kSmallestSaving) continue;
+    finding.cause = cause;
+    finding.framework = uses_pytorch(account) ? Framework::pytorch : Framework::none;
     point_at_works(account, table, *proposal, finding);
     diagnosis.findings.push_back(std::move(finding));
     unclaimed = std::move(after);

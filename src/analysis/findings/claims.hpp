@@ -9,8 +9,6 @@
 
 namespace gpuwhy {
 
-inline constexpr double kSmallestSaving = 0.03;
-
 struct Diagnosis {
   std::vector<Finding> findings;  // in the order of the rules
   Warnings warnings;

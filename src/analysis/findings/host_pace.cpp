@@ -44,8 +44,8 @@ void limit_to_host_pace(const Account& account, Proposal& proposal) {
   const double most_ns = std::max(account.length_ns() - kUntracedShare * traced_issue_ns(account), 0.0);
   if (ns <= most_ns) return;
   for (Claim& claim : proposal.claims) {
-    claim.saving.ns *= most_ns / ns;
-    claim.saving.low_ns *= most_ns / ns;
+    claim.gain.ns *= most_ns / ns;
+    claim.gain.low_ns *= most_ns / ns;
   }
   proposal.finding.caveat =
       "The host's launches would then limit the step; CUDA graphs or a larger batch get the rest.";

@@ -14,40 +14,51 @@ const char* suffix(const Account& account) { return account.window.steps.empty()
 
 }  // namespace
 
-Saving& Saving::operator+=(const Saving& other) {
+Gain& Gain::operator+=(const Gain& other) {
   ns += other.ns;
   low_ns += other.low_ns;
   high_ns += other.high_ns;
   return *this;
 }
 
-Saving down_to(double before_ns, double after_ns) {
-  const double ns = before_ns - after_ns;
-  if (ns <= 0) return {};
-  return {ns, std::clamp(before_ns - 1.4 * after_ns, 0.0, 0.9 * ns), std::min(before_ns - 0.8 * after_ns, 1.5 * ns)};
+Gain about(Spread spread, double ns, double most_ns) {
+  return {ns, spread.low * ns, std::min(spread.high * ns, most_ns)};
 }
 
-Saving guessed(double before_ns, double speedup) {
-  const auto at = [&](double times) { return before_ns * (1 - 1 / times); };
-  return {at(speedup), at(std::sqrt(speedup)), at(std::pow(speedup, 1.5))};
+Gain down_to(Spread spread, double before_ns, double after_ns) {
+  if (before_ns <= after_ns) return {};
+  Gain gain = about(spread, before_ns - after_ns, before_ns - kTimeAfterFix.low * after_ns);
+  gain.low_ns = std::clamp(before_ns - kTimeAfterFix.high * after_ns, 0.0, gain.low_ns);
+  return gain;
 }
 
-void Proposal::claim(Index work, Line line, const Saving& saving) {
-  if (saving.ns > 0) claims.push_back({work, line, saving});
+Gain guessed(double before_ns, double speedup) {
+  const auto at = [&](double power) { return before_ns * (1 - 1 / std::pow(speedup, power)); };
+  return {at(1), at(kGuessedSpeedupPower.low), at(kGuessedSpeedupPower.high)};
+}
+
+void Proposal::claim(Index work, Line line, const Action& action, const Gain& gain) {
+  if (gain.ns > 0) claims.push_back({work, line, action, gain});
+}
+
+void Proposal::shorten(Index work, Line line, const Action& action, double before_ns, double after_ns) {
+  claim(work, line, action, down_to(spread_of(action), before_ns, after_ns));
+}
+
+void Proposal::remove(Index work, Line line, const Action& action, double ns, double most_ns) {
+  claim(work, line, action, about(spread_of(action), ns, most_ns));
 }
 
 double Proposal::claimed_ns() const {
   double ns = 0;
-  for (const Claim& each : claims) ns += each.saving.ns;
+  for (const Claim& each : claims) ns += each.gain.ns;
   return ns;
 }
 
-Index Proposal::main_work() const {
-  const Claim* main = nullptr;
-  for (const Claim& candidate : claims) {
-    if (candidate.work != kNone && (main == nullptr || candidate.saving.ns > main->saving.ns)) main = &candidate;
-  }
-  return main == nullptr ? kNone : main->work;
+const Claim& Proposal::main() const {
+  return *std::max_element(claims.begin(), claims.end(), [](const Claim& a, const Claim& b) {
+    return std::pair(a.work != kNone, a.gain.ns) < std::pair(b.work != kNone, b.gain.ns);
+  });
 }
 
 bool in_optimizer(const Account& account, const Work& work) {

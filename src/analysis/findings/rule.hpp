@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/account/account.hpp"
+#include "analysis/findings/catalogue.hpp"
 #include "analysis/findings/finding.hpp"
 
 namespace gpuwhy {
@@ -21,39 +22,51 @@ struct Unclaimed {
   }
 };
 
-struct Saving {
+// Time that an action would win back, with the ends of its range.
+struct Gain {
   double ns = 0;
   double low_ns = 0;
   double high_ns = 0;
 
-  Saving& operator+=(const Saving& other);
-  Saving operator*(double factor) const { return {ns * factor, low_ns * factor, high_ns * factor}; }
+  Gain& operator+=(const Gain& other);
+  Gain operator*(double factor) const { return {ns * factor, low_ns * factor, high_ns * factor}; }
 };
 
-// From `before_ns` down to an estimate of `after_ns`, with that estimate's usual error.
-Saving down_to(double before_ns, double after_ns);
+// An estimate of `ns`, whose range ends at `most_ns` at the latest.
+Gain about(Spread spread, double ns, double most_ns = kAllOfIt);
+// From `before_ns` down to an estimate of `after_ns`.
+Gain down_to(Spread spread, double before_ns, double after_ns);
 // The same where only a kernel's name suggests how much faster it could be.
-Saving guessed(double before_ns, double speedup);
+Gain guessed(double before_ns, double speedup);
 
 struct Claim {
   Index work = kNone;  // kNone claims idle time
   Line line{};         // drawn from first; a work's other lines follow, never `useful`
-  Saving saving;
+  Action action;
+  Gain gain;
 };
 
-// The rule writes the summary and the fix. Its id, savings, kernels and evidence come from the claims, as do `where`
-// and `source` unless it sets them.
+// The rule writes the finding's summary and makes claims. The rest comes from the claims: the saving, the kernels, and,
+// unless the rule sets them, `where`, the sites and the action, which is that of the largest claim.
 struct Proposal {
   Finding finding;
   std::vector<Claim> claims;
 
-  void claim(Index work, Line line, const Saving& saving);
+  void claim(Index work, Line line, const Action& action, const Gain& gain);
+  // Claims with the action's own spread: that a work gets from `before_ns` down to `after_ns`, or that about `ns` goes.
+  void shorten(Index work, Line line, const Action& action, double before_ns, double after_ns);
+  void remove(Index work, Line line, const Action& action, double ns, double most_ns = kAllOfIt);
+
   double claimed_ns() const;
-  // The work with the largest claim; kNone if there is none.
-  Index main_work() const;
+  // The largest claim on a work, or else on idle time. There must be a claim.
+  const Claim& main() const;
 };
 
 using Rule = std::optional<Proposal>(const Account& account, const Unclaimed& unclaimed);
+namespace rules {
+#define GPUWHY_RULE(id) Rule id;
+GPUWHY_KERNEL_CAUSES(GPUWHY_RULE)
+}  // namespace rules
 
 bool in_optimizer(const Account& account, const Work& work);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/findings/claims.hpp"
+#include "analysis/findings/finding.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

@@ -38,7 +38,7 @@ void write_run(JsonWriter& json, std::string_view name, const RunSummary& run) {
 
 void write_finding(JsonWriter& json, const FindingChange& finding) {
   const auto if_fixed = [&](double ns) { return finding.fixed() ? std::optional(ns) : std::nullopt; };
-  json.field("id", finding.id);
+  json.field("id", name_of(finding.cause));
   json.field("status", name_of(finding.status));
   json.field("summary", finding.summary);
   json.field("fix", finding.fix);

@@ -13,7 +13,8 @@ Tone tone_of(Diff::Verdict verdict) {
 
 std::string finding_lines(const FindingChange& finding, const Console& console) {
   const std::string saving = saving_line(finding);
-  return labelled(console, name_of(finding.status), saving.empty() ? finding.id : finding.id + ": " + saving) +
+  return labelled(console, name_of(finding.status),
+                  std::string(name_of(finding.cause)) + (saving.empty() ? "" : ": " + saving)) +
          labelled(console, "", finding.summary);
 }
 

@@ -53,10 +53,10 @@ std::string findings_block(const Report& report) {
     const auto detail = [&](std::string_view label, const std::string& text) {
       if (!text.empty()) out += fmt::format("    - {}: {}\n", label, markdown_text(text));
     };
-    detail("Fix", finding.fix);
+    detail("Fix", fix_of(finding));
     detail("GPU", finding_label(report, finding));
     detail("Where", finding.where);
-    detail("Source", finding.source);
+    detail("Source", source_of(finding));
     detail("Note", finding.caveat);
   }
   return out;

@@ -119,15 +119,15 @@ void write_gpu(JsonWriter& json, const Report& report, std::size_t index, std::s
 
 void write_finding(JsonWriter& json, const Report& report, const Finding& finding, const PageKernels& kernels) {
   const GpuReport& gpu = report.gpus[finding.gpu];
-  json.field("id", finding.id);
+  json.field("id", name_of(finding.cause));
   json.field("summary", finding.summary);
-  json.field("fix", finding.fix);
+  json.field("fix", fix_of(finding));
   json.field("where", finding.where);
-  json.field("source", finding.source);
+  json.field("source", source_of(finding));
   json.field("caveat", finding.caveat);
   json.field("evidence", name_of(finding.evidence));
   json.field("risk", finding.risk);
-  json.field("saving", finding.saving);
+  json.field("saving", finding.saving.share);
   json.field("saving_text", saving_range(report, finding));
   json.field("gpu", finding.gpu);
   json.array("kernels", [&] {

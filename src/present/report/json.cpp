@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/findings/catalogue.hpp"
 #include "present/report/activity.hpp"
 #include "present/report/best_case.hpp"
 #include "present/report/throughput.hpp"
@@ -96,18 +97,41 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   });
 }
 
+void write_saving(JsonWriter& json, const std::optional<Saving>& saving) {
+  json.field("saving", saving ? std::optional(saving->share) : std::nullopt);
+  json.field("saving_low", saving ? std::optional(saving->low) : std::nullopt);
+  json.field("saving_high", saving ? std::optional(saving->high) : std::nullopt);
+}
+
+void write_advice(JsonWriter& json, const Advice& advice, Framework framework) {
+  const CatalogueRow& row = row_of(advice.action.id);
+  json.field("action", row.name);
+  json.object("parameters", [&] {
+    for (const Parameter& parameter : parameters_of(advice.action)) {
+      std::visit([&](auto value) { json.field(parameter.name, value); }, parameter.value);
+    }
+  });
+  json.field("fix", words_of(advice.action, framework));
+  json.field("alternative", advice.alternative);
+  json.field("risk", name_of(row.side_effect));
+  write_saving(json, advice.saving);
+}
+
 void write_finding(JsonWriter& json, const Finding& finding) {
-  json.field("id", finding.id);
-  json.field("saving", finding.saving);
-  json.field("saving_low", finding.saving_low);
-  json.field("saving_high", finding.saving_high);
+  json.field("id", name_of(finding.cause));
+  write_saving(json, finding.saving);
+  json.field("saving_basis", name_of(finding.saving.basis));
   json.field("summary", finding.summary);
-  json.field("fix", finding.fix);
+  json.field("fix", fix_of(finding));
+  json.array("actions", [&] {
+    for (const Advice& advice : finding.actions) json.object([&] { write_advice(json, advice, finding.framework); });
+  });
   json.field("where", if_any(finding.where));
-  json.field("source", if_any(finding.source));
+  json.field("source", if_any(source_of(finding)));
   json.field("caveat", if_any(finding.caveat));
   json.field("evidence", name_of(finding.evidence));
   json.field("maybe_profiler", finding.maybe_profiler);
+  json.field("risk", finding.risk);
   json.field("gpu", finding.gpu);
   json.field("kernels", finding.kernels);
   json.object("claimed_ns", [&] {

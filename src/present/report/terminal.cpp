@@ -111,9 +111,10 @@ std::string render_finding(const Report& report, std::size_t place, const Consol
     text +=
         text.empty() ? fmt::format("  {}. {}{}\n", place + 1, pad_right(line, width), saving) : margin + line + "\n";
   }
-  for (const std::string& line : wrap(finding.fix, width)) text += margin + console.paint(Tone::accent, line) + "\n";
-  std::string where = finding.id;
-  for (const std::string& part : {finding_label(report, finding), finding.where, finding.source})
+  for (const std::string& line : wrap(fix_of(finding), width))
+    text += margin + console.paint(Tone::accent, line) + "\n";
+  std::string where(name_of(finding.cause));
+  for (const std::string& part : {finding_label(report, finding), finding.where, source_of(finding)})
     where += part.empty() ? "" : " · " + part;
   if (finding.evidence == Evidence::inferred) where += " · inferred";
   for (const std::string& note : {where, finding.caveat}) {
@@ -138,7 +139,7 @@ std::string render_findings(const Report& report, const Console& console) {
     if (i < kMostFindings || finding.risk) {
       text += render_finding(report, i, console);
     } else {
-      others.push_back(fmt::format("{} ({}{})", finding.id, format_percent(finding.saving),
+      others.push_back(fmt::format("{} ({}{})", name_of(finding.cause), format_percent(finding.saving.share),
                                    finding.maybe_profiler ? ", possibly the profiler's doing" : ""));
     }
   }

@@ -134,12 +134,12 @@ std::string saving_range(const Report& report, const Finding& finding) {
   if (finding.risk) return "";
   const GpuReport& gpu = report.gpus[finding.gpu];
   if (!gpu.window_ns) {
-    const long low = std::lround(finding.saving_low * 100);
-    const long high = std::lround(finding.saving_high * 100);
+    const long low = std::lround(finding.saving.low * 100);
+    const long high = std::lround(finding.saving.high * 100);
     return low == high ? fmt::format("{}%", low) : fmt::format("{}-{}%", low, high);
   }
   const double length = gpu.per_step(static_cast<double>(*gpu.window_ns));
-  return format_duration_range(finding.saving_low * length, finding.saving_high * length);
+  return format_duration_range(finding.saving.low * length, finding.saving.high * length);
 }
 
 std::string finding_label(const Report& report, const Finding& finding) {

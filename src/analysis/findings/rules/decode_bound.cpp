@@ -56,10 +56,12 @@ bool streams_activations(const Account& account, const Work& work, const std::se
 
 }  // namespace
 
-std::optional<Proposal> find_decode_bound(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::decode_bound(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
   const std::set<std::int64_t> batches = large_batches(account);
-
+  const bool training = std::any_of(account.works().begin(), account.works().end(),
+                                    [&](const Work& work) { return in_backward(account, work); });
+  const Action batch{training ? ActionId::less_accumulation : ActionId::batch_requests};
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];
     const Roofs roofs = roofs_of(work, account.peaks);
@@ -68,27 +70,24 @@ std::optional<Proposal> find_decode_bound(const Account& account, const Unclaime
 
     const double left = unclaimed.left_ns(i);
     if (!work.cost.bytes || !work.cost.flops) {
-      proposal.claim(i, Line::unknown, guessed(left, 2));
+      proposal.claim(i, Line::unknown, batch, guessed(left, 2));
       continue;
     }
     // With enough rows the same tokens need only their math; with 8-bit weights alone, half the time.
     const auto rate = account.peaks.good_tflops(work.cost.precision.value_or(Precision::fp16));
     const double ns = left - std::max(rate ? math_ns(work.flops().value_or(0), *rate) : 0, left / 16);
-    proposal.claim(i, Line::memory_bound, {ns, std::min(ns, left / 2), ns});
+    proposal.claim(i, Line::memory_bound, batch, {ns, std::min(ns, left / 2), ns});
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const bool training = std::any_of(account.works().begin(), account.works().end(),
-                                    [&](const Work& work) { return in_backward(account, work); });
-  const Work& main = account.works()[proposal.main_work()];
+  const Work& main = account.works()[proposal.main().work];
   const std::string rows =
       main.cost.gemm ? format_count(std::min(main.cost.gemm->m, main.cost.gemm->n), "row") : "a few rows";
   proposal.finding.summary = fmt::format("Matmuls of {} spend {} reading weights, with next to no math for each byte.",
                                          rows, time_per_step(account, claimed_works_ns(account, proposal)));
-  proposal.finding.fix =
-      training
-          ? "Use a larger batch, with fewer steps of gradient accumulation."
-          : "Batch more requests (continuous batching, speculative decoding), or quantize the weights to 8 or 4 bits.";
+  proposal.finding.advise(batch);
+  if (!training) proposal.finding.or_else({ActionId::quantize_weights});
+  proposal.finding.saving.basis = training ? SavingBasis::per_sample : SavingBasis::per_token;
   proposal.finding.caveat = training ? "The saving is in time per sample."
                                      : "The saving is in time per token: batching does not shorten one request.";
   return proposal;

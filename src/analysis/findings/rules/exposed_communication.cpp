@@ -6,7 +6,7 @@
 
 namespace gpuwhy {
 
-std::optional<Proposal> find_exposed_communication(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::exposed_communication(const Account& account, const Unclaimed& unclaimed) {
   constexpr double kHideable = 0.8;  // the last gradients of a step have nothing left to hide behind
   double exposed_ns = 0;
   for (const Ledger& work : unclaimed.works) exposed_ns += static_cast<double>(work[Line::communication]);
@@ -20,13 +20,10 @@ std::optional<Proposal> find_exposed_communication(const Account& account, const
   Proposal proposal;
   for (Index i = 0; i < account.works().size(); ++i) {
     const auto ns = static_cast<double>(unclaimed.works[i][Line::communication]);
-    proposal.claim(i, Line::communication, {ns * share, ns * share * 0.4, ns});
+    proposal.remove(i, Line::communication, {ActionId::overlap_collectives}, ns * share, ns);
   }
   proposal.finding.summary =
       fmt::format("Collectives run for {} with no compute beside them.", time_per_step(account, exposed_ns));
-  proposal.finding.fix =
-      "Overlap them (async_op=True, DDP buckets, FSDP prefetch), send less (16-bit gradients, no_sync() while "
-      "accumulating), and keep tensor parallelism inside a node.";
   if (!account.has_peers)
     proposal.finding.caveat = "Part of this may be waiting for a slower rank; all ranks' files together tell.";
   return proposal;

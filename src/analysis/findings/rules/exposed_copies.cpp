@@ -9,7 +9,8 @@ namespace {
 
 // A copy under this long carries a scalar or two: its cost is the sync that comes with it.
 constexpr double kShortestBulkCopyNs = 20'000;
-constexpr double kPinnedGbps = 25;  // PCIe 4.0 x16; later links do better
+constexpr double kPinnedGbps = 25;     // PCIe 4.0 x16; later links do better
+constexpr double kLeastHidden = 0.25;  // with no compute to hide behind, less can still be sent
 
 bool mostly_downloads(const Account& account) {
   double lead_ns = 0;
@@ -22,7 +23,7 @@ bool mostly_downloads(const Account& account) {
 
 }  // namespace
 
-std::optional<Proposal> find_exposed_copies(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::exposed_copies(const Account& account, const Unclaimed& unclaimed) {
   std::vector<Index> copies;
   double bytes = 0;
   double exposed_ns = 0;
@@ -45,10 +46,14 @@ std::optional<Proposal> find_exposed_copies(const Account& account, const Unclai
   const double unhidden_ns = std::max(pinned_ns - static_cast<double>(account.sweep.in(Lane::compute)), 0.0);
   const double share = std::max(1 - unhidden_ns / exposed_ns, 0.0);
   const bool pageable = 2 * pageable_ns > exposed_ns;
+  const Action action{mostly_downloads(account) ? ActionId::reduce_on_gpu
+                      : pageable                ? ActionId::pin_memory
+                                                : ActionId::overlap_copies};
   Proposal proposal;
   for (const Index i : copies) {
     const double left = unclaimed.left_ns(i);
-    proposal.claim(i, Line::copies, {left * std::max(share, 0.25), left * share * 0.6, left});
+    proposal.claim(i, Line::copies, action,
+                   {left * std::max(share, kLeastHidden), left * share * spread_of(action).low, left});
   }
   // The GPU also idles while the driver stages pageable memory.
   std::array<std::vector<Loss>, 2> staging;
@@ -59,22 +64,12 @@ std::optional<Proposal> find_exposed_copies(const Account& account, const Unclai
   }
   for (const Line line : {Line::launch_gaps, Line::host_stall}) {
     const double ns = recurring_ns(account, staging[line == Line::host_stall]);
-    proposal.claim(kNone, line, {ns, ns / 2, ns});
+    proposal.claim(kNone, line, action, about(kStagingPauses, ns));
   }
 
   proposal.finding.summary =
       fmt::format("{} run for {} with no kernel beside them{}.", pageable ? "Copies of pageable memory" : "Copies",
                   time_per_step(account, exposed_ns), bytes > 0 ? ", moving " + bytes_per_step(account, bytes) : "");
-  if (mostly_downloads(account)) {
-    proposal.finding.fix =
-        "Reduce results on the GPU before they leave it. Copy what remains into a pinned tensor on a side stream, with "
-        ".copy_(result, non_blocking=True).";
-    return proposal;
-  }
-  proposal.finding.fix = fmt::format(
-      "{} the next batch on a side stream with .to(device, non_blocking=True) while this one computes. Keep data "
-      "that is reused on the GPU, and send narrow types.",
-      pageable ? "Pin the memory (pin_memory=True, or cudaMallocHost) and copy" : "Copy");
   return proposal;
 }
 

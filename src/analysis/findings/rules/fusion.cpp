@@ -1,124 +1,23 @@
-// A chain of memory-bound kernels passes one tensor through memory again and again. Traces do not identify tensors,
-// so a chain is a run of such kernels over the same number of elements.
+// Data crosses memory more often than it must: in chains of kernels, in an optimizer's passes, or to change layout.
 #include <algorithm>
+#include <array>
 #include <map>
 
-#include "analysis/findings/rule.hpp"
+#include "analysis/findings/signs/chains.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr double kSideOperand = 1.0 / 8;  // a tensor this much smaller, such as row statistics, does not end a chain
-constexpr std::size_t kLongestAside = 4;
-constexpr std::size_t kLongestChain = 48;
-constexpr double kShortestKernelNs = 2'000;
-constexpr double kWorthSaying = 0.1;  // of the largest part of the saving: chains, the optimizer or layouts
-
-using Chain = std::vector<Index>;  // of works
-
-bool fusable(const Work& work) {
-  if (!streams_memory(work.category) || work.kernel.compiled) return false;
-  if (work.category == Category::pooling || work.category == Category::optimizer) return false;
-  // Without an operator, these may be a library's own helpers, which no compiler reaches.
-  const bool helper =
-      work.category == Category::indexing || (work.category == Category::copy && work.kernel.element_bytes == 0);
-  return work.has_shapes() || !helper;
-}
-
-// One in-place operator on two tensors, again and again, walks a list of them, as an average of the weights does.
-bool updates_a_list(const Work& work, const Timeline& timeline) {
-  return timeline.name(work.op).ends_with('_') &&
-         work.cost.bytes.value_or(0) >= 2 * work.cost.read_bytes + work.cost.written_bytes;
-}
-
-// Each distinct chain, with how often it ran.
-std::map<Chain, double> find_chains(const Account& account) {
-  std::map<Chain, double> chains;
-  // A counter file without a matmul was probably filtered, so its neighbours were not neighbours on the GPU.
-  const auto is_math = [](const Work& work) { return does_matrix_math(work.category); };
-  if (!account.has_timeline() && std::none_of(account.works().begin(), account.works().end(), is_math)) return chains;
-  Chain chain;
-  double elements = 0;
-  std::size_t step = 0;
-  std::size_t aside = 0;
-  const auto end_chain = [&] {
-    // Without steps, one kernel again and again is a loop over it, not a chain.
-    const bool varied = std::adjacent_find(chain.begin(), chain.end(), std::not_equal_to()) != chain.end();
-    // Copies in a row are of different tensors.
-    const bool computes =
-        std::any_of(chain.begin(), chain.end(), [&](Index i) { return account.works()[i].category != Category::copy; });
-    if (chain.size() >= 2 && computes) {
-      const bool loops = account.window.steps.empty() || updates_a_list(account.works()[chain[0]], account.timeline);
-      if (varied || !loops) ++chains[chain];
-    }
-    chain.clear();
-    elements = 0;
-  };
-  for (const Call& call : account.work_table.sequence) {
-    const Work& work = account.works()[call.work];
-    const double size = work.cost.elements;
-    aside = size > 0 && size <= kSideOperand * elements ? aside + 1 : 0;
-    const bool same_tensor = chain.empty() || size == elements || (aside > 0 && aside <= kLongestAside);
-    const std::size_t now = account.window.step_at(call.start);
-    if (!fusable(work) || !same_tensor || now != step || chain.size() == kLongestChain) end_chain();
-    step = now;
-    if (!fusable(work)) continue;
-    chain.push_back(call.work);
-    elements = std::max(elements, size);
-  }
-  end_chain();
-  return chains;
-}
-
-struct Fused {
-  double before_ns = 0;
-  double after_ns = 0;    // one read and one write
-  double at_most_ns = 0;  // every extra operand read as well
-};
-
-Fused fuse(const Chain& chain, const Account& account, const Unclaimed& unclaimed) {
-  Fused fused;
-  double longest_ns = 0;
-  double read = 0;
-  double written = 0;
-  double extra = 0;
-  bool shaped = account.peaks.good_gbps().has_value();
-  std::vector<double> times;
-  for (const Index i : chain) {
-    const Work& work = account.works()[i];
-    const OpCost& cost = work.cost;
-    times.push_back(unclaimed.left_ns(i) / work.calls);
-    fused.before_ns += times.back();
-    longest_ns = std::max(longest_ns, times.back());
-    if (read == 0 || cost.read_bytes > 4 * read) read = cost.read_bytes;
-    if (cost.written_bytes > kSideOperand * written) written = cost.written_bytes;
-    extra += std::max(cost.bytes.value_or(0) - cost.read_bytes - cost.written_bytes, 0.0);
-  }
-  shaped = shaped && read + written > 0;
-  if (shaped) {
-    // Where an earlier fix shrank the members, it shrinks their fusion too.
-    fused.after_ns = std::min((read + written) / *account.peaks.good_gbps(), longest_ns);
-    fused.at_most_ns = fused.after_ns + extra / *account.peaks.good_gbps();
-  } else {
-    // Sizes are unknown, so the longest member stands for the fused kernel.
-    fused.after_ns = longest_ns;
-    fused.at_most_ns = (fused.before_ns + longest_ns) / 2;
-  }
-  fused.after_ns = std::max(fused.after_ns, kShortestKernelNs);
-  // Fusing takes nothing from the one member that matters if the others are slight.
-  if (fused.before_ns < 1.25 * longest_ns) fused.after_ns = std::max(fused.after_ns, longest_ns);
-  return fused;
-}
-
-constexpr const char* kFusedOptimizer = "Make the optimizer one kernel: pass it fused=True.";
-constexpr const char* kChannelsLast = "Convert the model and its inputs with .to(memory_format=torch.channels_last).";
+constexpr double kWorthSaying = 0.1;  // of what the best of the three actions saves
+constexpr Action kFuseOptimizer{ActionId::fused_optimizer};
+constexpr Action kChannelsLast{ActionId::channels_last};
 // A fused optimizer makes one pass with seven accesses, where the longest of its unfused passes has four.
 constexpr double kFusedPasses = 7.0 / 4;
 
 // A foreach optimizer makes one pass over all parameters for each operator, in several launches.
-std::map<Index, Saving> fuse_optimizer(const Account& account, const Unclaimed& unclaimed) {
+void fuse_optimizer(const Account& account, const Unclaimed& unclaimed, Proposal& proposal) {
   std::map<NameId, double> passes;
   std::vector<Index> members;
   for (Index i = 0; i < account.works().size(); ++i) {
@@ -126,7 +25,7 @@ std::map<Index, Saving> fuse_optimizer(const Account& account, const Unclaimed& 
     const std::string_view name = account.timeline.name(kernel);
     if (!contains(name, "multi_tensor_apply")) continue;
     // Beside a fused optimizer, the other passes unscale, clip or average.
-    if (contains(name, "Fused") || contains(name, "Adam")) return {};
+    if (contains(name, "Fused") || contains(name, "Adam")) return;
     passes[kernel] += unclaimed.left_ns(i);
     members.push_back(i);
   }
@@ -136,11 +35,10 @@ std::map<Index, Saving> fuse_optimizer(const Account& account, const Unclaimed& 
     before_ns += ns;
     longest_ns = std::max(longest_ns, ns);
   }
-  std::map<Index, Saving> savings;
-  if (before_ns <= 0) return savings;
+  if (before_ns <= 0) return;
+  const Gain gain = down_to(spread_of(kFuseOptimizer), before_ns, longest_ns * kFusedPasses);
   for (const Index i : members)
-    savings[i] = down_to(before_ns, longest_ns * kFusedPasses) * (unclaimed.left_ns(i) / before_ns);
-  return savings;
+    proposal.claim(i, Line::memory_bound, kFuseOptimizer, gain * (unclaimed.left_ns(i) / before_ns));
 }
 
 bool is_optimizer(const Chain& chain, const Account& account) {
@@ -162,8 +60,7 @@ Fused fuse_parameters(const Chain& chain, const Account& account, const Unclaime
 }
 
 // cuDNN's tensor-core kernels take NHWC, so it converts NCHW tensors around each call. For FP32, see lower_precision.
-std::map<Index, Saving> keep_channels_last(const Account& account, const Unclaimed& unclaimed) {
-  std::map<Index, Saving> savings;
+void keep_channels_last(const Account& account, const Unclaimed& unclaimed, Proposal& proposal) {
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];
     double ns = 0;
@@ -172,14 +69,12 @@ std::map<Index, Saving> keep_channels_last(const Account& account, const Unclaim
       const bool converts = contains(name, "nchwToNhwc") || contains(name, "nhwcToNchw");
       if (converts && !contains(name, "Kernel<float")) ns += part.own_ns;
     }
-    if (ns <= 0) continue;
-    ns *= unclaimed.left_ns(i) / work.own_ns();
-    savings[i] = {ns, 0.6 * ns, ns};
+    if (ns > 0) proposal.remove(i, Line::inefficient, kChannelsLast, ns * unclaimed.left_ns(i) / work.own_ns());
   }
-  return savings;
 }
 
-std::string advice(const Chain& chain, const Account& account) {
+// torch.compile, and the library's own kernel for a chain that looks like one.
+std::vector<Advice> advice_for(const Chain& chain, const Account& account) {
   const Timeline& timeline = account.timeline;
   std::string names;
   for (const Index i : chain) {
@@ -187,14 +82,14 @@ std::string advice(const Chain& chain, const Account& account) {
     names += lower(std::string(timeline.name(work.op)) + short_kernel_name(timeline.name(work.parts[0].name)));
   }
   const auto has = [&](std::string_view word) { return contains(names, word); };
-  if (has("log_softmax") || has("nll_loss")) {
-    return "Use torch.compile on the model and its loss together, so that the logits are cast and read once.";
-  }
-  std::string fix = "Fuse them with torch.compile(model), which also recomputes cheap results instead of storing them.";
-  if (has("rsqrt") && has("mean")) return fix + " F.rms_norm does this chain in one kernel.";
-  if ((has("tanh") || has("erf")) && has("mul")) return fix + " If this is a GELU, F.gelu does it in one kernel.";
-  if (has("sigmoid") && has("mul")) return fix + " If this is a SiLU, F.silu does it in one kernel.";
-  return fix;
+  if (has("log_softmax") || has("nll_loss")) return {{{ActionId::compile, CompileScope::model_and_loss}}};
+  std::vector<Advice> advice{{{ActionId::compile, CompileScope::model}}};
+  std::optional<LibraryKernel> kernel;
+  if (has("sigmoid") && has("mul")) kernel = LibraryKernel::silu;
+  if ((has("tanh") || has("erf")) && has("mul")) kernel = LibraryKernel::gelu;
+  if (has("rsqrt") && has("mean")) kernel = LibraryKernel::rms_norm;
+  if (kernel) advice.push_back({.action = {ActionId::library_kernel, *kernel}, .alternative = true});
+  return advice;
 }
 
 std::string members_of(const Chain& chain, const Account& account) {
@@ -213,68 +108,77 @@ std::string members_of(const Chain& chain, const Account& account) {
   return join(names, ", ") + (more ? ", ..." : "");
 }
 
-}  // namespace
-
-std::optional<Proposal> find_fusion(const Account& account, const Unclaimed& unclaimed) {
-  const std::map<Chain, double> chains = find_chains(account);
-  std::map<Index, Saving> savings = fuse_optimizer(account, unclaimed);
-  double optimizer_ns = 0;
-  for (const auto& [i, saving] : savings) optimizer_ns += saving.ns;
-  double model_ns = 0;
-  const Chain* worst = nullptr;
+// The claims on the chains of the optimizer and of the model. Returns the model's chain that gains most, if any does.
+std::optional<Chain> fuse_chains(const Account& account, const Unclaimed& unclaimed, Proposal& proposal) {
+  std::array<std::map<Index, Gain>, 2> gains;  // of the model's works, and of the optimizer's
+  std::optional<Chain> worst;
   double worst_ns = 0;
-  for (const auto& [chain, runs] : chains) {
+  for (const auto& [chain, runs] : find_chains(account)) {
     const bool optimizer = is_optimizer(chain, account);
     const Fused fused = optimizer ? fuse_parameters(chain, account, unclaimed) : fuse(chain, account, unclaimed);
-    Saving saving = down_to(fused.before_ns, fused.after_ns) * runs;
-    if (saving.ns <= 0) continue;
-    saving.low_ns = std::clamp((fused.before_ns - fused.at_most_ns) * runs, 0.0, saving.low_ns);
+    Gain gain =
+        down_to(spread_of(optimizer ? kFuseOptimizer : Action{ActionId::compile}), fused.before_ns, fused.after_ns) *
+        runs;
+    if (gain.ns <= 0) continue;
+    gain.low_ns = std::clamp((fused.before_ns - fused.at_most_ns) * runs, 0.0, gain.low_ns);
     for (const Index i : chain)
-      savings[i] += saving * (unclaimed.left_ns(i) / account.works()[i].calls / fused.before_ns);
-    if (optimizer) {
-      optimizer_ns += saving.ns;
-      continue;
-    }
-    model_ns += saving.ns;
-    if (saving.ns <= worst_ns) continue;
-    worst = &chain;
-    worst_ns = saving.ns;
+      gains[optimizer][i] += gain * (unclaimed.left_ns(i) / account.works()[i].calls / fused.before_ns);
+    if (optimizer || gain.ns <= worst_ns) continue;
+    worst = chain;
+    worst_ns = gain.ns;
   }
+  for (const auto& [i, gain] : gains[1]) proposal.claim(i, Line::memory_bound, kFuseOptimizer, gain);
+  if (!worst) return worst;
+  const Action compile = advice_for(*worst, account)[0].action;
+  for (const auto& [i, gain] : gains[0]) proposal.claim(i, Line::memory_bound, compile, gain);
+  return worst;
+}
 
-  Proposal proposal;
-  double layout_ns = 0;
-  for (const auto& [i, saving] : keep_channels_last(account, unclaimed)) {
-    proposal.claim(i, Line::inefficient, saving);
-    layout_ns += saving.ns;
-  }
+void describe_chain(const Account& account, const Chain& chain, Proposal& proposal) {
   double saved_bytes = 0;
-  for (const auto& [i, saving] : savings) {
-    proposal.claim(i, Line::memory_bound, saving);
-    if (saving.ns > 0) saved_bytes += account.works()[i].bytes().value_or(0) * saving.ns / account.works()[i].own_ns();
+  std::map<Index, double> saved_ns;
+  for (const Claim& claim : proposal.claims) {
+    if (claim.action == kChannelsLast) continue;
+    const Work& work = account.works()[claim.work];
+    saved_bytes += work.bytes().value_or(0) * claim.gain.ns / work.own_ns();
+    saved_ns[claim.work] += claim.gain.ns;
   }
+  const Work& example = account.works()[*std::max_element(chain.begin(), chain.end(),
+                                                          [&](Index a, Index b) { return saved_ns[a] < saved_ns[b]; })];
   Finding& finding = proposal.finding;
-  const double most_ns = std::max({model_ns, optimizer_ns, layout_ns});
-  const auto worth_saying = [&](double ns) { return ns > kWorthSaying * most_ns; };
-  std::vector<std::string> fixes;
-  if (worth_saying(model_ns)) {
-    const Work& example = account.works()[*std::max_element(
-        worst->begin(), worst->end(), [&](Index a, Index b) { return savings[a].ns < savings[b].ns; })];
-    finding.summary = fmt::format(
-        "Memory-bound kernels run in chains ({}){}.", members_of(*worst, account),
-        example.cost.bytes ? ", moving " + bytes_per_step(account, saved_bytes) + " that fusion would not" : "");
-    finding.where = label_of(account, example);
-    finding.source = source_line(account.timeline, example.range);
-    fixes.push_back(advice(*worst, account));
+  finding.actions = advice_for(chain, account);
+  finding.summary = fmt::format(
+      "Memory-bound kernels run in chains ({}){}.", members_of(chain, account),
+      example.cost.bytes ? ", moving " + bytes_per_step(account, saved_bytes) + " that fusion would not" : "");
+  finding.where = label_of(account, example);
+  finding.source = source_line(account.timeline, example.range);
+}
+
+}  // namespace
+
+std::optional<Proposal> rules::fusion(const Account& account, const Unclaimed& unclaimed) {
+  Proposal proposal;
+  keep_channels_last(account, unclaimed, proposal);
+  fuse_optimizer(account, unclaimed, proposal);
+  const std::optional<Chain> worst = fuse_chains(account, unclaimed, proposal);
+
+  std::map<ActionId, double> ns;
+  for (const Claim& claim : proposal.claims) ns[claim.action.id] += claim.gain.ns;
+  const double layout_ns = ns[kChannelsLast.id];
+  const double optimizer_ns = ns[kFuseOptimizer.id];
+  const double least_ns = kWorthSaying * std::max({ns[ActionId::compile], optimizer_ns, layout_ns});
+  Finding& finding = proposal.finding;
+  if (ns[ActionId::compile] > least_ns) {
+    describe_chain(account, *worst, proposal);
   } else if (optimizer_ns >= layout_ns) {
     finding.summary = "The optimizer passes over its state once for each operator.";
   }
-  if (worth_saying(optimizer_ns)) fixes.emplace_back(kFusedOptimizer);
-  if (worth_saying(layout_ns)) {
+  if (optimizer_ns > least_ns) finding.advise(kFuseOptimizer);
+  if (layout_ns > least_ns) {
     finding.summary += fmt::format("{}Convolutions spend {} converting layouts.", finding.summary.empty() ? "" : " ",
                                    time_per_step(account, layout_ns));
-    fixes.emplace_back(kChannelsLast);
+    finding.advise(kChannelsLast);
   }
-  finding.fix = join(fixes, " ");
   return proposal;
 }
 

@@ -23,25 +23,19 @@ std::vector<Loss> gaps_after(const std::vector<Sync>& syncs, const std::vector<G
   return losses;
 }
 
-const char* sync_advice(const Account& account, std::string_view where) {
-  if (contains(where, "DeviceSynchronize")) {
-    return "Remove torch.cuda.synchronize() from the step; to time its parts, use torch.cuda.Event.";
-  }
+ActionId remedy_for(const Account& account, std::string_view call) {
+  if (contains(call, "DeviceSynchronize")) return ActionId::no_synchronize;
   std::int64_t uploads_ahead = 0;
   for (const GpuEvent& event : account.timeline.gpu().events) {
     uploads_ahead += (event.kind == EventKind::copy_to_device) - 2 * (event.kind == EventKind::copy_to_host);
   }
-  if (uploads_ahead > 0 && (where == "aten::to" || contains(where, "copy"))) {
-    return "Each upload waits for the queue. Make constants once, on the GPU, and send the rest from pinned memory "
-           "with .to(device, non_blocking=True).";
-  }
-  return "Keep values on the GPU: call .item(), .cpu() or print only every few steps, and use torch.where for "
-         "branches. torch.cuda.set_sync_debug_mode(1) names each line.";
+  const bool uploads = uploads_ahead > 0 && (call == "aten::to" || contains(call, "copy"));
+  return uploads ? ActionId::async_uploads : ActionId::keep_values_on_gpu;
 }
 
 }  // namespace
 
-std::optional<Proposal> find_host_sync(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::host_sync(const Account& account, const Unclaimed& unclaimed) {
   const std::vector<Sync> syncs = find_syncs(account);
   std::vector<Loss> waits;
   std::map<NameId, std::pair<std::size_t, Index>> by_name;  // how often, and where once
@@ -57,15 +51,16 @@ std::optional<Proposal> find_host_sync(const Account& account, const Unclaimed& 
   const double ns = std::min(idle_ns, std::max(least_ns, (least_ns + 2 * opened_ns) / 3));
 
   Proposal proposal;
-  proposal.claim(kNone, Line::launch_gaps, {ns, 0.7 * least_ns, std::min(idle_ns, 1.5 * ns)});
   const auto commonest = std::max_element(by_name.begin(), by_name.end(),
                                           [](const auto& a, const auto& b) { return a.second.first < b.second.first; });
+  const Action action{remedy_for(account, account.timeline.name(commonest->first))};
+  const Spread spread = spread_of(action);
+  proposal.claim(kNone, Line::launch_gaps, action, {ns, spread.low * least_ns, std::min(idle_ns, spread.high * ns)});
   Finding& finding = proposal.finding;
   finding.where = account.timeline.name(commonest->first);
   finding.source = source_line(account.timeline, commonest->second.second);
   finding.summary = fmt::format("The host waits for the GPU in {}, and the GPU then idles until its queue refills.",
                                 count_per_step(account, static_cast<double>(syncs.size()), "sync"));
-  finding.fix = sync_advice(account, finding.where);
   const auto steps = static_cast<double>(account.window.steps.size());
   const bool usual = static_cast<double>(syncs.size()) <= kUsualSyncsPerStep * steps;
   if (uncorrected(account) && usual && ns < kBeyondProfiler * account.length_ns()) {

@@ -59,15 +59,6 @@ struct Stalls {
       if (pause->cause == PauseCause::loading) loads.push_back(losses.back().ns);
     }
   }
-
-  void claim(Proposal& proposal) const {
-    if (recurring <= 0) return;
-    // What does not recur is the excess of the longest pauses, so the short ones are claimed first.
-    const double gaps_ns = std::min(recurring, static_cast<double>(lines[Line::launch_gaps]));
-    const double stall_ns = recurring - gaps_ns;
-    proposal.claim(kNone, Line::launch_gaps, {gaps_ns, 0.7 * gaps_ns, gaps_ns});
-    proposal.claim(kNone, Line::host_stall, {stall_ns, 0.7 * stall_ns, stall_ns});
-  }
 };
 
 // Start-up allocates too, but it gives nothing back.
@@ -89,38 +80,37 @@ double repeated_preparation_ns(const Account& account, const Stalls& preparing) 
   return 2 * ns > static_cast<double>(preparing.lines.total()) ? ns : 0;
 }
 
-void describe(const Account& account, const Pause& longest, double ns, Finding& finding) {
-  const std::string time = time_per_step(account, ns);
-  finding.source = source_line(account.timeline, longest.range);
-  if (longest.cause == PauseCause::loading) {
-    finding.summary = fmt::format("The GPU waits {} while the host loads data.", time);
-    finding.fix =
-        "Load in the background: DataLoader(num_workers=8, pin_memory=True, persistent_workers=True). "
-        "If the CPUs are already full, decode on the GPU or ask for more cores.";
-    finding.where = "DataLoader";
-  } else if (longest.cause == PauseCause::preparing) {
-    finding.summary = fmt::format("The GPU waits {} while the host allocates or compiles again, longest{}.", time,
-                                  longest.range == kNone ? " in the driver" : during(account, longest));
-    finding.fix = frees_memory(account, longest)
-                      ? "Remove torch.cuda.empty_cache() from the step. If there is none, memory is fragmented: set "
-                        "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
-                      : "Pad varying shapes to a few sizes. TORCH_LOGS=recompiles names what compiles again.";
-  } else if (longest.range != kNone) {
-    finding.summary = fmt::format("The GPU waits {} for the host, longest{}.", time, during(account, longest));
-    finding.fix =
-        "Move that work to the GPU or off the main thread. If it prepares input, do it in the workers of a "
-        "DataLoader(num_workers=8).";
-  } else {
-    finding.summary = fmt::format("The GPU waits {} while the host does something else.", time);
-    finding.fix =
-        "Move that work off the main thread. If it is data loading, use DataLoader(num_workers=8, "
-        "pin_memory=True); with_stack=True in the profiler shows what it is.";
+Action remedy_for(const Account& account, const Pause& longest) {
+  constexpr std::int64_t kWorkers = 8;
+  if (longest.cause == PauseCause::loading) return {ActionId::loader_workers, Resize{.to = kWorkers}};
+  if (longest.cause == PauseCause::preparing) {
+    return {frees_memory(account, longest) ? ActionId::keep_allocator_cache : ActionId::fixed_shapes};
   }
+  return {longest.range != kNone ? ActionId::move_host_work : ActionId::find_host_work};
+}
+
+void claim_stalls(const Account& account, const Stalls& stalls, Proposal& proposal) {
+  if (stalls.recurring <= 0) return;
+  // What does not recur is the excess of the longest pauses, so the short ones are claimed first.
+  const double gaps_ns = std::min(stalls.recurring, static_cast<double>(stalls.lines[Line::launch_gaps]));
+  const Action action = remedy_for(account, *stalls.longest);
+  proposal.remove(kNone, Line::launch_gaps, action, gaps_ns);
+  proposal.remove(kNone, Line::host_stall, action, stalls.recurring - gaps_ns);
+}
+
+std::string reason_for(const Account& account, const Pause& longest) {
+  if (longest.cause == PauseCause::loading) return "while the host loads data";
+  if (longest.cause == PauseCause::preparing) {
+    return "while the host allocates or compiles again, longest" +
+           (longest.range == kNone ? " in the driver" : during(account, longest));
+  }
+  return longest.range != kNone ? "for the host, longest" + during(account, longest)
+                                : "while the host does something else";
 }
 
 }  // namespace
 
-std::optional<Proposal> find_input_stall(const Account& account, const Unclaimed& /*unclaimed*/) {
+std::optional<Proposal> rules::input_stall(const Account& account, const Unclaimed& /*unclaimed*/) {
   if (only_collectives(account)) return std::nullopt;
   const bool one_step = account.window.steps.size() == 1;
   std::vector<const Pause*> stalls;
@@ -142,12 +132,17 @@ std::optional<Proposal> find_input_stall(const Account& account, const Unclaimed
   preparing.recurring = repeated_preparation_ns(account, preparing);
 
   Proposal proposal;
-  host.claim(proposal);
-  preparing.claim(proposal);
+  claim_stalls(account, host, proposal);
+  claim_stalls(account, preparing, proposal);
   if (proposal.claims.empty()) return std::nullopt;
   const Stalls& main = preparing.recurring > host.recurring ? preparing : host;
-  describe(account, *main.longest, main.recurring, proposal.finding);
-  if (one_step) proposal.finding.caveat = "One step cannot show whether this recurs.";
+  Finding& finding = proposal.finding;
+  finding.advise(remedy_for(account, *main.longest));
+  finding.summary =
+      fmt::format("The GPU waits {} {}.", time_per_step(account, main.recurring), reason_for(account, *main.longest));
+  finding.source = source_line(account.timeline, main.longest->range);
+  if (main.longest->cause == PauseCause::loading) finding.where = "DataLoader";
+  if (one_step) finding.caveat = "One step cannot show whether this recurs.";
   return proposal;
 }
 

@@ -6,7 +6,7 @@
 
 namespace gpuwhy {
 
-std::optional<Proposal> find_launch_bound(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::launch_bound(const Account& account, const Unclaimed& unclaimed) {
   Nanoseconds between_launches = 0;
   for (const Gap& gap : account.sweep.gaps) between_launches += gap.line() == Line::launch_gaps ? gap.time.length() : 0;
   for (const Pause& pause : account.pauses) {
@@ -30,20 +30,21 @@ std::optional<Proposal> find_launch_bound(const Account& account, const Unclaime
   finding.maybe_profiler =
       uncorrected(account) && 2 * static_cast<double>(account.ledger[Line::launch_gaps]) < account.length_ns();
   if (finding.maybe_profiler) finding.caveat = kProfilerCaveat;
-  const double surely = finding.maybe_profiler ? 0 : uncorrected(account) ? 0.6 : 0.85;
-  proposal.claim(kNone, Line::launch_gaps, {ns, ns * surely, ns});
+  const Action action{2 * graphed > launches ? ActionId::prepare_ahead : ActionId::cuda_graphs};
+  Gain gain = about(uncorrected(account) ? kTracedLaunches : spread_of(action), ns);
+  if (finding.maybe_profiler) gain.low_ns = 0;
+  proposal.claim(kNone, Line::launch_gaps, action, gain);
+  finding.advise(action);
 
-  if (2 * graphed > launches) {
+  if (action.id == ActionId::prepare_ahead) {
     finding.summary = fmt::format("The GPU idles {} between CUDA graphs while the host prepares the next one.",
                                   time_per_step(account, ns));
-    finding.fix = "Prepare the next step while this one runs, or capture more of the step in the graph.";
     return proposal;
   }
   finding.summary = fmt::format("The host cannot keep up with {}, averaging {}, so the GPU idles {}.",
                                 count_per_step(account, launches, "kernel"), format_duration(kernel_ns / launches),
                                 format_percent(ns / account.length_ns()) + " of the time");
-  finding.fix =
-      "Replay the step as a CUDA graph (torch.compile(model, mode=\"reduce-overhead\")), or use a larger batch.";
+  finding.or_else({ActionId::larger_batch});
   return proposal;
 }
 

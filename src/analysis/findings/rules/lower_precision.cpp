@@ -28,21 +28,20 @@ Proposal leave_fp64(const Account& account, const Unclaimed& unclaimed) {
     if (left < kShortestNarrowableCallNs * work.calls) continue;
     const bool math = does_matrix_math(work.category);
     const double after = math ? good_ns(work, account.peaks, Precision::fp16, 0.25).value_or(left / 2) : left / 2;
-    proposal.claim(i, math ? Line::slow_precision : Line::memory_bound, down_to(left, after));
+    proposal.shorten(i, math ? Line::slow_precision : Line::memory_bound, {ActionId::no_fp64}, left, after);
   }
   proposal.finding.summary =
       fmt::format("Operators run in FP64 for {}.", time_per_step(account, claimed_works_ns(account, proposal)));
-  proposal.finding.fix =
-      "Cast with .float() where the data enters (NumPy's arrays are FP64 by default), and run matmuls under "
-      "torch.autocast. If the job needs FP64, pass --precision fp64.";
   return proposal;
 }
 
 }  // namespace
 
-std::optional<Proposal> find_lower_precision(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::lower_precision(const Account& account, const Unclaimed& unclaimed) {
   const Peaks& peaks = account.peaks;
   if (peaks.reference != Precision::fp16 || !peaks.good_gbps()) return std::nullopt;
+  const Action narrow{ActionId::narrow_activations};
+  const Action autocast{ActionId::autocast, Dtype::bfloat16};  // every card with TF32 has it
   Proposal proposal;
   double bytes = 0;
   double tf32_ns = 0;
@@ -66,7 +65,8 @@ std::optional<Proposal> find_lower_precision(const Account& account, const Uncla
     if (tf32) ns = good_ns(work, peaks, Precision::tf32).value_or(0.8 * work.own_ns()) * remaining / 2;
     if (!tf32 && !work.cost.bytes && work.kernel.element_bytes == 4) ns = left / 3;
     ns = std::min(ns, left / 2);
-    proposal.claim(i, tf32 ? Line::slow_precision : Line::memory_bound, {ns, 0.6 * ns, std::min(1.3 * ns, left / 2)});
+    const Gain gain = about(spread_of(narrow), ns, left / 2);
+    proposal.claim(i, tf32 ? Line::slow_precision : Line::memory_bound, tf32 ? autocast : narrow, gain);
 
     if (tf32 && (tf32_example == nullptr || work.own_ns() > tf32_example->own_ns())) tf32_example = &work;
     tf32_ns += tf32 ? ns : 0;
@@ -79,16 +79,15 @@ std::optional<Proposal> find_lower_precision(const Account& account, const Uncla
   if (2 * tf32_ns > proposal.claimed_ns()) {
     finding.where = label_of(account, *tf32_example);
     finding.summary = "Matrix math runs in TF32, at half the 16-bit rate and on tensors twice the size.";
-    finding.fix =
-        "Run the forward pass under torch.autocast(\"cuda\", torch.bfloat16); for convolutions, also use "
-        "memory_format=torch.channels_last.";
+    finding.advise(autocast);
+    // Autocast narrows the activations too.
+    for (Claim& claim : proposal.claims) claim.action = autocast;
+    if (tf32_example->category == Category::convolution) finding.advise({ActionId::channels_last});
     return proposal;
   }
   finding.summary = fmt::format("Memory-bound kernels move {}FP32 data, which 16 bits would halve.",
                                 bytes > 0 ? bytes_per_step(account, bytes) + " of " : "");
-  finding.fix =
-      "Keep activations in 16 bits: use torch.autocast, and where it already is, cast the inputs of the residual "
-      "stream with .to(torch.bfloat16). Keep optimizer state and long sums in FP32.";
+  finding.advise(narrow);
   return proposal;
 }
 

@@ -35,9 +35,15 @@ std::optional<Precision> hindered_pipe(const Work& work) {
   return fell_back ? work.cost.precision : std::nullopt;
 }
 
+Action remedy_for(const Work& work, Precision pipe) {
+  const std::int64_t size = odd_size(work, pipe);
+  if (size == 0) return {work.has_shapes() ? ActionId::contiguous_operand : ActionId::pad_dimension};
+  return {ActionId::pad_dimension, Resize{size, round_up(size, size > 8 * kPadding ? kPadding : 16)}};
+}
+
 }  // namespace
 
-std::optional<Proposal> find_misaligned_shapes(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::misaligned_shapes(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];
@@ -46,29 +52,21 @@ std::optional<Proposal> find_misaligned_shapes(const Account& account, const Unc
     const double left = unclaimed.left_ns(i);
     const bool confirmed = work.kernel.unaligned || work.pipe != pipe;
     if (const auto good = good_ns(work, account.peaks, *pipe)) {
-      proposal.claim(i, Line::inefficient,
-                     down_to(left, std::max(*good, confirmed ? 0 : left / kMostUnconfirmedSpeedup)));
+      proposal.shorten(i, Line::inefficient, remedy_for(work, *pipe), left,
+                       std::max(*good, confirmed ? 0 : left / kMostUnconfirmedSpeedup));
     } else if (confirmed) {
-      proposal.claim(i, Line::unknown, guessed(left, kGuessedSpeedup));
+      proposal.claim(i, Line::unknown, remedy_for(work, *pipe), guessed(left, kGuessedSpeedup));
     }
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const Work& main = account.works()[proposal.main_work()];
+  const Work& main = account.works()[proposal.main().work];
   const std::int64_t size = odd_size(main, *hindered_pipe(main));
   const std::string time = time_per_step(account, claimed_works_ns(account, proposal));
-  Finding& finding = proposal.finding;
-  if (size == 0) {
-    finding.summary = fmt::format("Matmuls take {} in kernels for rows that are no multiple of 16 bytes.", time);
-    finding.fix = main.has_shapes()
-                      ? "The sizes are aligned, so an operand starts at an odd offset: make it .contiguous()."
-                      : "Pad the odd size, often a vocabulary, to a multiple of 64. To see which it is, "
-                        "record with torch.profiler.profile(record_shapes=True).";
-    return proposal;
-  }
-  finding.summary = fmt::format("A size of {} is no multiple of {}, which forces slow kernels for {}.", size,
-                                alignment_of(*hindered_pipe(main)), time);
-  finding.fix = fmt::format("Pad it to {}.", round_up(size, size > 8 * kPadding ? kPadding : 16));
+  proposal.finding.summary =
+      size == 0 ? fmt::format("Matmuls take {} in kernels for rows that are no multiple of 16 bytes.", time)
+                : fmt::format("A size of {} is no multiple of {}, which forces slow kernels for {}.", size,
+                              alignment_of(*hindered_pipe(main)), time);
   return proposal;
 }
 

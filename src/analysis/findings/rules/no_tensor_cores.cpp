@@ -16,7 +16,7 @@ constexpr double kUnalignedPenalty = 6;
 constexpr double kMostGuessedSpeedup = 6;
 constexpr double kShortestMatmulCallNs = 8'000;  // a shorter kernel is mostly latency
 
-Saving saving_of(const Work& work, double left_ns, const Peaks& peaks) {
+Gain gain_of(const Work& work, double left_ns, const Peaks& peaks, Spread spread) {
   const std::optional<double> good = good_ns(work, peaks, Precision::fp16, 0.5);
   if (!good) {
     const double ratio = *peaks.of(Precision::fp16) / peaks.of(Precision::fp32).value_or(*peaks.of(Precision::fp16));
@@ -29,14 +29,18 @@ Saving saving_of(const Work& work, double left_ns, const Peaks& peaks) {
   const double penalty = work.category != Category::matmul ? kConvolutionPenalty
                          : work.cost.unaligned_size != 0   ? kUnalignedPenalty
                                                            : 1;
-  return down_to(left_ns, std::max(*good * penalty, work.calls * kShortestMatmulCallNs / 2));
+  return down_to(spread, left_ns, std::max(*good * penalty, work.calls * kShortestMatmulCallNs / 2));
 }
 
 }  // namespace
 
-std::optional<Proposal> find_no_tensor_cores(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::no_tensor_cores(const Account& account, const Unclaimed& unclaimed) {
   if (account.peaks.reference != Precision::fp16 || !account.peaks.reference_tflops()) return std::nullopt;
   const bool fell_back = attention_fell_back(account);
+  const bool amd = account.peaks.spec != nullptr && account.peaks.spec->vendor == Vendor::amd;
+  const bool has_tf32 = account.peaks.of(Precision::tf32).has_value();
+  const bool has_bf16 = amd || has_tf32 || account.peaks.spec == nullptr;
+  const Action autocast{ActionId::autocast, has_bf16 ? Dtype::bfloat16 : Dtype::float16};
   Proposal proposal;
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];
@@ -48,25 +52,18 @@ std::optional<Proposal> find_no_tensor_cores(const Account& account, const Uncla
         work.time_ns() < kShortestMatmulCallNs * work.calls) {
       continue;
     }
-    proposal.claim(i, Line::slow_precision, saving_of(work, unclaimed.left_ns(i), account.peaks));
+    proposal.claim(i, Line::slow_precision, autocast,
+                   gain_of(work, unclaimed.left_ns(i), account.peaks, spread_of(autocast)));
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const bool convolution = account.works()[proposal.main_work()].category == Category::convolution;
-  const bool amd = account.peaks.spec != nullptr && account.peaks.spec->vendor == Vendor::amd;
-  const bool has_tf32 = account.peaks.of(Precision::tf32).has_value();
-  const bool has_bf16 = amd || has_tf32 || account.peaks.spec == nullptr;
+  const bool convolution = account.works()[proposal.main().work].category == Category::convolution;
   proposal.finding.summary =
       fmt::format("{} run in FP32{} for {}.", convolution ? "Convolutions" : "Matmuls",
                   amd ? ", far under the 16-bit rate of the matrix cores," : ", without tensor cores,",
                   time_per_step(account, claimed_works_ns(account, proposal)));
-  proposal.finding.fix = fmt::format(
-      "Run the forward pass under torch.autocast(\"cuda\", torch.{}); it keeps weights, softmax, norms and the loss in "
-      "FP32.{}",
-      has_bf16 ? "bfloat16" : "float16",
-      !has_tf32     ? ""
-      : convolution ? " Or keep FP32 and set torch.backends.cudnn.allow_tf32 = True."
-                    : " Or keep FP32 and allow TF32: torch.set_float32_matmul_precision(\"high\").");
+  proposal.finding.advise(autocast);
+  if (has_tf32) proposal.finding.or_else({ActionId::tf32, convolution ? Tf32For::convolutions : Tf32For::matmuls});
   return proposal;
 }
 

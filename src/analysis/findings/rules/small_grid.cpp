@@ -16,7 +16,7 @@ constexpr double kNearMemoryRoof = 0.5;
 
 }  // namespace
 
-std::optional<Proposal> find_small_grid(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::small_grid(const Account& account, const Unclaimed& unclaimed) {
   if (!account.peaks.sms) return std::nullopt;
   const std::vector<Geometry>& geometries = account.timeline.recording().geometries;
   Proposal proposal;
@@ -41,9 +41,8 @@ std::optional<Proposal> find_small_grid(const Account& account, const Unclaimed&
       worst_ns = part_gain;
     }
     const double floor = good_ns(work, account.peaks, work.pipe.value_or(Precision::fp32)).value_or(0);
-    Saving saving = down_to(left, std::max(left - gain, floor));
-    saving.low_ns = std::min(saving.low_ns, saving.ns / 2);  // not all work can be divided
-    proposal.claim(i, Line::empty_sms, saving);
+    const Action action{work.category == Category::matmul ? ActionId::batch_matmuls : ActionId::split_rows};
+    proposal.shorten(i, Line::empty_sms, action, left, std::max(left - gain, floor));
   }
   if (proposal.claims.empty() || worst == nullptr) return std::nullopt;
 
@@ -52,10 +51,6 @@ std::optional<Proposal> find_small_grid(const Account& account, const Unclaimed&
       fmt::format("{} launches {} on {} SMs, so {} of the GPU is empty while it runs.",
                   short_kernel_name(account.timeline.name(worst->name)), format_count(blocks, "block"),
                   *account.peaks.sms, format_percent(1 - 1.0 * blocks / *account.peaks.sms));
-  proposal.finding.fix = account.works()[proposal.main_work()].category == Category::matmul
-                             ? "Give it more output: a larger batch, or several such matmuls as one torch.bmm."
-                             : "Give it more rows, or split each long row into chunks and combine them (torch.compile "
-                               "does). In your own kernel, launch several blocks for each SM.";
   return proposal;
 }
 

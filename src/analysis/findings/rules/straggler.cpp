@@ -6,7 +6,7 @@
 
 namespace gpuwhy {
 
-std::optional<Proposal> find_straggler(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::straggler(const Account& account, const Unclaimed& unclaimed) {
   const auto exposed_ns = static_cast<double>(account.ledger[Line::communication]);
   if (!account.wait || exposed_ns <= 0) return std::nullopt;
   const double share = std::min(account.wait->ns / exposed_ns, 1.0);
@@ -15,14 +15,11 @@ std::optional<Proposal> find_straggler(const Account& account, const Unclaimed& 
   for (Index i = 0; i < account.works().size(); ++i) {
     if (account.works()[i].lane != Lane::communication) continue;
     const double ns = unclaimed.left_ns(i) * share;
-    proposal.claim(i, Line::communication, {ns, ns / 2, ns});
+    proposal.remove(i, Line::communication, {ActionId::balance_ranks}, ns);
   }
   proposal.finding.summary =
       fmt::format("The other ranks wait {} in collectives for {}, which {}.",
                   time_per_step(account, exposed_ns * share), account.wait->rank, account.wait->cause);
-  proposal.finding.fix =
-      "Even out the work: balance batch and sequence lengths, move logging off that rank, and check its GPU's clocks "
-      "and its CPUs. A report on that rank's file alone shows its own fixes.";
   proposal.finding.where = account.wait->rank;
   return proposal;
 }

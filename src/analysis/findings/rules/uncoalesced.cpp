@@ -13,11 +13,11 @@ constexpr double kMostUse = 0.55;
 
 }  // namespace
 
-std::optional<Proposal> find_uncoalesced(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::uncoalesced(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];
-    const KernelCounters* counters = telling_counters(work);
+    const KernelCounters* counters = reliable_counters(work);
     // A gather or a scatter goes where its indices say.
     if (counters == nullptr || work.kernel.category == Category::indexing) continue;
     if (!counters->sector_use || *counters->sector_use > kMostUse) continue;
@@ -26,23 +26,17 @@ std::optional<Proposal> find_uncoalesced(const Account& account, const Unclaimed
     const Roofs roofs = roofs_of(work, account.peaks);
     const double floor = work.evidence == Evidence::derived ? roofs.binding_ns() : roofs.math_ns;
     const double kept = std::max(*counters->sector_use, instruction_load(*counters).value_or(0));
-    Saving saving = down_to(left, std::max(left * kept, floor));
-    saving.low_ns = std::min(saving.low_ns, saving.ns / 2);  // the caches hide some of the waste
-    proposal.claim(i, Line::inefficient, saving);
+    proposal.shorten(i, Line::inefficient, {ActionId::coalesce}, left, std::max(left * kept, floor));
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const Work& main = account.works()[proposal.main_work()];
+  const Work& main = account.works()[proposal.main().work];
   const KernelCounters& counters = *main.parts[0].counters;
   const bool sampled = counters.confidence.has_value();
   Finding& finding = proposal.finding;
   finding.summary =
       fmt::format("{} strides through memory for {}, using {}{} of the bytes that it touches.", label_of(account, main),
                   time_per_step(account, main.own_ns()), sampled ? "about " : "", format_percent(counters.sector_use));
-  finding.fix =
-      "Let neighbouring threads touch neighbouring addresses: index the innermost dimension with threadIdx.x, keep "
-      "each field in its own array, or go through a tile of shared memory. For a tensor, store it in the order in "
-      "which it is read.";
   if (sampled) finding.caveat = "The share assumes values of 4 bytes.";
   finding.evidence = Evidence::measured;
   return proposal;

@@ -77,7 +77,7 @@ double fused_ns(const Account& account, const Unclaimed& unclaimed, const Call& 
 
 }  // namespace
 
-std::optional<Proposal> find_unfused_attention(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::unfused_attention(const Account& account, const Unclaimed& unclaimed) {
   const std::vector<Call>& sequence = account.work_table.sequence;
   std::map<Index, Softmax> softmaxes;
   for (Index i = 0; i < account.works().size(); ++i) {
@@ -88,7 +88,8 @@ std::optional<Proposal> find_unfused_attention(const Account& account, const Unc
   }
 
   const bool fell_back = attention_fell_back(account);
-  std::map<Index, Saving> savings;
+  const Action action{fell_back ? ActionId::fused_sdpa_backend : ActionId::sdpa};
+  std::map<Index, Gain> gains;
   const Work* example = nullptr;
   double bytes = 0;
   std::vector<const Call*> members;
@@ -118,27 +119,19 @@ std::optional<Proposal> find_unfused_attention(const Account& account, const Unc
     };
     double spare = 0;
     for (const Call* call : members) spare += spare_of(call);
-    const Saving saving = down_to(before, std::max(after, kShortestFlashNs));
-    for (const Call* call : members) savings[call->work] += saving * (spare > 0 ? spare_of(call) / spare : 0);
+    const Gain gain = down_to(spread_of(action), before, std::max(after, kShortestFlashNs));
+    for (const Call* call : members) gains[call->work] += gain * (spare > 0 ? spare_of(call) / spare : 0);
     if (example == nullptr || !backward) example = &account.works()[sequence[at].work];
   }
   if (example == nullptr) return std::nullopt;
 
   Proposal proposal;
-  for (const auto& [work, saving] : savings) proposal.claim(work, Line::memory_bound, saving);
+  for (const auto& [work, gain] : gains) proposal.claim(work, Line::memory_bound, action, gain);
   Finding& finding = proposal.finding;
   finding.summary = example->cost.bytes
                         ? fmt::format("Attention is written out: its matmuls, softmax, masks and casts move {}.",
                                       bytes_per_step(account, bytes))
                         : "Attention is written out: a softmax runs between two matmuls, so the scores cross memory.";
-  finding.fix =
-      "Use F.scaled_dot_product_attention(q, k, v), with is_causal=True in the place of a causal mask; in "
-      "Transformers, attn_implementation=\"sdpa\".";
-  if (fell_back) {
-    finding.fix =
-        "F.scaled_dot_product_attention fell back to its math back end. Allow the fused ones; under "
-        "sdpa_kernel(SDPBackend.FLASH_ATTENTION), PyTorch says what rules them out.";
-  }
   finding.where = label_of(account, *example);
   finding.source = source_line(account.timeline, example->range);
   return proposal;

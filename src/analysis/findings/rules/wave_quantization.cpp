@@ -49,19 +49,16 @@ Fit fit_of(const Work& work, const Account& account) {
   return blocks > kSplitBlocksPerTile * tiles ? Fit{} : best;
 }
 
-std::string advice(const Work& work, const Fit& fit, int sms) {
+Action fuller_waves(const Work& work, const Fit& fit, int sms) {
   const std::vector<GemmShape> shapes =
       fit.tile ? fuller_shapes(*work.cost.gemm, *fit.tile, sms) : std::vector<GemmShape>{};
-  if (shapes.empty()) return "Choose a batch or width that fills whole waves; gpuwhy gemm M N K lists the nearest.";
-  const GemmShape& now = *work.cost.gemm;
-  const bool rows = shapes[0].m != now.m;
-  return fmt::format("Use {} {} in the place of {}; gpuwhy gemm {} {} {} lists more.", rows ? shapes[0].m : shapes[0].n,
-                     rows ? "rows" : "columns", rows ? now.m : now.n, now.m, now.n, now.k);
+  if (shapes.empty()) return {ActionId::fill_waves};
+  return {ActionId::fill_waves, Reshape{*work.cost.gemm, shapes[0]}};
 }
 
 }  // namespace
 
-std::optional<Proposal> find_wave_quantization(const Account& account, const Unclaimed& unclaimed) {
+std::optional<Proposal> rules::wave_quantization(const Account& account, const Unclaimed& unclaimed) {
   if (account.peaks.sms.value_or(0) <= 0) return std::nullopt;
   Proposal proposal;
   for (Index i = 0; i < account.works().size(); ++i) {
@@ -75,11 +72,12 @@ std::optional<Proposal> find_wave_quantization(const Account& account, const Unc
     if (fit.efficiency >= kGoodEnough) continue;
     const double left = unclaimed.left_ns(i);
     const double good = good_ns(work, account.peaks, work.pipe.value_or(Precision::fp16)).value_or(0);
-    proposal.claim(i, Line::empty_sms, down_to(left, std::max(left * fit.efficiency, good / kBestOverGood)));
+    proposal.shorten(i, Line::empty_sms, fuller_waves(work, fit, *account.peaks.sms), left,
+                     std::max(left * fit.efficiency, good / kBestOverGood));
   }
   if (proposal.claims.empty()) return std::nullopt;
 
-  const Work& main = account.works()[proposal.main_work()];
+  const Work& main = account.works()[proposal.main().work];
   const Fit fit = fit_of(main, account);
   const int sms = *account.peaks.sms;
   if (fit.tile) {
@@ -95,7 +93,6 @@ std::optional<Proposal> find_wave_quantization(const Account& account, const Unc
         "A matmul keeps the SMs busy for only {} of its time: its last wave of tiles leaves most of them empty.",
         format_percent(fit.efficiency));
   }
-  proposal.finding.fix = advice(main, fit, sms);
   return proposal;
 }
 

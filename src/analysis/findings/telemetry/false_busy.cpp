@@ -7,7 +7,7 @@ namespace gpuwhy {
 
 constexpr double kLastingShare = 0.5;
 
-std::optional<Finding> find_false_busy(const GpuTelemetry& it) {
+std::optional<Finding> rules::false_busy(const GpuTelemetry& it) {
   // Findings from a timeline name the kernels behind the same time.
   if (!it.gpu.use || it.explained) return std::nullopt;
   // Power trails the start of each burst, which must not count against kernels that were found sound.
@@ -24,9 +24,10 @@ std::optional<Finding> find_false_busy(const GpuTelemetry& it) {
 
   // The same work, packed into a saturated GPU.
   const double share = *use.false_busy_share;
-  Finding finding{.id = "false_busy", .saving = share * (utilization - saturation / kHealthySaturation)};
-  finding.saving_low = finding.saving / 2;
-  finding.saving_high = share * (utilization - saturation);
+  const double saving = share * (utilization - saturation / kHealthySaturation);
+  const Action action{ActionId::find_small_kernels};
+  Finding finding{.actions = {{action}},
+                  .saving = {saving, saving * spread_of(action).low, share * (utilization - saturation)}};
   finding.evidence = sm_active ? Evidence::measured : Evidence::inferred;
   const std::string truth = sm_active ? fmt::format("only {} of the SMs had work", format_percent(sm_active))
                             : watts && use.limits.power_watts
@@ -34,7 +35,6 @@ std::optional<Finding> find_false_busy(const GpuTelemetry& it) {
                                 : fmt::format("it was only {} saturated", format_percent(saturation));
   finding.summary = fmt::format("Busy but unsaturated {} of the time: GPU-Util read {} while {}.",
                                 format_percent(share), format_percent(utilization), truth);
-  finding.fix = "Look for tiny kernels, a small batch, or a collective that spins while it waits for another rank.";
   return finding;
 }
 

@@ -38,36 +38,34 @@ double idle_instance_share(const GpuUse& use) {
 
 }  // namespace
 
-std::optional<Finding> find_idle_gpu(const GpuTelemetry& it) {
+std::optional<Finding> rules::idle_gpu(const GpuTelemetry& it) {
   // A timeline says why the GPU waited, and its own findings claim that time.
   if (!it.gpu.use || it.beside_kernels) return std::nullopt;
   const std::optional<double> activity = activity_of(it.gpu.use->mean);
   if (!activity || 1 - *activity < kLeastUnused) return std::nullopt;
   const double unused = 1 - *activity;
   const double idle = std::min(std::max(it.gpu.use->idle_share.value_or(0), idle_instance_share(*it.gpu.use)), unused);
-  Finding finding{.id = "idle_gpu", .saving = (idle + unused) / 2, .saving_low = idle, .saving_high = unused};
+  Finding finding{.saving = {(idle + unused) / 2, idle, unused}};
+  ActionId action = ActionId::feed_gpu;
   finding.evidence = Evidence::measured;
   if (!it.gpu.use->mig_instances.empty()) {
     finding.summary = fmt::format("On average {} of the GPU's MIG slices had no work.", format_percent(unused));
-    finding.fix = "Put work on the idle instances, or give their slices to the busy ones.";
+    action = ActionId::use_idle_instances;
   } else if (idle >= unused / 2) {
     const std::string holder = holder_of(it);
     finding.summary = fmt::format("The GPU sat idle {} of the time{}.", format_percent(idle),
                                   holder.empty() ? "" : " while " + holder);
-    finding.fix =
-        holder.empty() ? "Give it work, or release it." : "End or shrink what holds it, or let other work share it.";
-    if (idle < kMostlyIdle) finding.fix = "Find what it waits for between its busy stretches: gpuwhy run -- COMMAND.";
+    action = idle < kMostlyIdle ? ActionId::find_waits : holder.empty() ? ActionId::release_gpu : ActionId::free_holder;
   } else {
     finding.summary =
         fmt::format("The GPU had no kernel to run {} of the time, mostly in short gaps.", format_percent(unused));
-    finding.fix = "Feed it faster: more data-loading workers, larger batches or more requests at once.";
   }
 
   if (it.host != nullptr && it.host->cpu_bound) {
     finding.summary += fmt::format(" The host's CPUs were {} busy.", format_percent(it.host->cpu_utilization));
-    finding.fix =
-        "The CPUs hold it back: move decoding and augmentation to the GPU, or use a host with more CPUs per GPU.";
+    action = ActionId::relieve_cpus;
   }
+  finding.advise({action});
   return finding;
 }
 

@@ -9,14 +9,9 @@ constexpr double kNearlyFull = 0.95;
 // The allocator does not see the CUDA context and the libraries' own buffers.
 constexpr double kAllocatorNearlyFull = 0.92;
 constexpr double kWellPacked = 0.8;
-constexpr std::string_view kUseLess =
-    "Leave room: a smaller batch, activation checkpointing, or sharded optimizer state.";
 
-Finding risk(std::string summary, std::string_view fix) {
-  Finding finding{.id = "memory_pressure", .summary = std::move(summary), .fix = std::string(fix)};
-  finding.evidence = Evidence::measured;
-  finding.risk = true;
-  return finding;
+Finding risk(std::string summary, ActionId action) {
+  return {.actions = {{{action}}}, .summary = std::move(summary), .evidence = Evidence::measured, .risk = true};
 }
 
 std::optional<Finding> from_allocator(const AllocatorUse& allocator, std::optional<double> total) {
@@ -27,19 +22,19 @@ std::optional<Finding> from_allocator(const AllocatorUse& allocator, std::option
       allocator.failures != 0
           ? fmt::format("{} ran out of memory.", format_count(allocator.failures, "allocation"))
           : fmt::format("The allocator reserved {} of {}.", format_bytes(reserved), format_bytes(total));
-  if (allocated >= kWellPacked * reserved) return risk(std::move(summary), kUseLess);
+  if (allocated >= kWellPacked * reserved) return risk(std::move(summary), ActionId::use_less_memory);
   summary += fmt::format(" Tensors filled at most {} of what it had reserved.", format_percent(allocated / reserved));
-  return risk(std::move(summary), "The rest is fragmented: set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.");
+  return risk(std::move(summary), ActionId::expandable_segments);
 }
 
 }  // namespace
 
-std::optional<Finding> find_memory_pressure(const GpuTelemetry& it) {
+std::optional<Finding> rules::memory_pressure(const GpuTelemetry& it) {
   if (it.recorded.allocator) return from_allocator(*it.recorded.allocator, it.recorded.device.memory_bytes);
   if (!it.gpu.use || !(it.gpu.use->peak_memory_share >= kNearlyFull)) return std::nullopt;
   Finding finding = risk(fmt::format("Memory was {} full at its peak, so a larger input may not fit.",
                                      format_percent(it.gpu.use->peak_memory_share)),
-                         kUseLess);
+                         ActionId::use_less_memory);
   finding.caveat = "vLLM, JAX and TensorFlow take most of the memory on purpose.";
   return finding;
 }

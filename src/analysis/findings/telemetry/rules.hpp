@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "analysis/findings/catalogue.hpp"
 #include "analysis/report.hpp"
 #include "model/recording.hpp"
 
@@ -18,10 +19,12 @@ struct GpuTelemetry {
   bool explained = false;       // and they gave findings
 };
 
-std::optional<Finding> find_idle_gpu(const GpuTelemetry& it);
-std::optional<Finding> find_false_busy(const GpuTelemetry& it);
-std::optional<Finding> find_throttling(const GpuTelemetry& it);
-std::optional<Finding> find_memory_pressure(const GpuTelemetry& it);
+// The rule gives the summary, the saving and one action.
+using TelemetryRule = std::optional<Finding>(const GpuTelemetry& it);
+namespace rules {
+#define GPUWHY_TELEMETRY_RULE(id) TelemetryRule id;
+GPUWHY_TELEMETRY_CAUSES(GPUWHY_TELEMETRY_RULE)
+}  // namespace rules
 
 // At most one finding per rule: it describes the worst GPU, names the others, and saves a share of all GPUs' time.
 void add_use_findings(Report& report, std::span<const Recording> recordings);

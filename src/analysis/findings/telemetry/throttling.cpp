@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <cmath>
 
-#include "analysis/findings/claims.hpp"
 #include "analysis/findings/telemetry/rules.hpp"
 #include "analysis/load/weighted_mean.hpp"
 #include "base/format.hpp"
@@ -48,15 +48,16 @@ Slowdown slowdown_when(const GpuTelemetry& it, double share, const Test& holds) 
           mean(Metric::gpu_util).value_or(1)};
 }
 
-Finding describe(const GpuTelemetry& it, const Slowdown& slowdown, std::string_view cause, std::string fix) {
-  Finding finding{.id = "throttling", .saving = slowdown.saving(), .fix = std::move(fix)};
+Finding describe(const GpuTelemetry& it, const Slowdown& slowdown, std::string_view cause, const Action& action) {
+  Finding finding{.actions = {{action}}};
+  double saving = slowdown.saving();
   if (it.gpu.ledger && it.gpu.window_ns > 0 && (*it.gpu.ledger)[Line::throttled] > 0) {
     finding.claimed[Line::throttled] = (*it.gpu.ledger)[Line::throttled] - it.claimed[Line::throttled];
-    finding.saving = 1.0 * finding.claimed[Line::throttled] / *it.gpu.window_ns;
+    saving = 1.0 * finding.claimed[Line::throttled] / *it.gpu.window_ns;
   }
   const bool clocked = slowdown.clock_mhz && slowdown.full_mhz;
-  finding.saving_low = finding.saving / 3;  // memory-bound kernels hardly follow the clock
-  finding.saving_high = clocked ? finding.saving : 2 * finding.saving;
+  const Spread spread = clocked ? spread_of(action) : kGuessedClock;
+  finding.saving = {saving, spread.low * saving, spread.high * saving};
   finding.evidence = clocked ? Evidence::measured : Evidence::inferred;
   finding.summary = fmt::format("{} held the clock down {} of the time", cause, format_percent(slowdown.share));
   finding.summary += clocked && slowdown.loss() > 0
@@ -77,12 +78,10 @@ std::optional<Finding> from_fault(const GpuTelemetry& it) {
   const TelemetrySeries& series = it.recorded.telemetry;
   const bool of_supply =
       series.throttled_share(throttle::kFaults) > 0.0 && series.throttled_share(throttle::kThermal) == 0.0;
-  Finding finding = of_supply ? describe(it, slowdown, "A hardware slowdown",
-                                         "Check the power supply and its cables, then the cooling.")
-                              : describe(it, slowdown, use.slowed_share ? "Heat" : "Heat probably",
-                                         "Check the fans, the airflow and the inlet temperature; if its neighbours run "
-                                         "cooler, have it serviced.");
-  finding.risk = finding.saving < kSmallestSaving;  // a fault is worth knowing of before it costs much
+  Finding finding =
+      of_supply ? describe(it, slowdown, "A hardware slowdown", {ActionId::check_power_supply})
+                : describe(it, slowdown, use.slowed_share ? "Heat" : "Heat probably", {ActionId::check_cooling});
+  finding.risk = finding.saving.share < kSmallestSaving;  // a fault is worth knowing of before it costs much
   if (!use.slowed_share) finding.evidence = Evidence::inferred;
   return finding;
 }
@@ -95,20 +94,16 @@ std::optional<Finding> from_power_cap(const GpuTelemetry& it) {
   const DeviceSpec* spec = it.gpu.peaks.spec;
   const std::optional<double>& limit = slowdown.limit_watts ? slowdown.limit_watts : use.limits.power_watts;
   if (spec != nullptr && limit && *limit < kLoweredLimit * spec->power_limit_watts) {
-    return describe(
-        it, slowdown, fmt::format("A power limit of {:.0f} W", *limit),
-        fmt::format("If the host can feed and cool it, raise the limit towards this model's {:.0f} W (nvidia-smi -pl).",
-                    spec->power_limit_watts));
+    return describe(it, slowdown, fmt::format("A power limit of {:.0f} W", *limit),
+                    {ActionId::raise_power_limit, Resize{std::llround(*limit), std::llround(spec->power_limit_watts)}});
   }
   if (slowdown.loss() <= kUsualCapLoss) return std::nullopt;
-  return describe(
-      it, slowdown, "The power limit",
-      "See whether nvidia-smi -q -d POWER allows a higher limit; lower precision also takes less power per FLOP.");
+  return describe(it, slowdown, "The power limit", {ActionId::raise_power_limit});
 }
 
 }  // namespace
 
-std::optional<Finding> find_throttling(const GpuTelemetry& it) {
+std::optional<Finding> rules::throttling(const GpuTelemetry& it) {
   if (!it.gpu.use) return std::nullopt;
   std::optional<Finding> fault = from_fault(it);
   return fault ? fault : from_power_cap(it);
