@@ -4,7 +4,7 @@
 #include <set>
 
 #include "analysis/account/gpu_report.hpp"
-#include "analysis/compare/baseline.hpp"
+#include "analysis/compare/counter_baseline.hpp"
 #include "analysis/compare/profile_notes.hpp"
 #include "analysis/findings/claims.hpp"
 #include "analysis/job/evidence.hpp"
@@ -120,7 +120,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
     gpu.gpu = places[i].gpu;
     gpu.telemetry_recording = places[i].telemetry_recording;
     gpu.telemetry_gpu = places[i].telemetry_gpu;
-    if (options.layers && gpu.ledger) set_beside(*options.layers, accounts[i], gpu, report);
+    if (options.layer_baseline && gpu.ledger) compare_with_layers(*options.layer_baseline, accounts[i], gpu, report);
     // Ranks move in step, so a fix that only one of them needs would not speed up the job, unless it is the straggler.
     if (ranks.typical && ranks.typical != i) continue;
     Diagnosis diagnosis = diagnose(accounts[i], table);
@@ -135,7 +135,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   std::stable_sort(report.findings.begin(), report.findings.end(), [](const Finding& a, const Finding& b) {
     return std::pair(!a.maybe_profiler, a.saving.share) > std::pair(!b.maybe_profiler, b.saving.share);
   });
-  if (options.baseline) compare_with(*options.baseline, report);
+  if (options.counter_baseline) compare_with(*options.counter_baseline, report);
   describe_evidence(recordings, accounts, report);
   describe_profiles(report);
   return report;

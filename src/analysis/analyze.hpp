@@ -13,8 +13,8 @@ struct AnalysisOptions {
   LimitOptions limits;
   std::optional<double> step_ms;  // the step time without a profiler
   std::optional<double> price_per_hour;
-  std::optional<Baseline> baseline;
-  std::optional<LayerBaseline> layers;
+  std::optional<CounterBaseline> counter_baseline;
+  std::optional<LayerBaseline> layer_baseline;
   bool matmul_only = false;
   bool keep_slices = false;
 };

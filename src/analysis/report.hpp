@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/compare/best_case.hpp"
+#include "analysis/compare/layer_baseline.hpp"
 #include "analysis/counters/activity.hpp"
 #include "analysis/findings/finding.hpp"
 #include "analysis/kernels/peaks.hpp"
@@ -81,10 +81,10 @@ struct GpuReport {
   std::optional<double> sm_active;           // over the window: measured, or estimated from launch geometry
   Evidence sm_active_evidence = Evidence::none;
 
-  std::optional<KernelActivity> activity;  // where kernels have counters
-  std::optional<BestCase> best_case;       // with AnalysisOptions::layers
-  std::optional<GpuUse> use;               // where the input has telemetry
-  std::optional<Throughput> throughput;    // where the tokens per step are known
+  std::optional<KernelActivity> activity;       // where kernels have counters
+  std::optional<LayerComparison> beside_layer;  // with AnalysisOptions::layers
+  std::optional<GpuUse> use;                    // where the input has telemetry
+  std::optional<Throughput> throughput;         // where the tokens per step are known
 
   std::vector<KernelRow> kernels;  // most time first
   std::vector<Slice> slices;       // only with AnalysisOptions::keep_slices
@@ -101,7 +101,7 @@ struct Report {
   std::vector<HostUse> hosts;            // of the GPUs with telemetry
   std::vector<XidError> errors;          // gravest first
   std::optional<Bill> cost;              // with AnalysisOptions::price_per_hour
-  std::optional<Baseline> baseline;
+  std::optional<CounterBaseline> baseline;
   Warnings warnings;
   std::string evidence;    // "kernel times and operator shapes"
   std::string learn_more;  // what to record for a fuller answer

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/account/roofline.hpp"
-#include "analysis/compare/baseline.hpp"
+#include "analysis/compare/counter_baseline.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

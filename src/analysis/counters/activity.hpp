@@ -26,7 +26,7 @@ struct KernelActivity {
   Activity matmul;  // matmuls, convolutions and fused attention
 };
 
-struct Baseline {
+struct CounterBaseline {
   std::string input;
   std::string gpu_name;
   Activity matmul;

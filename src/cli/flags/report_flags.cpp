@@ -1,6 +1,6 @@
 #include "cli/flags/report_flags.hpp"
 
-#include "analysis/compare/baseline.hpp"
+#include "analysis/compare/counter_baseline.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -82,16 +82,16 @@ void ReportFlags::prepare() {
   prepared = throughput.options();
   profiles = profile.profiles();
   if (baseline && is_bench_result(*baseline)) {
-    layers = read_layer_baseline(*baseline);
+    layer_baseline = read_layer_baseline(*baseline);
   } else if (baseline) {
-    best_case = baseline_of(analyze(analysis.read({*baseline}), analysis.options()));
+    counter_baseline = counter_baseline_of(analyze(analysis.read({*baseline}), analysis.options()));
   }
 }
 
 Report ReportFlags::make_report(std::span<const Recording> recordings) const {
   AnalysisOptions options = analysis.options();
-  options.baseline = best_case;
-  options.layers = layers;
+  options.counter_baseline = counter_baseline;
+  options.layer_baseline = layer_baseline;
   options.peaks.profiles = profiles;
   options.matmul_only = matmul_only;
   options.step_ms = step_ms;

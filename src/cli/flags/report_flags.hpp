@@ -41,8 +41,8 @@ struct ReportFlags {
   AnalysisFlags analysis;
   std::optional<double> step_ms;
   std::optional<std::string> baseline;
-  std::optional<Baseline> best_case;    // read from that file
-  std::optional<LayerBaseline> layers;  // or this, if it comes from `bench transformer`
+  std::optional<CounterBaseline> counter_baseline;  // read from that file
+  std::optional<LayerBaseline> layer_baseline;      // or this, if it comes from `bench transformer`
   ProfileFlags profile;
   std::vector<Attainable> profiles;
   bool matmul_only = false;

@@ -13,8 +13,8 @@ std::optional<double> share_of(std::optional<double> value, std::optional<double
 }  // namespace
 
 std::string render_best_case(const GpuReport& gpu, const Console& console) {
-  if (!gpu.best_case) return "";
-  const BestCase& best = *gpu.best_case;
+  if (!gpu.beside_layer) return "";
+  const LayerComparison& best = *gpu.beside_layer;
   Table table(
       {{"beside the best case", Table::Align::left}, {"TFLOP/s"}, {"of peak"}, {"of best"}, {"tensor"}, {"DRAM"}});
   const auto add = [&](const char* label, std::optional<double> tflops, const Activity& activity) {
@@ -35,8 +35,8 @@ std::string render_best_case(const GpuReport& gpu, const Console& console) {
 }
 
 void write_best_case(JsonWriter& json, const GpuReport& gpu) {
-  if (!gpu.best_case) return json.field("best_case", std::nullopt);
-  const BestCase& best = *gpu.best_case;
+  if (!gpu.beside_layer) return json.field("best_case", std::nullopt);
+  const LayerComparison& best = *gpu.beside_layer;
   json.object("best_case", [&] {
     json.field("input", best.file);
     json.field("layer", best.layer.name);

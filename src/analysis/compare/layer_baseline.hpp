@@ -12,7 +12,7 @@ struct GpuReport;
 struct Account;
 struct Report;
 
-struct BestCase {
+struct LayerComparison {
   std::string file;
   LayerBest layer;  // the one nearest to the job's width; the fastest if that is unknown
   std::int64_t tokens = 0;
@@ -22,6 +22,6 @@ struct BestCase {
 };
 
 // Sets the GPU's best case, and warns in the report if it is no fair comparison.
-void set_beside(const LayerBaseline& baseline, const Account& account, GpuReport& gpu, Report& report);
+void compare_with_layers(const LayerBaseline& baseline, const Account& account, GpuReport& gpu, Report& report);
 
 }  // namespace gpuwhy

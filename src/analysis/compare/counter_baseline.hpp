@@ -12,9 +12,9 @@ namespace gpuwhy {
 std::optional<KernelActivity> activity_of(const Account& account);
 
 // The matmul kernels of the busiest GPU in the report of a best case. Throws Error if they have no counters.
-Baseline baseline_of(const Report& best_case);
+CounterBaseline counter_baseline_of(const Report& best_case);
 
 // States each GPU's activity as a share of the baseline's.
-void compare_with(const Baseline& baseline, Report& report);
+void compare_with(const CounterBaseline& baseline, Report& report);
 
 }  // namespace gpuwhy

@@ -1,4 +1,4 @@
-#include "analysis/compare/best_case.hpp"
+#include "analysis/compare/layer_baseline.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -47,10 +47,10 @@ const LayerBest& choose(const std::vector<LayerBest>& layers, std::optional<std:
 
 }  // namespace
 
-void set_beside(const LayerBaseline& baseline, const Account& account, GpuReport& gpu, Report& report) {
+void compare_with_layers(const LayerBaseline& baseline, const Account& account, GpuReport& gpu, Report& report) {
   const std::optional<std::int64_t> width = width_of(account);
-  BestCase& best =
-      gpu.best_case.emplace(BestCase{baseline.file, choose(baseline.layers, width), baseline.tokens, width});
+  LayerComparison& best =
+      gpu.beside_layer.emplace(LayerComparison{baseline.file, choose(baseline.layers, width), baseline.tokens, width});
   if (gpu.flops && gpu.window_ns > 0) best.job_tflops = *gpu.flops / *gpu.window_ns / 1e3;
   best.matmul_tflops = matmul_tflops(account);
 

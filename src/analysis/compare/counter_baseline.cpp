@@ -1,4 +1,4 @@
-#include "analysis/compare/baseline.hpp"
+#include "analysis/compare/counter_baseline.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -63,7 +63,7 @@ std::optional<KernelActivity> activity_of(const Account& account) {
   return activity.all.known() || activity.matmul.known() ? std::optional(activity) : std::nullopt;
 }
 
-Baseline baseline_of(const Report& best_case) {
+CounterBaseline counter_baseline_of(const Report& best_case) {
   const GpuReport* busiest = nullptr;
   for (const GpuReport& gpu : best_case.gpus) {
     if (!gpu.activity || !(gpu.activity->matmul.tensor_active > 0 || gpu.activity->matmul.sm_active > 0)) continue;
@@ -76,7 +76,7 @@ Baseline baseline_of(const Report& best_case) {
   return {best_case.inputs[busiest->recording], busiest->name, busiest->activity->matmul};
 }
 
-void compare_with(const Baseline& baseline, Report& report) {
+void compare_with(const CounterBaseline& baseline, Report& report) {
   report.baseline = baseline;
   bool compared = false;
   bool beaten = false;
