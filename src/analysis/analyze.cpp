@@ -5,6 +5,7 @@
 
 #include "analysis/account/gpu_report.hpp"
 #include "analysis/compare/counter_baseline.hpp"
+#include "analysis/compare/layer_baseline.hpp"
 #include "analysis/compare/profile_notes.hpp"
 #include "analysis/findings/claims.hpp"
 #include "analysis/job/evidence.hpp"
@@ -56,7 +57,7 @@ void warn_of_separate_runs(Report& report) {
   for (auto later = report.gpus.begin(); later != report.gpus.end(); ++later) {
     const auto earlier = std::find_if(report.gpus.begin(), later, [&](const GpuReport& gpu) {
       const bool same_gpu = gpu.device.host == later->device.host && gpu.device.index == later->device.index;
-      return gpu.window_ns && later->window_ns && gpu.recording != later->recording && gpu.rank == later->rank &&
+      return gpu.timeline && later->timeline && gpu.recording != later->recording && gpu.rank == later->rank &&
              (gpu.rank || same_gpu);
     });
     if (earlier == later) continue;
@@ -120,7 +121,9 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
     gpu.gpu = places[i].gpu;
     gpu.telemetry_recording = places[i].telemetry_recording;
     gpu.telemetry_gpu = places[i].telemetry_gpu;
-    if (options.layer_baseline && gpu.ledger) compare_with_layers(*options.layer_baseline, accounts[i], gpu, report);
+    if (options.keep_slices) gpu.readings = recordings[gpu.telemetry_recording].gpus[gpu.telemetry_gpu].telemetry;
+    if (options.layer_baseline && gpu.ledger)
+      gpu.beside_layer = compare_with_layers(*options.layer_baseline, accounts[i], gpu);
     // Ranks move in step, so a fix that only one of them needs would not speed up the job, unless it is the straggler.
     if (ranks.typical && ranks.typical != i) continue;
     Diagnosis diagnosis = diagnose(accounts[i], table);
@@ -135,9 +138,13 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   std::stable_sort(report.findings.begin(), report.findings.end(), [](const Finding& a, const Finding& b) {
     return std::pair(!a.maybe_profiler, a.saving.share) > std::pair(!b.maybe_profiler, b.saving.share);
   });
-  if (options.counter_baseline) compare_with(*options.counter_baseline, report);
+  report.baseline = options.counter_baseline;
+  if (report.baseline) report.warnings.append(doubts_about(*report.baseline, report.gpus));
+  if (options.layer_baseline) report.warnings.append(doubts_about(*options.layer_baseline, report.gpus));
   describe_evidence(recordings, accounts, report);
-  describe_profiles(report);
+  const ProfileNotes notes = profile_notes(report.gpus);
+  report.evidence += notes.evidence;
+  report.warnings.append(notes.warnings);
   return report;
 }
 

@@ -1,27 +1,34 @@
-// The result of analysis: everything that a presenter shows. Text from the input is raw here; presenters escape it.
+// The result of analysis: everything that a presenter shows, with no pointer back into the recordings. It holds numbers
+// and enums, which presenters word. Text from the input is raw here; presenters escape it.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/compare/layer_baseline.hpp"
 #include "analysis/counters/activity.hpp"
 #include "analysis/findings/finding.hpp"
+#include "analysis/kernels/kernel_class.hpp"
 #include "analysis/kernels/peaks.hpp"
 #include "analysis/load/use_report.hpp"
 #include "analysis/timeline/ledger.hpp"
+#include "analysis/timeline/window.hpp"
+#include "model/attainable.hpp"
 #include "model/counters.hpp"
 #include "model/warning.hpp"
 
 namespace gpuwhy {
 
+// What sets a kernel's pace. docs/report.md has the thresholds.
+enum class Bound : std::uint8_t { math, memory, grid, instructions, latency, efficiency };
+
 // One kernel name, summed over its calls in the window.
 struct KernelRow {
   std::string name;
   std::string short_name;
-  std::string category;  // "matmul", "attention", "elementwise", "communication", "copy", ...
-  std::string op;        // the operator that launched most of its time, and that operator's shapes
+  Category category = Category::unknown;
+  std::string op;  // the operator that launched most of its time, and that operator's shapes
   std::string shapes;
   std::int64_t calls = 0;
   std::optional<Nanoseconds> time_ns;
@@ -31,9 +38,9 @@ struct KernelRow {
   std::optional<double> tflops;  // rates, over the calls whose work is known
   std::optional<double> gbps;
   std::optional<double> roofline_share;  // the time that the binding roof needs, over the time taken
-  std::string bound;                     // "math", "memory", "grid", "latency", ...; empty if unknown
-  std::optional<double> sm_active;       // measured, or else estimated from launch geometry
-  std::optional<double> occupancy;       // the most that the geometry allows
+  std::optional<Bound> bound;
+  std::optional<double> sm_active;  // measured, or else estimated from launch geometry
+  std::optional<double> occupancy;  // the most that the geometry allows
   std::optional<double> waves;
   std::optional<KernelCounters> counters;
   Evidence evidence = Evidence::none;
@@ -54,43 +61,87 @@ struct Throughput {
   std::string convention;     // "6N + 12LWT"
 };
 
+// The job beside the matmuls of a bare transformer layer, from `bench transformer`.
+struct LayerComparison {
+  std::string file;
+  LayerBest layer;  // the one nearest to the job's width; the fastest if that is unknown
+  std::int64_t tokens = 0;
+  std::optional<std::int64_t> job_width;
+  std::optional<double> job_tflops;     // over the window
+  std::optional<double> matmul_tflops;  // while its matmuls run
+};
+
+// When a GPU worked.
+struct TimelineReport {
+  std::int64_t events = 0;
+  Nanoseconds span_ns = 0;
+  Nanoseconds busy_ns = 0;
+  Nanoseconds window_ns = 0;
+  Nanoseconds window_busy_ns = 0;
+  Nanoseconds collective_ns = 0;  // in collectives, hidden or not
+  std::vector<Interval> steps;    // empty if steps are not known
+  std::optional<StepSource> step_source;
+  std::optional<Nanoseconds> startup_ns;   // GPU time span before the window
+  std::optional<Nanoseconds> overhead_ns;  // idle time taken out of the window as the tracer's own doing
+
+  // For drawing, only with AnalysisOptions::keep_slices. All are on one clock.
+  std::vector<Slice> slices;
+  std::vector<CounterSample> counters;
+  TelemetrySeries telemetry;
+};
+
+// How far the line of useful math can be trusted, given the kernels whose FLOPs could not be counted.
+enum class Certainty : std::uint8_t { unknown, at_least, known };
+
+// Where a GPU's window went or, without a timeline, its summed kernel time.
+struct GpuLedger : Ledger {
+  std::vector<Line> unmeasured;  // these are 0 only because the input cannot show them
+  Certainty math = Certainty::unknown;
+
+  bool measures(Line line) const { return std::count(unmeasured.begin(), unmeasured.end(), line) == 0; }
+  std::optional<double> share_of(Nanoseconds ns) const {
+    return total() > 0 ? std::optional(1.0 * ns / total()) : std::nullopt;
+  }
+  std::optional<double> share(Line line) const { return measures(line) ? share_of((*this)[line]) : std::nullopt; }
+};
+
+// What a GPU's kernels did, all together.
+struct WorkTotals {
+  std::optional<double> flops;
+  std::optional<double> sm_active;  // over the ledger's time: measured, or estimated from launch geometry
+  Evidence sm_active_evidence = Evidence::none;
+  std::optional<KernelActivity> activity;  // where kernels have counters
+};
+
+// One GPU, in parts, of which each input gives some. A trace gives the timeline, the ledger and the kernels. A counter
+// file or a summary gives the kernels, and a ledger if it has their times. A log gives only `use`. `run` gives all.
 struct GpuReport {
   std::string name;
   DeviceInfo device;
   std::optional<int> rank;
   Peaks peaks;
-  std::size_t recording = 0;  // which input, and which of its GPUs, this describes
-  std::size_t gpu = 0;
+  std::size_t recording = 0;            // into Report::inputs
+  std::size_t gpu = 0;                  // its place among that input's GPUs
   std::size_t telemetry_recording = 0;  // the same, unless another input lent it counters and telemetry
   std::size_t telemetry_gpu = 0;
 
-  // All of these are unknown for an input with no timeline.
-  std::optional<std::int64_t> events;
-  std::optional<Nanoseconds> span_ns;
-  std::optional<Nanoseconds> busy_ns;
-  std::optional<Nanoseconds> window_ns;
-  std::optional<Nanoseconds> window_busy_ns;
-  std::optional<Ledger> ledger;  // for a table of kernels, splits their summed time instead of a window
-  std::vector<Line> unmeasured;
-  std::vector<Interval> steps;               // empty if steps are not known
-  std::string step_source;                   // "profiler steps", "NVTX ranges", "repeating kernels"
-  std::optional<Nanoseconds> startup_ns;     // GPU time span before the window
-  std::optional<Nanoseconds> overhead_ns;    // idle time taken out of the window as the tracer's own doing
-  std::optional<Nanoseconds> collective_ns;  // in collectives, hidden or not
-  std::optional<double> flops;               // in the window
-  std::optional<double> sm_active;           // over the window: measured, or estimated from launch geometry
-  Evidence sm_active_evidence = Evidence::none;
+  std::optional<TimelineReport> timeline;
+  std::optional<GpuLedger> ledger;  // always there with a timeline
+  std::vector<KernelRow> kernels;   // most time first
+  WorkTotals work;
+  std::optional<GpuUse> use;
+  TelemetrySeries readings;  // behind `use`, for drawing; only with AnalysisOptions::keep_slices
 
-  std::optional<KernelActivity> activity;       // where kernels have counters
-  std::optional<LayerComparison> beside_layer;  // with AnalysisOptions::layers
-  std::optional<GpuUse> use;                    // where the input has telemetry
+  std::optional<LayerComparison> beside_layer;  // with AnalysisOptions::layer_baseline
   std::optional<Throughput> throughput;         // where the tokens per step are known
 
-  std::vector<KernelRow> kernels;  // most time first
-  std::vector<Slice> slices;       // only with AnalysisOptions::keep_slices
-
-  // The window's length per step, or the whole window without steps.
-  double per_step(double amount) const { return steps.empty() ? amount : amount / static_cast<double>(steps.size()); }
+  bool has_work() const { return ledger || !kernels.empty(); }
+  std::size_t steps() const { return timeline ? timeline->steps.size() : 0; }
+  std::optional<double> busy_share() const {
+    return timeline ? ledger->share_of(timeline->window_busy_ns) : std::nullopt;
+  }
+  // An amount in the window as one of a step; unchanged without steps.
+  double per_step(double amount) const { return amount / static_cast<double>(std::max<std::size_t>(steps(), 1)); }
 };
 
 struct Report {

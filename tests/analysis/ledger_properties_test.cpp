@@ -125,9 +125,9 @@ Nanoseconds union_of(const std::vector<GpuEvent>& events, std::vector<Nanosecond
 TEST(Ledger, EventsSpanAndBusyTimeMatchBruteForce) {
   for_random_jobs([](const Recording& recording, const Report& report) {
     std::vector<Nanoseconds> edges;
-    EXPECT_EQ(report.gpus[0].busy_ns, union_of(recording.gpus[0].events, edges));
-    EXPECT_EQ(report.gpus[0].span_ns, edges.back() - edges.front());
-    EXPECT_EQ(report.gpus[0].events, std::ssize(recording.gpus[0].events));
+    EXPECT_EQ(report.gpus[0].timeline->busy_ns, union_of(recording.gpus[0].events, edges));
+    EXPECT_EQ(report.gpus[0].timeline->span_ns, edges.back() - edges.front());
+    EXPECT_EQ(report.gpus[0].timeline->events, std::ssize(recording.gpus[0].events));
   });
 }
 
@@ -135,16 +135,17 @@ TEST(Ledger, LinesAddUpToTheWindow) {
   for_random_jobs([](const Recording& recording, const Report& report) {
     const GpuReport& gpu = report.gpus[0];
     Nanoseconds window = 0;
-    for (const Interval& step : gpu.steps) window += step.length();
-    if (gpu.steps.empty()) window = recording.gpus[0].traced.empty() ? *gpu.span_ns : *gpu.window_ns;
-    EXPECT_EQ(gpu.ledger->total() + gpu.overhead_ns.value_or(0), window);
-    EXPECT_EQ(gpu.ledger->total(), gpu.window_ns);
+    for (const Interval& step : gpu.timeline->steps) window += step.length();
+    if (gpu.timeline->steps.empty())
+      window = recording.gpus[0].traced.empty() ? gpu.timeline->span_ns : gpu.timeline->window_ns;
+    EXPECT_EQ(gpu.ledger->total() + gpu.timeline->overhead_ns.value_or(0), window);
+    EXPECT_EQ(gpu.ledger->total(), gpu.timeline->window_ns);
     for (const Line line : kLines) EXPECT_GE((*gpu.ledger)[line], 0);
-    for (const Line line : gpu.unmeasured) EXPECT_EQ((*gpu.ledger)[line], 0);
+    for (const Line line : gpu.ledger->unmeasured) EXPECT_EQ((*gpu.ledger)[line], 0);
 
     Nanoseconds drawn = 0;
-    for (const Slice& slice : gpu.slices) drawn += slice.time.length();
-    if (gpu.window_busy_ns > 0) {
+    for (const Slice& slice : gpu.timeline->slices) drawn += slice.time.length();
+    if (gpu.timeline->window_busy_ns > 0) {
       EXPECT_EQ(drawn, window);
     }
   });
@@ -157,7 +158,7 @@ TEST(Findings, NeverClaimMoreThanTheirLinesHold) {
     Ledger claimed;
     for (const Finding& finding : report.findings) {
       claimed += finding.claimed;
-      EXPECT_NEAR(finding.saving.share * *gpu.window_ns, finding.claimed.total(), 1) << name_of(finding.cause);
+      EXPECT_NEAR(finding.saving.share * gpu.timeline->window_ns, finding.claimed.total(), 1) << name_of(finding.cause);
       EXPECT_GE(finding.saving.share, 0.03) << name_of(finding.cause);
       EXPECT_TRUE(0 <= finding.saving.low && finding.saving.low <= finding.saving.share) << name_of(finding.cause);
       EXPECT_TRUE(finding.saving.share <= finding.saving.high && finding.saving.high <= 1) << name_of(finding.cause);

@@ -51,7 +51,7 @@ TEST(Recorded, Gpt2GetsItsFindingsAndFlopsWithoutShapes) {
   const GpuReport& gpu = report.gpus[0];
   EXPECT_THAT(first_three(report), IsSupersetOf({"unfused_attention", "misaligned_shapes"}));
   EXPECT_LE(share_of(*gpu.ledger, Line::unknown), 0.05);
-  EXPECT_NEAR(gpu.per_step(*gpu.flops) / kGpt2FlopsPerStep, 1, 0.05);
+  EXPECT_NEAR(gpu.per_step(*gpu.work.flops) / kGpt2FlopsPerStep, 1, 0.05);
 }
 
 TEST(Recorded, TheSpinningThreadIsUnderOnePercentUseful) {

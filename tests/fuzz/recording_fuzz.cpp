@@ -8,6 +8,6 @@ void gpuwhy::fuzz::run(std::string_view bytes) {
   const Recording recording = import_bytes("fuzz", std::string(record::kHeader) + record::pack_frame(bytes), {});
   check_timeline(recording);
   for (const GpuReport& gpu : analyze({&recording, 1}, {}).gpus) {
-    require(!gpu.window_ns || gpu.ledger->total() == gpu.window_ns, "the ledger adds up to the window");
+    require(!gpu.timeline || gpu.ledger->total() == gpu.timeline->window_ns, "the ledger adds up to the window");
   }
 }

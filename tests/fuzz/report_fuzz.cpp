@@ -9,8 +9,8 @@ namespace {
 void check_report(const Recording& recording) {
   const Report report = analyze({&recording, 1}, {});
   for (const GpuReport& gpu : report.gpus) {
-    if (!gpu.window_ns) continue;
-    require(gpu.ledger && gpu.ledger->total() == *gpu.window_ns, "the ledger adds up to its window");
+    if (!gpu.timeline) continue;
+    require(gpu.ledger && gpu.ledger->total() == gpu.timeline->window_ns, "the ledger adds up to its window");
     for (const Line line : kLines) require((*gpu.ledger)[line] >= 0, "no line is negative");
   }
   for (const Finding& finding : report.findings) {

@@ -1,9 +1,9 @@
 #include "analysis/account/gpu_report.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/account/roofline.hpp"
-#include "analysis/compare/counter_baseline.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {
@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kWorthMentioning = 0.03;  // of the window
 constexpr double kOverRoof = 1.05;
+// A mean that leaves out more of the time than this would describe other kernels than it claims to.
+constexpr double kMostUnmeasured = 0.2;
 
 template <typename Test>
 bool any_part(const Account& account, Test&& test) {
@@ -76,7 +78,68 @@ std::vector<Line> unmeasured_lines(const Account& account, bool has_flops) {
   return lines;
 }
 
-void add_sm_activity(const Account& account, GpuReport& report) {
+// A file without timestamps may still have counted cycles.
+double weight_of(const Part& part, bool timed) {
+  if (timed) return part.time_ns * (1 - part.switched_out);
+  return part.counters ? part.counters->cycles.value_or(0) * part.calls : 0;
+}
+
+Activity mean_activity(const std::vector<const Part*>& parts) {
+  double time_ns = 0;
+  for (const Part* part : parts) time_ns += part->time_ns;
+  const auto mean = [&](std::optional<double> KernelCounters::*share) -> std::optional<double> {
+    double total = 0;
+    double known = 0;
+    double sum = 0;
+    for (const Part* part : parts) {
+      const double weight = weight_of(*part, time_ns > 0);
+      total += weight;
+      if (!part->counters || !(*part->counters.*share)) continue;
+      known += weight;
+      sum += weight * *(*part->counters.*share);
+    }
+    return known > 0 && total - known <= kMostUnmeasured * total ? std::optional(sum / known) : std::nullopt;
+  };
+  return {time_ns > 0 ? std::optional<Nanoseconds>(std::llround(time_ns)) : std::nullopt,
+          mean(&KernelCounters::sm_active), mean(&KernelCounters::tensor_active), mean(&KernelCounters::dram_active)};
+}
+
+std::optional<KernelActivity> activity_of(const Account& account) {
+  std::vector<const Part*> all;
+  std::vector<const Part*> matmul;
+  for (const Work& work : account.works()) {
+    if (work.lane != Lane::compute) continue;
+    for (const Part& part : work.parts) all.push_back(&part);
+    if (does_matrix_math(work.category)) matmul.push_back(work.parts.data());
+  }
+  const KernelActivity activity{mean_activity(all), mean_activity(matmul)};
+  return activity.all.known() || activity.matmul.known() ? std::optional(activity) : std::nullopt;
+}
+
+// Useful math is known unless kernels that may do math, and whose FLOPs were not counted, take much of the time.
+Certainty certainty_of_math(const GpuLedger& ledger, const std::vector<KernelRow>& kernels) {
+  constexpr double kNotable = 0.05;  // of the compute kernels' time
+  constexpr double kMost = 0.5;
+  constexpr double kLeastShown = 0.01;
+  double all = 0;
+  double uncounted = 0;
+  for (const KernelRow& row : kernels) {
+    if (row.category == Category::communication || row.category == Category::transfer) continue;
+    const bool may_do_math = row.category == Category::unknown || does_matrix_math(row.category);
+    all += row.ledger.total();
+    uncounted += may_do_math && !row.flops ? row.ledger.total() : row.ledger[Line::unknown];
+  }
+  if (!ledger.measures(Line::useful) || uncounted > kMost * all) return Certainty::unknown;
+  if (uncounted <= kNotable * all) return Certainty::known;
+  const double useful = ledger.share(Line::useful).value_or(0);
+  if (useful >= kLeastShown) return Certainty::at_least;
+  // "<1%" is an upper bound, which a lower bound cannot support.
+  const double most = useful + uncounted / std::max<double>(ledger.total(), all);
+  return most < kLeastShown ? Certainty::known : Certainty::unknown;
+}
+
+WorkTotals totals_of(const Account& account) {
+  WorkTotals totals{.flops = flops_of(account), .activity = activity_of(account)};
   constexpr double kLeastKnown = 0.9;
   double known_ns = 0;
   double active_ns = 0;
@@ -90,9 +153,10 @@ void add_sm_activity(const Account& account, GpuReport& report) {
     }
   }
   const double compute_ns = time_of(account, [](const Work& work) { return work.lane == Lane::compute; });
-  if (known_ns <= 0 || known_ns < kLeastKnown * compute_ns) return;
-  report.sm_active = active_ns / known_ns * compute_ns / account.length_ns();
-  report.sm_active_evidence = measured ? Evidence::measured : Evidence::derived;
+  if (known_ns <= 0 || known_ns < kLeastKnown * compute_ns) return totals;
+  totals.sm_active = active_ns / known_ns * compute_ns / account.length_ns();
+  totals.sm_active_evidence = measured ? Evidence::measured : Evidence::derived;
+  return totals;
 }
 
 std::vector<Slice> slices_of(const Account& account, const KernelTable& table) {
@@ -109,19 +173,23 @@ std::vector<Slice> slices_of(const Account& account, const KernelTable& table) {
   return slices;
 }
 
-void add_timeline(const Account& account, const KernelTable& table, GpuReport& report) {
+TimelineReport timeline_of(const Account& account, const KernelTable& table) {
   const Extent extent = extent_of(account.timeline);
-  report.events = account.timeline.size();
-  report.span_ns = extent.span_ns;
-  report.busy_ns = extent.busy_ns;
-  report.window_ns = account.ledger.total();
-  report.window_busy_ns = account.sweep.busy_ns();
-  report.steps = account.window.steps;
-  report.step_source = account.window.step_source;
-  if (account.window.startup_ns > 0) report.startup_ns = account.window.startup_ns;
-  report.overhead_ns = account.overhead_ns;
-  report.collective_ns = account.sweep.collective_ns;
-  if (!account.sweep.pieces.empty()) report.slices = slices_of(account, table);
+  TimelineReport timeline{.events = account.timeline.size(),
+                          .span_ns = extent.span_ns,
+                          .busy_ns = extent.busy_ns,
+                          .window_ns = account.ledger.total(),
+                          .window_busy_ns = account.sweep.busy_ns(),
+                          .collective_ns = account.sweep.collective_ns,
+                          .steps = account.window.steps,
+                          .step_source = account.window.step_source,
+                          .overhead_ns = account.overhead_ns};
+  if (account.window.startup_ns > 0) timeline.startup_ns = account.window.startup_ns;
+  if (account.sweep.pieces.empty()) return timeline;
+  timeline.slices = slices_of(account, table);
+  timeline.counters = account.timeline.gpu().counters;
+  timeline.telemetry = account.timeline.gpu().telemetry;
+  return timeline;
 }
 
 }  // namespace
@@ -131,14 +199,12 @@ GpuReport report_on(const Account& account, const KernelTable& table) {
 
   GpuReport report{.name = gpu.device.name, .device = gpu.device, .rank = gpu.rank, .peaks = account.peaks};
   if (report.name.empty() && account.peaks.spec != nullptr) report.name = account.peaks.spec->name;
-  if (account.has_timeline()) add_timeline(account, table, report);
+  if (account.has_timeline()) report.timeline = timeline_of(account, table);
   report.kernels = table.rows;
-  report.activity = activity_of(account);
-  report.flops = flops_of(account);
+  report.work = totals_of(account);
   if (account.has_timeline() || account.ledger.total() > 0) {
-    report.ledger = account.ledger;
-    report.unmeasured = unmeasured_lines(account, report.flops.has_value());
-    add_sm_activity(account, report);
+    report.ledger = GpuLedger{account.ledger, unmeasured_lines(account, report.work.flops.has_value())};
+    report.ledger->math = certainty_of_math(*report.ledger, report.kernels);
   }
   return report;
 }

@@ -64,15 +64,16 @@ std::optional<double> carried(const Member& member, const Timeline& timeline) {
   return time > 0 ? member.part->time_ns / time : member.part == work.parts.data();
 }
 
-std::string bound_of(const KernelRow& row, bool math_binds) {
+std::optional<Bound> bound_of(const KernelRow& row, bool math_binds) {
   const std::optional<double> tensor_active = row.counters ? row.counters->tensor_active : std::nullopt;
-  if (!row.flops && tensor_active >= kNearRoof && tensor_active > row.roofline_share) return "math";
-  if (row.roofline_share >= kNearRoof) return math_binds ? "math" : "memory";
-  if (row.sm_active && *row.sm_active < kNearRoof) return "grid";
+  if (!row.flops && tensor_active >= kNearRoof && tensor_active > row.roofline_share) return Bound::math;
+  if (row.roofline_share >= kNearRoof) return math_binds ? Bound::math : Bound::memory;
+  if (row.sm_active && *row.sm_active < kNearRoof) return Bound::grid;
   // The SMs are busy with work that no roof counts: index arithmetic, special functions, branches.
-  if (row.counters && row.counters->issue_active >= kNearRoof) return "instructions";
-  if (!row.roofline_share) return "";
-  return static_cast<double>(*row.time_ns) < kShortCallNs * static_cast<double>(row.calls) ? "latency" : "efficiency";
+  if (row.counters && row.counters->issue_active >= kNearRoof) return Bound::instructions;
+  if (!row.roofline_share) return std::nullopt;
+  return static_cast<double>(*row.time_ns) < kShortCallNs * static_cast<double>(row.calls) ? Bound::latency
+                                                                                           : Bound::efficiency;
 }
 
 void add_rates(KernelRow& row, const std::vector<Member>& members, const Account& account) {
@@ -112,7 +113,7 @@ KernelRow row_of(const std::vector<Member>& members, const Account& account) {
   const Part& main_part = *members[0].part;
   const bool is_main = &main_part == main.parts.data();
   KernelRow row{.name = std::string(timeline.name(main_part.name)),
-                .category = std::string(name_of(is_main ? main.category : timeline.class_of(main_part.name).category)),
+                .category = is_main ? main.category : timeline.class_of(main_part.name).category,
                 .op = std::string(timeline.name(main.op)),
                 .shapes = main.cost.shapes,
                 .precision = is_main ? main.pipe : std::nullopt,

@@ -32,7 +32,7 @@ struct Run {
 };
 
 Basis basis_of(const GpuReport& gpu) {
-  return !gpu.steps.empty() ? Basis::step : gpu.window_ns ? Basis::window : Basis::kernel_time;
+  return gpu.steps() > 0 ? Basis::step : gpu.timeline ? Basis::window : Basis::kernel_time;
 }
 
 Run run_of(const Report& report, Warnings& warnings) {
@@ -74,11 +74,11 @@ void require_same_basis(const Run& before, const Run& after) {
 std::optional<double> step_deviation(const Run& run) {
   double variance = 0;
   for (const GpuReport* gpu : run.gpus) {
-    if (gpu->steps.size() < 2) return std::nullopt;
+    if (gpu->steps() < 2) return std::nullopt;
     double mean = 0, squares = 0;
-    for (const Interval& step : gpu->steps) mean += gpu->per_step(step.length());
-    for (const Interval& step : gpu->steps) squares += (step.length() - mean) * (step.length() - mean);
-    variance += squares / (gpu->steps.size() - 1) / run.gpus.size();
+    for (const Interval& step : gpu->timeline->steps) mean += gpu->per_step(step.length());
+    for (const Interval& step : gpu->timeline->steps) squares += (step.length() - mean) * (step.length() - mean);
+    variance += squares / (gpu->steps() - 1) / run.gpus.size();
   }
   return std::sqrt(variance);
 }
@@ -88,14 +88,14 @@ RunSummary summarize(const Run& run) {
   RunSummary summary{.inputs = run.inputs,
                      .gpu = first.name,
                      .gpus = run.gpus.size(),
-                     .steps = first.steps.size(),
+                     .steps = first.steps(),
                      .step_deviation_ns = step_deviation(run),
                      .flops = 0,
-                     .unmeasured = first.unmeasured};
+                     .unmeasured = first.ledger->unmeasured};
   for (const GpuReport* gpu : run.gpus) {
-    summary.steps = std::min(summary.steps, gpu->steps.size());
-    if (!gpu->flops) summary.flops.reset();
-    if (summary.flops) *summary.flops += gpu->per_step(*gpu->flops) / run.gpus.size();
+    summary.steps = std::min(summary.steps, gpu->steps());
+    if (!gpu->work.flops) summary.flops.reset();
+    if (summary.flops) *summary.flops += gpu->per_step(*gpu->work.flops) / run.gpus.size();
     std::erase_if(summary.unmeasured, [&](Line line) { return (*gpu->ledger)[line] > 0; });
   }
   return summary;
@@ -131,7 +131,7 @@ std::vector<Row> largest_change_first(std::map<std::string_view, Row> by_name) {
 std::vector<CategoryChange> categories_of(const std::vector<KernelChange>& kernels) {
   std::map<std::string_view, CategoryChange> categories;
   for (const KernelChange& kernel : kernels) {
-    CategoryChange& category = categories[kernel.category];
+    CategoryChange& category = categories[name_of(kernel.category)];
     category.category = kernel.category;
     category.time_ns.before += kernel.time_ns.before;
     category.time_ns.after += kernel.time_ns.after;
@@ -161,14 +161,15 @@ std::optional<double> paired_noise(const std::vector<Interval>& before, const st
 
 void warn_of_what_the_mean_hides(const Run& before, const Run& after, Diff& diff) {
   if (diff.basis != Basis::step) return;
-  const double usual = median_length(after.gpus.front()->steps) / median_length(before.gpus.front()->steps) - 1;
+  const double usual =
+      median_length(after.gpus.front()->timeline->steps) / median_length(before.gpus.front()->timeline->steps) - 1;
   if (usual > kNotableSkew && usual > diff.slowdown() + kNotableSkew) {
     diff.warnings.add(WarningId::uncertain_steps,
                       "the median step is {} slower; a few uneven steps hide that from the mean",
                       format_percent(usual));
   }
-  const Nanoseconds first = before.gpus.front()->startup_ns.value_or(0);
-  const Nanoseconds second = after.gpus.front()->startup_ns.value_or(0);
+  const Nanoseconds first = before.gpus.front()->timeline->startup_ns.value_or(0);
+  const Nanoseconds second = after.gpus.front()->timeline->startup_ns.value_or(0);
   if (static_cast<double>(std::abs(second - first)) > diff.time_ns.before) {
     diff.warnings.add(WarningId::unused_data, "start-up is left out of the comparison: {}, then {}",
                       format_duration(first), format_duration(second));
@@ -177,7 +178,8 @@ void warn_of_what_the_mean_hides(const Run& before, const Run& after, Diff& diff
 
 void judge(const Run& before, const Run& after, Diff& diff) {
   std::optional<double> noise = measured_noise(diff.before, diff.after);
-  const std::optional<double> paired = paired_noise(before.gpus.front()->steps, after.gpus.front()->steps);
+  const std::optional<double> paired =
+      !noise ? std::nullopt : paired_noise(before.gpus.front()->timeline->steps, after.gpus.front()->timeline->steps);
   // Independent steps give about the same either way, so only a far smaller figure shows a shared pattern.
   if (noise && paired && 2 * *paired < *noise) noise = std::max(*paired, kLeastOfUnpaired * *noise);
   diff.noise_ns = std::clamp(noise.value_or(0), kLeastNoise * diff.time_ns.before, kMostNoise * diff.time_ns.before);
@@ -198,13 +200,14 @@ void judge(const Run& before, const Run& after, Diff& diff) {
 
 void warn_of_unlike_runs(const Run& before, const Run& after, Diff& diff) {
   const RunSummary &a = diff.before, &b = diff.after;
-  const auto warn = [&](std::string_view what, const std::string& first, const std::string& second) {
+  const auto warn = [&](std::string_view what, std::string_view first, std::string_view second) {
     if (first != second)
       diff.warnings.add(WarningId::unlike_runs, "the runs differ in {}: {}, then {}", what, first, second);
   };
   warn("GPU", a.gpu, b.gpu);
   warn("the number of GPUs", format_count(a.gpus), format_count(b.gpus));
-  warn("what marks their steps", before.gpus.front()->step_source, after.gpus.front()->step_source);
+  const auto marks = [](const Run& run) { return name_of(*run.gpus.front()->timeline->step_source); };
+  if (diff.basis == Basis::step) warn("what marks their steps", marks(before), marks(after));
   const auto unknown = [&](double Change::*side) { return diff[Line::unknown].*side / diff.time_ns.*side; };
   if (std::abs(unknown(&Change::before) - unknown(&Change::after)) > 0.25) {
     diff.warnings.add(WarningId::unlike_runs,

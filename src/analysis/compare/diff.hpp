@@ -33,14 +33,14 @@ struct RunSummary {
 struct KernelChange {
   std::string name;
   std::string short_name;
-  std::string category;
+  Category category = Category::unknown;
   std::string op;
   Change calls;
   Change time_ns;
 };
 
 struct CategoryChange {
-  std::string category;
+  Category category = Category::unknown;
   Change time_ns;
 };
 

@@ -32,11 +32,10 @@ bool is_judged_by_lines(const Subject& subject) {
 }
 
 // A fix replaces kernels with others of the same family.
-std::string_view family_of(std::string_view category) {
-  const auto is = [&](Category other) { return category == name_of(other); };
-  if (is(Category::matmul) || is(Category::convolution)) return "math";
-  if (is(Category::attention) || is(Category::softmax)) return "attention";
-  return is(Category::communication) || is(Category::transfer) ? category : "memory";
+Category family_of(Category category) {
+  if (category == Category::matmul || category == Category::convolution) return Category::matmul;
+  if (category == Category::attention || category == Category::softmax) return Category::attention;
+  return category == Category::communication || category == Category::transfer ? category : Category::elementwise;
 }
 
 std::vector<Subject> pair_findings(const Report& before, const Report& after, const Change& time_ns) {
@@ -109,7 +108,7 @@ void credit_lines(const Diff& diff, std::vector<Subject>& subjects) {
 }
 
 void credit_kernels(const Diff& diff, std::vector<Subject>& subjects) {
-  std::map<std::string_view, Flow> families;
+  std::map<Category, Flow> families;
   for (const KernelChange& kernel : diff.kernels) families[family_of(kernel.category)].add(kernel.time_ns);
   for (const KernelChange& kernel : diff.kernels) {
     share_out(families[family_of(kernel.category)].net_saving(kernel.time_ns), subjects, [&](const Subject& subject) {

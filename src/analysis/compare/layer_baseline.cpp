@@ -4,10 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/account/account.hpp"
-#include "analysis/report.hpp"
-#include "base/format.hpp"
-
 namespace gpuwhy {
 namespace {
 
@@ -47,17 +43,25 @@ const LayerBest& choose(const std::vector<LayerBest>& layers, std::optional<std:
 
 }  // namespace
 
-void compare_with_layers(const LayerBaseline& baseline, const Account& account, GpuReport& gpu, Report& report) {
+LayerComparison compare_with_layers(const LayerBaseline& baseline, const Account& account, const GpuReport& gpu) {
   const std::optional<std::int64_t> width = width_of(account);
-  LayerComparison& best =
-      gpu.beside_layer.emplace(LayerComparison{baseline.file, choose(baseline.layers, width), baseline.tokens, width});
-  if (gpu.flops && gpu.window_ns > 0) best.job_tflops = *gpu.flops / *gpu.window_ns / 1e3;
-  best.matmul_tflops = matmul_tflops(account);
+  LayerComparison comparison{baseline.file, choose(baseline.layers, width), baseline.tokens, width};
+  if (gpu.timeline) comparison.job_tflops = ratio_of(ratio_of(gpu.work.flops, gpu.timeline->window_ns), 1e3);
+  comparison.matmul_tflops = matmul_tflops(account);
+  return comparison;
+}
 
-  const DeviceSpec* spec = gpu.peaks.spec;
-  if (spec != nullptr ? identify_device({.name = baseline.gpu_name}) == spec : baseline.gpu_name == gpu.name) return;
-  report.warnings.add(WarningId::doubtful_baseline, "The baseline is from another GPU: {}, not {}.", baseline.gpu_name,
-                      gpu.name.empty() ? "this unnamed one" : gpu.name);
+Warnings doubts_about(const LayerBaseline& baseline, std::span<const GpuReport> gpus) {
+  Warnings doubts;
+  for (const GpuReport& gpu : gpus) {
+    const DeviceSpec* spec = gpu.peaks.spec;
+    const bool same =
+        spec != nullptr ? identify_device({.name = baseline.gpu_name}) == spec : baseline.gpu_name == gpu.name;
+    if (same || !gpu.beside_layer) continue;
+    doubts.add(WarningId::doubtful_baseline, "The baseline is from another GPU: {}, not {}.", baseline.gpu_name,
+               gpu.name.empty() ? "this unnamed one" : gpu.name);
+  }
+  return doubts;
 }
 
 }  // namespace gpuwhy

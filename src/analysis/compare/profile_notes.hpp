@@ -1,10 +1,17 @@
 #pragma once
 
+#include <span>
+#include <string>
+
 #include "analysis/report.hpp"
 
 namespace gpuwhy {
 
-// Says in the report which measured ceilings its savings assume, and warns of a profile that should not be trusted.
-void describe_profiles(Report& report);
+struct ProfileNotes {
+  std::string evidence;  // a clause to append: the measured ceilings that savings assume; empty without any
+  Warnings warnings;     // of a profile that should not be trusted
+};
+
+ProfileNotes profile_notes(std::span<const GpuReport> gpus);
 
 }  // namespace gpuwhy

@@ -14,9 +14,6 @@ struct Activity {
   std::optional<double> sm_active;
   std::optional<double> tensor_active;
   std::optional<double> dram_active;
-  // The same as shares of the baseline's.
-  std::optional<double> sm_of_baseline;
-  std::optional<double> tensor_of_baseline;
 
   bool known() const { return sm_active || tensor_active || dram_active; }
 };
@@ -26,10 +23,20 @@ struct KernelActivity {
   Activity matmul;  // matmuls, convolutions and fused attention
 };
 
+// Unknown if either is, or if the whole is 0.
+inline std::optional<double> ratio_of(std::optional<double> part, std::optional<double> whole) {
+  return part && whole > 0 ? std::optional(*part / *whole) : std::nullopt;
+}
+
 struct CounterBaseline {
   std::string input;
   std::string gpu_name;
   Activity matmul;
+
+  std::optional<double> sm_share(const Activity& job) const { return ratio_of(job.sm_active, matmul.sm_active); }
+  std::optional<double> tensor_share(const Activity& job) const {
+    return ratio_of(job.tensor_active, matmul.tensor_active);
+  }
 };
 
 }  // namespace gpuwhy

@@ -11,10 +11,10 @@ namespace {
 // What is wrong, or nothing.
 std::string measure(GpuReport& gpu, std::optional<double> tokens, const std::optional<ModelRun>& model_run) {
   if (!tokens) return model_run ? "MFU needs --tokens-per-step" : "";
-  if (gpu.steps.empty() || gpu.window_ns.value_or(0) <= 0) {
+  if (gpu.steps() == 0 || gpu.timeline->window_ns <= 0) {
     return "tokens per second and MFU need steps, and none were found; give the rate to gpuwhy mfu instead";
   }
-  gpu.throughput = Throughput{.tokens_per_second = *tokens * kSecond / gpu.per_step(*gpu.window_ns)};
+  gpu.throughput = Throughput{.tokens_per_second = *tokens * kSecond / gpu.per_step(gpu.timeline->window_ns)};
   if (!model_run) return {};
   const std::optional<double> peak = gpu.peaks.reference_tflops();
   if (!peak) return "MFU needs the GPU's peak: add --gpu or --peak-tflops";
@@ -28,7 +28,7 @@ std::string measure(GpuReport& gpu, std::optional<double> tokens, const std::opt
   gpu.throughput->mfu = mfu;
   gpu.throughput->convention = model_run->formula();
   // MFU counts causal attention in full, where kernels do half of it, so it may exceed useful math but never double it.
-  const double useful = 1.0 * ((*gpu.ledger)[Line::useful] + (*gpu.ledger)[Line::unknown]) / *gpu.window_ns;
+  const double useful = 1.0 * ((*gpu.ledger)[Line::useful] + (*gpu.ledger)[Line::unknown]) / gpu.timeline->window_ns;
   if (mfu > 2 * useful) return "MFU is over twice the math that the kernels did: check the model and --tokens-per-step";
   std::vector<std::string> missing;
   if (!model_run->layers) missing.emplace_back("--layers");

@@ -21,8 +21,8 @@ std::vector<Rental> rentals_of(const Report& report) {
   std::vector<Rental> traced;
   std::vector<Rental> logged;
   for (const GpuReport& gpu : report.gpus) {
-    if (gpu.window_ns > 0 && gpu.window_busy_ns) {
-      traced.push_back({gpu.window_ns, 1.0 * *gpu.window_busy_ns / *gpu.window_ns});
+    if (gpu.busy_share()) {
+      traced.push_back({gpu.timeline->window_ns, gpu.busy_share()});
     } else if (gpu.use) {
       const Saturation& saturation = gpu.use->saturation;
       logged.push_back({gpu.use->duration_ns, activity_of(gpu.use->mean),

@@ -105,13 +105,13 @@ void find_steps(const Timeline& timeline, const std::vector<Stretch>& stretches,
     if (kind == RangeKind::annotation && !hold_most_launches(timeline, marks)) continue;
     window.steps = steps_in(stretches, [&](const Stretch& at) { return steps_from_marks(timeline, at, marks); });
     if (window.steps.empty()) continue;
-    window.step_source = kind == RangeKind::step && profiled ? "profiler steps" : "marked ranges";
+    window.step_source = kind == RangeKind::step && profiled ? StepSource::profiler_steps : StepSource::marked_ranges;
     return;
   }
   if (timeline.gpu().cut_off) return;  // what repeats in a fragment may be its layers
   window.steps = steps_in(stretches, [&](const Stretch& at) { return steps_from_repeats(timeline, at); });
   if (!window.steps.empty() && repeats_are_layers(timeline, window.steps.size())) window.steps.clear();
-  if (!window.steps.empty()) window.step_source = "repeating kernels";
+  if (!window.steps.empty()) window.step_source = StepSource::repeating_kernels;
 }
 
 bool mostly_idle(const Timeline& timeline, Interval step) {
@@ -138,6 +138,11 @@ bool drop_startup(const Timeline& timeline, std::vector<Interval>& steps) {
 }
 
 }  // namespace
+
+std::string_view name_of(StepSource source) {
+  constexpr std::string_view kNames[] = {"profiler steps", "marked ranges", "repeating kernels"};
+  return kNames[static_cast<std::size_t>(source)];
+}
 
 double median_length(std::span<const Interval> steps) {
   std::vector<double> lengths;

@@ -2,18 +2,22 @@
 // rules.
 #pragma once
 
+#include <optional>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/timeline/timeline.hpp"
 
 namespace gpuwhy {
 
+enum class StepSource : std::uint8_t { profiler_steps, marked_ranges, repeating_kernels };
+std::string_view name_of(StepSource source);
+
 struct Window {
   std::vector<Interval> parts;  // in order and apart; several only where recording paused
   std::vector<Interval> steps;  // they tile the parts; empty if steps are not known
-  std::string step_source;
+  std::optional<StepSource> step_source;
   Nanoseconds startup_ns = 0;  // from the first event to the window, where that was start-up or compilation
 
   Nanoseconds length() const;

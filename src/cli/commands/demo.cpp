@@ -23,7 +23,7 @@ Command demo_command() {
     flags->report.prepare();
     const Recording recording = import_bytes("gpt2_naive.json.gz", embedded::demo_trace(), {});
     const Report report = flags->report.make_report({&recording, 1});
-    flags->report.write_page(report, {&recording, 1});
+    flags->report.write_page(report);
     flags->form.print(report, flags->report);
     return 0;
   };

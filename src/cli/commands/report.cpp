@@ -24,7 +24,7 @@ Command report_command() {
     flags->report.prepare();
     const std::vector<Recording> recordings = flags->report.analysis.read(flags->paths);
     const Report report = flags->report.make_report(recordings);
-    flags->report.write_page(report, recordings);
+    flags->report.write_page(report);
     flags->form.print(report, flags->report);
     return 0;
   };

@@ -63,7 +63,7 @@ void RunOutputs::write(const std::string& recording) {
   if (csv) save(*csv, kernels_csv(result));
   if (markdown) save(*markdown, report_markdown(result));
   // The largest comes last, so that a full disk costs the least.
-  report.write_page(result, recordings);
+  report.write_page(result);
   unwritten.clear();
   if (report.html) print_notice("the page is " + *report.html);
 }

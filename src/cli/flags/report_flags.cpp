@@ -105,8 +105,8 @@ Report ReportFlags::make_report(std::span<const Recording> recordings) const {
   return report;
 }
 
-void ReportFlags::write_page(const Report& report, std::span<const Recording> recordings) const {
-  if (html) write_file(*html, report_page(report, recordings));
+void ReportFlags::write_page(const Report& report) const {
+  if (html) write_file(*html, report_page(report));
 }
 
 std::string ReportFlags::render(const Report& report, std::FILE* stream) const {

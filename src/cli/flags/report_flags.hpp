@@ -59,7 +59,7 @@ struct ReportFlags {
   // Analyses, and prints the warnings on stderr.
   Report make_report(std::span<const Recording> recordings) const;
   // If --html names one.
-  void write_page(const Report& report, std::span<const Recording> recordings) const;
+  void write_page(const Report& report) const;
   // For a terminal, as wide and as coloured as `stream` allows.
   std::string render(const Report& report, std::FILE* stream) const;
 };

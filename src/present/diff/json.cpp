@@ -81,7 +81,7 @@ void write_account(JsonWriter& json, const Diff& diff) {
     for (const FindingChange& finding : diff.findings) json.object([&] { write_finding(json, finding); });
   });
   json.object("categories_ns", [&] {
-    for (const CategoryChange& kind : diff.categories) write_change(json, kind.category, kind.time_ns);
+    for (const CategoryChange& kind : diff.categories) write_change(json, name_of(kind.category), kind.time_ns);
   });
   json.field("warnings", diff.warnings.texts());
   json.field("warning_ids", diff.warnings.ids());
@@ -93,7 +93,7 @@ void write_kernels(JsonWriter& json, std::span<const KernelChange> kernels, std:
       json.object([&] {
         json.field("name", shorten(kernel.name, longest_name));
         json.field("short_name", shorten(kernel.short_name, longest_name));
-        json.field("category", kernel.category);
+        json.field("category", name_of(kernel.category));
         json.field("operator", shorten(kernel.op, longest_name));
         write_change(json, "calls", kernel.calls);
         write_change(json, "time_ns", kernel.time_ns);

@@ -54,7 +54,7 @@ TextTable kinds_table(const Diff& diff) {
   TextTable table = change_table("kinds of kernel that moved");
   for (const CategoryChange& kind : diff.categories) {
     if (table.rows.size() == kMostKinds || !moved(diff, kind.time_ns)) break;
-    table.rows.push_back(change_row(kind.category, kind.time_ns));
+    table.rows.push_back(change_row(std::string(name_of(kind.category)), kind.time_ns));
   }
   return table;
 }

@@ -42,10 +42,10 @@ std::string header() {
 std::string row_of(const GpuReport& gpu, std::size_t index, const KernelRow& kernel) {
   const Cell cell;
   std::vector<std::string> cells{std::to_string(index), cell(gpu.name), gpu.rank ? std::to_string(*gpu.rank) : "",
-                                 gpu.steps.empty() ? "" : std::to_string(gpu.steps.size()), cell(kernel.name)};
+                                 gpu.steps() == 0 ? "" : std::to_string(gpu.steps()), cell(kernel.name)};
   for (const KernelField& field : kernel_fields(kernel)) cells.push_back(std::visit(cell, field.value));
   for (const Line line : kLines) {
-    const bool unmeasured = std::find(gpu.unmeasured.begin(), gpu.unmeasured.end(), line) != gpu.unmeasured.end();
+    const bool unmeasured = gpu.ledger && !gpu.ledger->measures(line);
     cells.push_back(unmeasured || !kernel.time_ns ? "" : cell(kernel.ledger[line]));
   }
   return join(cells, ",") + '\n';

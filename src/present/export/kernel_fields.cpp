@@ -16,10 +16,15 @@ KernelField number(std::string_view name, std::optional<Number> value) {
 
 }  // namespace
 
+std::string_view name_of(std::optional<Bound> bound) {
+  constexpr std::string_view kNames[] = {"math", "memory", "grid", "instructions", "latency", "efficiency"};
+  return bound ? kNames[static_cast<std::size_t>(*bound)] : "";
+}
+
 std::vector<KernelField> kernel_fields(const KernelRow& row) {
   const KernelCounters counters = row.counters.value_or(KernelCounters{});
   return {text("short_name", row.short_name),
-          text("category", row.category),
+          text("category", name_of(row.category)),
           text("operator", row.op),
           text("shapes", row.shapes),
           {"calls", row.calls},
@@ -30,7 +35,7 @@ std::vector<KernelField> kernel_fields(const KernelRow& row) {
           number("tflops", row.tflops),
           number("gbps", row.gbps),
           number("roofline_share", row.roofline_share),
-          text("bound", row.bound),
+          text("bound", name_of(row.bound)),
           number("sm_active", row.sm_active),
           number("tensor_active", counters.tensor_active),
           number("dram_active", counters.dram_active),

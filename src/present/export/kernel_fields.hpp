@@ -14,6 +14,9 @@ struct KernelField {
   std::variant<std::monostate, std::int64_t, double, std::string_view> value;  // the first is unknown
 };
 
+// Empty if unknown.
+std::string_view name_of(std::optional<Bound> bound);
+
 // The same fields for every row, without its full name and its ledger. Text points into `row`.
 std::vector<KernelField> kernel_fields(const KernelRow& row);
 

@@ -35,17 +35,18 @@ std::string estimated_unless_measured(Evidence evidence) { return evidence == Ev
 
 void add_work_figures(const GpuReport& gpu, std::vector<Figure>& figures) {
   const auto total = static_cast<double>(gpu.ledger->total());
-  const char* span = !gpu.steps.empty() ? "Step" : gpu.window_ns ? "Window" : "Kernel time";
+  const char* span = gpu.steps() > 0 ? "Step" : gpu.timeline ? "Window" : "Kernel time";
   figures.push_back({span, format_duration(gpu.per_step(total))});
-  figures.push_back({"GPU-Util", format_percent(window_share(gpu, gpu.window_busy_ns))});
-  figures.push_back({"SM activity", format_percent(gpu.sm_active), estimated_unless_measured(gpu.sm_active_evidence)});
+  figures.push_back({"GPU-Util", format_percent(gpu.busy_share())});
+  figures.push_back(
+      {"SM activity", format_percent(gpu.work.sm_active), estimated_unless_measured(gpu.work.sm_active_evidence)});
   if (gpu.throughput && gpu.throughput->mfu) {
     figures.push_back({"MFU", fmt::format("{:.1f}%", *gpu.throughput->mfu * 100), gpu.throughput->convention});
   }
   if (gpu.throughput) figures.push_back({"Tokens/s", format_count(std::llround(gpu.throughput->tokens_per_second))});
   double calls = 0;
   for (const KernelRow& row : gpu.kernels) calls += gpu.per_step(row.calls);
-  figures.push_back({"Kernel calls", format_count(std::llround(calls)), gpu.steps.empty() ? "" : "per step"});
+  figures.push_back({"Kernel calls", format_count(std::llround(calls)), gpu.steps() == 0 ? "" : "per step"});
 }
 
 void add_load_figures(const GpuUse& use, std::vector<Figure>& figures) {
@@ -73,7 +74,7 @@ Headline headline_of(const Report& report, std::size_t gpu) {
 std::vector<Figure> figures_of(const GpuReport& gpu) {
   std::vector<Figure> figures;
   if (gpu.ledger) add_work_figures(gpu, figures);
-  if (gpu.use && !gpu.window_ns) add_load_figures(*gpu.use, figures);
+  if (gpu.use && !gpu.timeline) add_load_figures(*gpu.use, figures);
   if (gpu.use) {
     figures.push_back(
         {"Mean power", format_number(gpu.use->mean[Metric::power_watts]), of_limit(gpu.use->limits.power_watts, "W")});
@@ -84,7 +85,7 @@ std::vector<Figure> figures_of(const GpuReport& gpu) {
 }
 
 std::optional<double> line_share(const GpuReport& gpu, Line line) {
-  if (!gpu.ledger || std::count(gpu.unmeasured.begin(), gpu.unmeasured.end(), line) > 0) return std::nullopt;
+  if (!gpu.ledger || !gpu.ledger->measures(line)) return std::nullopt;
   return window_share(gpu, (*gpu.ledger)[line]);
 }
 

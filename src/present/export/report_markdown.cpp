@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "present/export/kernel_fields.hpp"
 #include "present/export/markdown.hpp"
 #include "present/export/overview.hpp"
 #include "present/report/verdict.hpp"
@@ -29,7 +30,7 @@ std::string ledger_block(const GpuReport& gpu) {
   const Ledger& ledger = *gpu.ledger;
   std::array lines = kLines;
   std::stable_sort(lines.begin(), lines.end(), [&](Line a, Line b) { return ledger[a] > ledger[b]; });
-  TextTable table{.columns = {{"ledger", kLeft}, {"share"}, {gpu.steps.empty() ? "time" : "per step"}, {"", kLeft}}};
+  TextTable table{.columns = {{"ledger", kLeft}, {"share"}, {gpu.steps() == 0 ? "time" : "per step"}, {"", kLeft}}};
   for (const Line line : lines) {
     if (ledger[line] <= 0) continue;
     const std::optional<double> share = window_share(gpu, ledger[line]);
@@ -74,9 +75,10 @@ std::string gpus_block(const Report& report) {
     if (i >= kMostGpus && report.straggler != i) continue;
     const GpuReport& gpu = report.gpus[i];
     if (timed) {
-      table.rows.push_back({gpu_label(report, i), format_percent(window_share(gpu, gpu.window_busy_ns)),
+      table.rows.push_back({gpu_label(report, i), format_percent(gpu.busy_share()),
                             format_percent(line_share(gpu, Line::useful)),
-                            format_percent(window_share(gpu, gpu.collective_ns)),
+                            format_percent(window_share(
+                                gpu, (gpu.timeline ? std::optional(gpu.timeline->collective_ns) : std::nullopt))),
                             report.straggler == i ? "straggler" : ""});
     } else if (gpu.use) {
       table.rows.push_back({gpu_label(report, i), format_percent(gpu.use->utilization),
@@ -90,7 +92,7 @@ std::string gpus_block(const Report& report) {
 
 std::string kernels_block(const GpuReport& gpu) {
   if (gpu.kernels.empty()) return {};
-  const std::string per = gpu.steps.empty() ? "" : " per step";
+  const std::string per = gpu.steps() == 0 ? "" : " per step";
   TextTable table{.columns = {{"kernel", kLeft},
                               {"operator", kLeft},
                               {"time" + per},
@@ -103,7 +105,7 @@ std::string kernels_block(const GpuReport& gpu) {
     table.rows.push_back({shorten(row.short_name, 60), shorten(row.op, 40),
                           format_duration(row.time_ns ? std::optional(gpu.per_step(*row.time_ns)) : std::nullopt),
                           format_number(row.tflops > 0 ? row.tflops : std::nullopt), format_number(row.gbps),
-                          format_percent(row.roofline_share), row.bound});
+                          format_percent(row.roofline_share), std::string(name_of(row.bound))});
   }
   return fmt::format("\n<details><summary>The top {} of {}</summary>\n{}\n</details>\n", table.rows.size(),
                      format_count(std::ssize(gpu.kernels), "kernel"), markdown_table(table));

@@ -52,22 +52,23 @@ PackedSlices pack_within(std::span<const Slice> slices, Nanoseconds window, cons
 
 }  // namespace
 
-void write_timeline(JsonWriter& json, const GpuReport& report, const Gpu& gpu, const TimelineBudget& budget) {
-  const WindowClock clock(report.slices);
-  const PackedSlices packed = pack_within(report.slices, clock.length(), budget);
+void write_timeline(JsonWriter& json, const GpuReport& report, const TimelineBudget& budget) {
+  const WindowClock clock(report.timeline->slices);
+  const PackedSlices packed = pack_within(report.timeline->slices, clock.length(), budget);
   json.field("lengths", packed.lengths);
   json.field("kinds", packed.kinds);
   json.field("groups", packed.groups);
   // More steps or breaks than this would be narrower than a pixel wherever kernels are still shown one by one.
   const std::size_t most = budget.slices / 8;
   json.array("steps", [&] {
-    for (const Interval& step : std::span(report.steps).first(std::min(report.steps.size(), most))) {
+    for (const Interval& step :
+         std::span(report.timeline->steps).first(std::min(report.timeline->steps.size(), most))) {
       json.value(std::vector{clock(step.start), clock(step.end)});
     }
   });
   json.field("breaks", clock.breaks(most));
   json.array("tracks", [&] {
-    for (const Track& track : tracks_of(gpu, report.peaks, clock, budget.track_values)) {
+    for (const Track& track : tracks_of(*report.timeline, report.peaks, clock, budget.track_values)) {
       json.object([&] {
         json.field("label", track.label);
         json.field("unit", track.unit);

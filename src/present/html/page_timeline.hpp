@@ -7,7 +7,6 @@
 
 #include "analysis/report.hpp"
 #include "base/json_writer.hpp"
-#include "model/recording.hpp"
 
 namespace gpuwhy {
 
@@ -18,6 +17,6 @@ struct TimelineBudget {
 };
 
 // Writes the fields into the open object. `report` must have slices.
-void write_timeline(JsonWriter& json, const GpuReport& report, const Gpu& gpu, const TimelineBudget& budget);
+void write_timeline(JsonWriter& json, const GpuReport& report, const TimelineBudget& budget);
 
 }  // namespace gpuwhy

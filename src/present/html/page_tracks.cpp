@@ -96,16 +96,17 @@ std::vector<Nanoseconds> WindowClock::breaks(std::size_t most) const {
   return times;
 }
 
-std::vector<Track> tracks_of(const Gpu& gpu, const Peaks& peaks, const WindowClock& clock, std::size_t most_values) {
+std::vector<Track> tracks_of(const TimelineReport& timeline, const Peaks& peaks, const WindowClock& clock,
+                             std::size_t most_values) {
   std::vector<Track> tracks;
   const auto add = [&](Track track, Counter from_counters, std::optional<Metric> from_telemetry) {
     const double scale = track.unit == "%" ? 100 : 1;
     Samples samples(clock);
     if (from_counters != nullptr) {
-      for (const CounterSample& sample : gpu.counters)
+      for (const CounterSample& sample : timeline.counters)
         samples.add({sample.start, sample.end}, from_counters(sample), scale);
     }
-    if (samples.empty() && from_telemetry) add_readings(gpu.telemetry, *from_telemetry, scale, samples);
+    if (samples.empty() && from_telemetry) add_readings(timeline.telemetry, *from_telemetry, scale, samples);
     if (samples.empty()) return false;
     track.values = samples.means(most_values);
     tracks.push_back(std::move(track));
@@ -116,9 +117,9 @@ std::vector<Track> tracks_of(const Gpu& gpu, const Peaks& peaks, const WindowClo
   if (!add({"Memory traffic", " GB/s", peaks.memory_gbps.value_or(0)}, dram_gbps, std::nullopt)) {
     add({"Memory activity", "%", 100}, nullptr, Metric::dram_active);
   }
-  add({"Power", " W", gpu.telemetry.max(Metric::power_limit_watts).value_or(0)}, nullptr, Metric::power_watts);
-  add({"SM clock", " MHz", gpu.telemetry.max(Metric::max_sm_clock_mhz).value_or(0)}, counter<&CounterSample::clock_mhz>,
-      Metric::sm_clock_mhz);
+  add({"Power", " W", timeline.telemetry.max(Metric::power_limit_watts).value_or(0)}, nullptr, Metric::power_watts);
+  add({"SM clock", " MHz", timeline.telemetry.max(Metric::max_sm_clock_mhz).value_or(0)},
+      counter<&CounterSample::clock_mhz>, Metric::sm_clock_mhz);
   return tracks;
 }
 

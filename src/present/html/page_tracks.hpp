@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "analysis/report.hpp"
-#include "model/recording.hpp"
 
 namespace gpuwhy {
 
@@ -37,6 +36,7 @@ struct Track {
 };
 
 // Those that were recorded during the window. Where counters and telemetry both have a metric, the counters win.
-std::vector<Track> tracks_of(const Gpu& gpu, const Peaks& peaks, const WindowClock& clock, std::size_t most_values);
+std::vector<Track> tracks_of(const TimelineReport& timeline, const Peaks& peaks, const WindowClock& clock,
+                             std::size_t most_values);
 
 }  // namespace gpuwhy

@@ -81,10 +81,12 @@ void write_standing(JsonWriter& json, const Report& report, std::size_t index) {
   json.field("name", gpu.name);
   json.field("rank", gpu.rank);
   json.field("straggler", report.straggler == index);
-  json.field("steps", gpu.steps.size());
-  json.field("busy", gpu.window_ns || !gpu.use ? window_share(gpu, gpu.window_busy_ns) : gpu.use->utilization);
+  json.field("steps", gpu.steps());
+  json.field("busy", gpu.timeline || !gpu.use ? gpu.busy_share() : gpu.use->utilization);
   json.field("useful", line_share(gpu, Line::useful));
-  if (gpu.collective_ns > 0) json.field("collectives", window_share(gpu, gpu.collective_ns));
+  if ((gpu.timeline ? std::optional(gpu.timeline->collective_ns) : std::nullopt) > 0)
+    json.field("collectives",
+               window_share(gpu, (gpu.timeline ? std::optional(gpu.timeline->collective_ns) : std::nullopt)));
   if (gpu.ledger) json.field("ledger", std::vector(gpu.ledger->ns.begin(), gpu.ledger->ns.end()));
   if (!gpu.use) return;
   json.field("saturation", gpu.use->saturation.value);
@@ -93,26 +95,23 @@ void write_standing(JsonWriter& json, const Report& report, std::size_t index) {
   json.field("state", name_of(gpu.use->state));
 }
 
-void write_gpu(JsonWriter& json, const Report& report, std::size_t index, std::span<const Recording> recordings,
-               PageKernels& kernels) {
+void write_gpu(JsonWriter& json, const Report& report, std::size_t index, PageKernels& kernels) {
   const GpuReport& gpu = report.gpus[index];
-  const Gpu& source = recordings[gpu.recording].gpus[gpu.gpu];
-  const TelemetrySeries& telemetry = recordings[gpu.telemetry_recording].gpus[gpu.telemetry_gpu].telemetry;
   const Budget budget = budget_for(report, index);
   write_standing(json, report, index);
   if (gpu.ledger || !gpu.kernels.empty()) write_headline(json, headline_of(report, index));
   json.array("figures", [&] {
     for (const Figure& figure : figures_of(gpu)) json.value(std::vector{figure.label, figure.value, figure.unit});
   });
-  json.field("has_window", gpu.window_ns.has_value());
+  json.field("has_window", gpu.timeline.has_value());
   json.field("notes", join(ledger_notes(gpu), " "));
   write_roofs(json, gpu);
   kernels.write_rows(json, gpu, budget.timeline.kernels);
-  if (!gpu.slices.empty() && budget.timeline.slices > 0) {
-    json.object("timeline", [&] { write_timeline(json, gpu, source, budget.timeline); });
+  if (gpu.timeline && !gpu.timeline->slices.empty() && budget.timeline.slices > 0) {
+    json.object("timeline", [&] { write_timeline(json, gpu, budget.timeline); });
   }
   std::vector<ChartCard> cards;
-  if (gpu.use && budget.chart_points > 0) cards = telemetry_cards(telemetry, *gpu.use, budget.chart_points);
+  if (gpu.use && budget.chart_points > 0) cards = telemetry_cards(gpu.readings, *gpu.use, budget.chart_points);
   add_table_card("MIG instances", mig_table(gpu), cards);
   write_cards(json, cards);
 }
@@ -145,7 +144,7 @@ void write_finding(JsonWriter& json, const Report& report, const Finding& findin
 
 }  // namespace
 
-std::string report_page(const Report& report, std::span<const Recording> recordings) {
+std::string report_page(const Report& report) {
   const std::size_t first = report.gpus.empty() ? 0 : main_gpu(report);
   const Headline headline = headline_of(report, first);
   PageKernels kernels;
@@ -157,7 +156,7 @@ std::string report_page(const Report& report, std::span<const Recording> recordi
     json.field("first_gpu", first);
     json.array("gpus", [&] {
       for (std::size_t i = 0; i < report.gpus.size(); ++i) {
-        json.object([&] { write_gpu(json, report, i, recordings, kernels); });
+        json.object([&] { write_gpu(json, report, i, kernels); });
       }
     });
     kernels.write_names(json);

@@ -15,7 +15,7 @@ void write_means(JsonWriter& json, const Activity& activity) {
 }  // namespace
 
 std::string render_activity(const Report& report, const GpuReport& gpu, const Console& console) {
-  if (!gpu.activity || (gpu.window_ns && !report.baseline)) return "";
+  if (!gpu.work.activity || (gpu.timeline && !report.baseline)) return "";
   const bool amd = gpu.device.vendor == Vendor::amd;
   std::vector<Table::Column> columns{{"activity while they run", Table::Align::left}, {"time"}};
   for (const char* unit : {amd ? "matrix cores" : "tensor cores", amd ? "compute units" : "SMs"}) {
@@ -25,14 +25,15 @@ std::string render_activity(const Report& report, const GpuReport& gpu, const Co
   Table table(std::move(columns));
   const auto add = [&](std::string label, const Activity& activity, bool is_baseline = false) {
     std::vector<std::string> cells{std::move(label), format_duration(activity.time_ns)};
-    for (const auto& [share, of_baseline] : {std::pair(activity.tensor_active, activity.tensor_of_baseline),
-                                             std::pair(activity.sm_active, activity.sm_of_baseline)}) {
+    for (const auto& [share, of_baseline] :
+         {std::pair(activity.tensor_active, report.baseline.value_or(CounterBaseline{}).tensor_share(activity)),
+          std::pair(activity.sm_active, report.baseline.value_or(CounterBaseline{}).sm_share(activity))}) {
       cells.push_back(format_percent(share));
       if (report.baseline) cells.push_back(is_baseline ? "" : format_percent(of_baseline));
     }
     table.add(std::move(cells));
   };
-  const auto& [all, matmul] = *gpu.activity;
+  const auto& [all, matmul] = *gpu.work.activity;
   if (!all.sm_active && !all.tensor_active && !matmul.known()) return "";
   if (!matmul.known() || !all.time_ns || all.time_ns != matmul.time_ns) add("all kernels", all);
   if (matmul.known()) add("matmul kernels", matmul);
@@ -40,18 +41,18 @@ std::string render_activity(const Report& report, const GpuReport& gpu, const Co
   return "\n" + table.render(console);
 }
 
-void write_activity(JsonWriter& json, const GpuReport& gpu) {
-  if (!gpu.activity) return json.field("activity", std::nullopt);
+void write_activity(JsonWriter& json, const Report& report, const GpuReport& gpu) {
+  if (!gpu.work.activity) return json.field("activity", std::nullopt);
   const auto write = [&](std::string_view key, const Activity& activity) {
     json.object(key, [&] {
       write_means(json, activity);
-      json.field("sm_of_baseline", activity.sm_of_baseline);
-      json.field("tensor_of_baseline", activity.tensor_of_baseline);
+      json.field("sm_of_baseline", report.baseline.value_or(CounterBaseline{}).sm_share(activity));
+      json.field("tensor_of_baseline", report.baseline.value_or(CounterBaseline{}).tensor_share(activity));
     });
   };
   json.object("activity", [&] {
-    write("all", gpu.activity->all);
-    write("matmul", gpu.activity->matmul);
+    write("all", gpu.work.activity->all);
+    write("matmul", gpu.work.activity->matmul);
   });
 }
 

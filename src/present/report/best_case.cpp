@@ -22,7 +22,7 @@ std::string render_best_case(const GpuReport& gpu, const Console& console) {
                format_percent(share_of(tflops, best.layer.tflops)), format_percent(activity.tensor_active),
                format_percent(activity.dram_active)});
   };
-  const KernelActivity activity = gpu.activity.value_or(KernelActivity{});
+  const KernelActivity activity = gpu.work.activity.value_or(KernelActivity{});
   add("the whole job", best.job_tflops, activity.all);
   add("its matmuls", best.matmul_tflops, activity.matmul);
   add("a layer's matmuls alone", best.layer.tflops,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/findings/catalogue.hpp"
+#include "present/export/kernel_fields.hpp"
 #include "present/report/activity.hpp"
 #include "present/report/best_case.hpp"
 #include "present/report/throughput.hpp"
@@ -17,7 +18,7 @@ std::optional<std::string_view> if_any(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
-void write_ledger(JsonWriter& json, std::string_view key, const std::optional<Ledger>& ledger) {
+void write_ledger(JsonWriter& json, std::string_view key, const std::optional<GpuLedger>& ledger) {
   if (!ledger) return json.field(key, std::nullopt);
   json.object(key, [&] {
     for (const Line line : kLines) json.field(name_of(line), (*ledger)[line]);
@@ -28,7 +29,7 @@ void write_kernel(JsonWriter& json, const KernelRow& row) {
   const KernelCounters counters = row.counters.value_or(KernelCounters{});
   json.field("name", row.name);
   json.field("short_name", row.short_name);
-  json.field("category", row.category);
+  json.field("category", name_of(row.category));
   json.field("operator", if_any(row.op));
   json.field("shapes", if_any(row.shapes));
   json.field("calls", row.calls);
@@ -39,7 +40,7 @@ void write_kernel(JsonWriter& json, const KernelRow& row) {
   json.field("tflops", row.tflops);
   json.field("gbps", row.gbps);
   json.field("roofline_share", row.roofline_share);
-  json.field("bound", if_any(row.bound));
+  json.field("bound", if_any(name_of(row.bound)));
   json.field("sm_active", row.sm_active);
   json.field("sm_active_evidence",
              if_any(!row.sm_active ? "" : name_of(counters.sm_active ? Evidence::measured : Evidence::derived)));
@@ -68,29 +69,32 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   json.field("attainable_tflops", gpu.peaks.good_tflops(gpu.peaks.reference));
   json.field("attainable_gbps", gpu.peaks.good_gbps());
   json.field("bench_profile", if_any(gpu.peaks.attainable ? std::string_view(gpu.peaks.attainable->file) : ""));
-  json.field("events", gpu.events);
-  json.field("span_ns", gpu.span_ns);
-  json.field("busy_ns", gpu.busy_ns);
-  json.field("window_ns", gpu.window_ns);
-  json.field("window_busy_ns", gpu.window_busy_ns);
-  json.field("steps", gpu.steps.empty() ? std::nullopt : std::optional(gpu.steps.size()));
-  json.field("step_source", if_any(gpu.step_source));
-  json.field("startup_ns", gpu.startup_ns);
-  json.field("overhead_ns", gpu.overhead_ns);
-  json.field("collective_ns", gpu.collective_ns);
-  write_ledger(json, "ledger_ns", gpu.window_ns ? gpu.ledger : std::nullopt);
-  if (!gpu.window_ns) write_ledger(json, "kernel_ledger_ns", gpu.ledger);
+  const TimelineReport none;
+  const TimelineReport& timeline = gpu.timeline ? *gpu.timeline : none;
+  const auto timed = [&](std::int64_t value) { return gpu.timeline ? std::optional(value) : std::nullopt; };
+  json.field("events", timed(timeline.events));
+  json.field("span_ns", timed(timeline.span_ns));
+  json.field("busy_ns", timed(timeline.busy_ns));
+  json.field("window_ns", timed(timeline.window_ns));
+  json.field("window_busy_ns", timed(timeline.window_busy_ns));
+  json.field("steps", gpu.steps() == 0 ? std::nullopt : std::optional(gpu.steps()));
+  json.field("step_source", if_any(timeline.step_source ? name_of(*timeline.step_source) : ""));
+  json.field("startup_ns", timeline.startup_ns);
+  json.field("overhead_ns", timeline.overhead_ns);
+  json.field("collective_ns", timed(timeline.collective_ns));
+  write_ledger(json, "ledger_ns", gpu.timeline ? gpu.ledger : std::nullopt);
+  if (!gpu.timeline) write_ledger(json, "kernel_ledger_ns", gpu.ledger);
   json.array("unmeasured", [&] {
     for (const Line line : kLines) {
-      if (!gpu.ledger || std::count(gpu.unmeasured.begin(), gpu.unmeasured.end(), line) > 0) json.value(name_of(line));
+      if (!gpu.ledger || !gpu.ledger->measures(line)) json.value(name_of(line));
     }
   });
-  json.field("flops", gpu.flops);
-  json.field("sm_active", gpu.sm_active);
-  json.field("sm_active_evidence", if_any(gpu.sm_active ? name_of(gpu.sm_active_evidence) : ""));
+  json.field("flops", gpu.work.flops);
+  json.field("sm_active", gpu.work.sm_active);
+  json.field("sm_active_evidence", if_any(gpu.work.sm_active ? name_of(gpu.work.sm_active_evidence) : ""));
   write_throughput(json, gpu);
   write_telemetry(json, gpu);
-  write_activity(json, gpu);
+  write_activity(json, report, gpu);
   write_best_case(json, gpu);
   json.array("kernels", [&] {
     for (const KernelRow& row : gpu.kernels) json.object([&] { write_kernel(json, row); });

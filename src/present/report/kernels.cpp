@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "present/export/kernel_fields.hpp"
 #include "present/report/terminal.hpp"
 
 namespace gpuwhy {
@@ -9,7 +10,7 @@ namespace gpuwhy {
 std::string render_kernels(const GpuReport& gpu, const Console& console, std::size_t most_rows) {
   const bool counters =
       std::any_of(gpu.kernels.begin(), gpu.kernels.end(), [](const KernelRow& row) { return row.counters; });
-  const bool steps = !gpu.steps.empty();
+  const bool steps = gpu.steps() > 0;
   std::vector<Table::Column> columns{{steps ? "kernel, per step" : "kernel", Table::Align::left},
                                      {"calls"},
                                      {"time"},
@@ -38,7 +39,7 @@ std::string render_kernels(const GpuReport& gpu, const Console& console, std::si
       cells.push_back(format_percent(row.counters ? row.counters->tensor_active : std::nullopt));
       cells.push_back(format_percent(row.counters ? row.counters->dram_active : std::nullopt));
     }
-    cells.emplace_back(row.bound.empty() ? kUnknown : row.bound);
+    cells.emplace_back(row.bound ? name_of(row.bound) : kUnknown);
     table.add(std::move(cells));
   }
   const std::size_t more = gpu.kernels.size() - count;

@@ -86,14 +86,16 @@ std::string render_ranks(const Report& report, const Console& console) {
       return format_percent(ns && ledger.total() > 0 ? std::optional(1.0 * *ns / ledger.total()) : std::nullopt);
     };
     const auto line = [&](Line which, Nanoseconds more = 0) {
-      const bool unmeasured = std::count(gpu.unmeasured.begin(), gpu.unmeasured.end(), which) > 0;
+      const bool unmeasured = !gpu.ledger->measures(which);
       return share(unmeasured ? std::nullopt : std::optional(ledger[which] + more));
     };
     Nanoseconds kernels = 0;
     for (const Line which : kLines) kernels += which >= Line::useful ? ledger[which] : 0;
     table.add({gpu_label(report, i), format_duration(gpu.per_step(static_cast<double>(ledger.total()))),
-               line(Line::useful), share(kernels), share(gpu.collective_ns), line(Line::communication),
-               line(Line::host_stall, ledger[Line::launch_gaps]), report.straggler == i ? "straggler" : ""});
+               line(Line::useful), share(kernels),
+               share((gpu.timeline ? std::optional(gpu.timeline->collective_ns) : std::nullopt)),
+               line(Line::communication), line(Line::host_stall, ledger[Line::launch_gaps]),
+               report.straggler == i ? "straggler" : ""});
   }
   const std::string more = hidden > 0 ? fmt::format("  and {} more; --json has them all\n", hidden) : "";
   return "\n" + table.render(console) + more;
@@ -160,7 +162,7 @@ std::string render_report(const Report& report, const Console& console, bool wit
     text += render_activity(report, *gpu, console);
     text += render_best_case(*gpu, console);
     // A table of kernels is all that an input without a timeline has.
-    if (with_kernels || !gpu->window_ns) {
+    if (with_kernels || !gpu->timeline) {
       text += "\n" + render_kernels(*gpu, console, with_kernels ? kKernelRows : kKernelRowsUnasked);
     }
   } else {

@@ -13,9 +13,10 @@ std::string throughput_line(const GpuReport& gpu) {
   const std::string mfu =
       throughput.mfu ? fmt::format("MFU {:.1f}% ({}) at {}", *throughput.mfu * 100, throughput.convention, rate) : rate;
   // GPU-Util is the share of time with any work. The polled figure would cover start-up as well as the steps.
-  return fmt::format("GPU-Util {} · SM activity {}{} · {}", format_percent(1.0 * *gpu.window_busy_ns / *gpu.window_ns),
-                     format_percent(gpu.sm_active),
-                     gpu.sm_active && gpu.sm_active_evidence != Evidence::measured ? " (estimated)" : "", mfu);
+  return fmt::format(
+      "GPU-Util {} · SM activity {}{} · {}",
+      format_percent(1.0 * gpu.timeline->window_busy_ns / gpu.timeline->window_ns), format_percent(gpu.work.sm_active),
+      gpu.work.sm_active && gpu.work.sm_active_evidence != Evidence::measured ? " (estimated)" : "", mfu);
 }
 
 void write_throughput(JsonWriter& json, const GpuReport& gpu) {

@@ -9,9 +9,7 @@
 namespace gpuwhy {
 namespace {
 
-constexpr double kOnePercent = 0.01;
 constexpr double kNotableUnknown = 0.05;
-constexpr double kMostUncounted = 0.5;
 constexpr double kHealthyShare = 0.5;  // of the time at one roof or the other
 
 double share_of(const GpuReport& gpu, Line line) {
@@ -19,39 +17,7 @@ double share_of(const GpuReport& gpu, Line line) {
                                  : 0;
 }
 
-bool measured(const GpuReport& gpu, Line line) {
-  return std::find(gpu.unmeasured.begin(), gpu.unmeasured.end(), line) == gpu.unmeasured.end();
-}
-
-// The time in kernels that may do math which was not counted.
-struct Uncounted {
-  double of_compute = 0;
-  double of_ledger = 0;
-};
-
-Uncounted uncounted_share(const GpuReport& gpu) {
-  double all = 0;
-  double uncounted = 0;
-  for (const KernelRow& row : gpu.kernels) {
-    if (row.category == "communication" || row.category == "transfer") continue;
-    const bool may_do_math = row.category == "unknown" || row.category == "matmul" || row.category == "convolution" ||
-                             row.category == "attention";
-    const auto time = static_cast<double>(row.ledger.total());
-    all += time;
-    uncounted += may_do_math && !row.flops ? time : static_cast<double>(row.ledger[Line::unknown]);
-  }
-  if (all <= 0) return {};
-  return {uncounted / all, uncounted / std::max(static_cast<double>(gpu.ledger->total()), all)};
-}
-
-bool knows_math(const GpuReport& gpu) {
-  const Uncounted uncounted = uncounted_share(gpu);
-  const double useful = share_of(gpu, Line::useful);
-  // "<1%" is an upper bound, which a lower bound cannot support.
-  const bool may_be_more =
-      useful < kOnePercent && useful + uncounted.of_ledger >= kOnePercent && uncounted.of_compute > kNotableUnknown;
-  return measured(gpu, Line::useful) && uncounted.of_compute <= kMostUncounted && !may_be_more;
-}
+bool knows_math(const GpuReport& gpu) { return gpu.ledger->math != Certainty::unknown; }
 
 // A generic name, or --gpu, leaves the reader unsure which peaks apply.
 std::string name_text(const GpuReport& gpu) {
@@ -62,9 +28,9 @@ std::string name_text(const GpuReport& gpu) {
 }
 
 std::string extent_text(const GpuReport& gpu) {
-  if (gpu.window_ns) {
-    const std::string length = format_duration(gpu.per_step(static_cast<double>(*gpu.window_ns)));
-    return gpu.steps.empty() ? length : format_count(std::ssize(gpu.steps), "step") + " of " + length;
+  if (gpu.timeline) {
+    const std::string length = format_duration(gpu.per_step(static_cast<double>(gpu.timeline->window_ns)));
+    return gpu.steps() == 0 ? length : format_count(gpu.steps(), "step") + " of " + length;
   }
   std::int64_t calls = 0;
   for (const KernelRow& row : gpu.kernels) calls += row.calls;
@@ -75,13 +41,12 @@ std::string extent_text(const GpuReport& gpu) {
 std::string math_text(const GpuReport& gpu) {
   if (!knows_math(gpu)) return "useful math is unknown";
   const double peak = *gpu.peaks.reference_tflops();
-  const double tflops = gpu.flops.value_or(0) / std::max(static_cast<double>(gpu.ledger->total()), 1.0) / 1e3;
+  const double tflops = gpu.work.flops.value_or(0) / std::max(static_cast<double>(gpu.ledger->total()), 1.0) / 1e3;
   const double useful = share_of(gpu, Line::useful);
   const std::string rate = tflops < 0.01 ? "<0.01" : format_number(tflops);
   // Math on a pipe faster than the reference counts against its own peak, and then no one peak fits the rate.
   const bool one_peak = tflops / peak - useful < 0.01;
-  return fmt::format("useful math is {}{} of peak ({})",
-                     uncounted_share(gpu).of_compute > kNotableUnknown && useful >= kOnePercent ? "at least " : "",
+  return fmt::format("useful math is {}{} of peak ({})", gpu.ledger->math == Certainty::at_least ? "at least " : "",
                      format_percent(useful),
                      one_peak ? fmt::format("{} of {} TFLOP/s", rate, format_number(peak)) : rate + " TFLOP/s");
 }
@@ -93,7 +58,7 @@ std::size_t main_gpu(const Report& report) {
     if (report.gpus[finding.gpu].ledger) return finding.gpu;
   }
   const auto busy = [](const GpuReport& gpu) {
-    return gpu.window_busy_ns.value_or(gpu.ledger ? gpu.ledger->total() : -1);
+    return gpu.timeline ? gpu.timeline->window_busy_ns : gpu.ledger ? gpu.ledger->total() : -1;
   };
   return std::max_element(report.gpus.begin(), report.gpus.end(),
                           [&](const GpuReport& a, const GpuReport& b) { return busy(a) < busy(b); }) -
@@ -103,8 +68,8 @@ std::size_t main_gpu(const Report& report) {
 std::string verdict_of(const GpuReport& gpu) {
   std::string text = name_text(gpu) + " · " + extent_text(gpu);
   if (!gpu.ledger) return text;
-  if (gpu.window_ns.value_or(0) <= 0) return text + " · " + math_text(gpu);
-  const double busy = static_cast<double>(*gpu.window_busy_ns) / static_cast<double>(*gpu.window_ns);
+  if (!gpu.busy_share()) return text + " · " + math_text(gpu);
+  const double busy = static_cast<double>(gpu.timeline->window_busy_ns) / static_cast<double>(gpu.timeline->window_ns);
   const bool contrast = busy > kHealthyShare && knows_math(gpu) && share_of(gpu, Line::useful) < busy / 2;
   return fmt::format("{} · busy {} of the time, {} {}", text, format_percent(busy), contrast ? "but" : "and",
                      math_text(gpu));
@@ -133,12 +98,12 @@ std::string without_findings(const Report& report) {
 std::string saving_range(const Report& report, const Finding& finding) {
   if (finding.risk) return "";
   const GpuReport& gpu = report.gpus[finding.gpu];
-  if (!gpu.window_ns) {
+  if (!gpu.timeline) {
     const long low = std::lround(finding.saving.low * 100);
     const long high = std::lround(finding.saving.high * 100);
     return low == high ? fmt::format("{}%", low) : fmt::format("{}-{}%", low, high);
   }
-  const double length = gpu.per_step(static_cast<double>(*gpu.window_ns));
+  const double length = gpu.per_step(static_cast<double>(gpu.timeline->window_ns));
   return format_duration_range(finding.saving.low * length, finding.saving.high * length);
 }
 
@@ -151,20 +116,21 @@ std::string finding_label(const Report& report, const Finding& finding) {
 }
 
 std::string saving_heading(const Report& report) {
-  const bool steps = !report.gpus.empty() && !report.gpus[main_gpu(report)].steps.empty();
+  const bool steps = !report.gpus.empty() && report.gpus[main_gpu(report)].steps() > 0;
   return steps ? "estimated saving per step" : "estimated saving";
 }
 
 std::vector<std::string> ledger_notes(const GpuReport& gpu) {
   std::vector<std::string> notes;
-  if (gpu.startup_ns) notes.push_back(fmt::format("Left out: {} of start-up.", format_duration(gpu.startup_ns)));
-  if (gpu.overhead_ns > 0) {
+  if (!gpu.ledger) return notes;
+  if (gpu.timeline && gpu.timeline->startup_ns)
+    notes.push_back(fmt::format("Left out: {} of start-up.", format_duration(gpu.timeline->startup_ns)));
+  if (gpu.timeline && gpu.timeline->overhead_ns > 0) {
     notes.push_back(fmt::format("Left out: {} a step of profiler overhead.",
-                                format_duration(gpu.per_step(static_cast<double>(*gpu.overhead_ns)))));
+                                format_duration(gpu.per_step(static_cast<double>(*gpu.timeline->overhead_ns)))));
   }
   std::vector<std::string> lines;
-  lines.reserve(gpu.unmeasured.size());
-  for (const Line line : gpu.unmeasured) lines.emplace_back(label_of(line));
+  for (const Line line : gpu.ledger->unmeasured) lines.emplace_back(label_of(line));
   if (!lines.empty()) notes.push_back("Not measured: " + join(lines, ", ") + ".");
   return notes;
 }

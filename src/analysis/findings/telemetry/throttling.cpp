@@ -51,9 +51,9 @@ Slowdown slowdown_when(const GpuTelemetry& it, double share, const Test& holds) 
 Finding describe(const GpuTelemetry& it, const Slowdown& slowdown, std::string_view cause, const Action& action) {
   Finding finding{.actions = {{action}}};
   double saving = slowdown.saving();
-  if (it.gpu.ledger && it.gpu.window_ns > 0 && (*it.gpu.ledger)[Line::throttled] > 0) {
+  if (it.gpu.timeline && (*it.gpu.ledger)[Line::throttled] > 0) {
     finding.claimed[Line::throttled] = (*it.gpu.ledger)[Line::throttled] - it.claimed[Line::throttled];
-    saving = 1.0 * finding.claimed[Line::throttled] / *it.gpu.window_ns;
+    saving = 1.0 * finding.claimed[Line::throttled] / it.gpu.timeline->window_ns;
   }
   const bool clocked = slowdown.clock_mhz && slowdown.full_mhz;
   const Spread spread = clocked ? spread_of(action) : kGuessedClock;
