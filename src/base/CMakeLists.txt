@@ -1,3 +1,5 @@
 find_package(fmt REQUIRED)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 gpuwhy_layer(base fmt::fmt Threads::Threads)
+target_link_libraries(gpuwhy_base PRIVATE PkgConfig::UTF8PROC)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS GPUWHY_VERSION="${PROJECT_VERSION}")

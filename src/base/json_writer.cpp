@@ -7,17 +7,6 @@
 #include "base/text.hpp"
 
 namespace gpuwhy {
-namespace {
-
-// The character at the start of valid UTF-8 if it changes the direction of the text after it; otherwise 0.
-unsigned direction_control(std::string_view text) {
-  if (text[0] != '\xE2') return 0;
-  const auto bits = [&](std::size_t i) { return static_cast<unsigned char>(text[i]) & 0x3FU; };
-  const unsigned code = 0x2000U | bits(1) << 6U | bits(2);
-  return (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? code : 0;
-}
-
-}  // namespace
 
 void JsonWriter::key(std::string_view name) {
   value(name);
@@ -33,20 +22,13 @@ void JsonWriter::value(double number) { literal(std::isfinite(number) ? fmt::for
 
 void JsonWriter::value(std::string_view text) {
   literal("\"");
-  const std::string valid = valid_utf8(text);
-  for (std::size_t i = 0; i < valid.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(valid[i]);
-    if (byte == '"' || byte == '\\') {
-      out_ += {'\\', valid[i]};
-    } else if (byte < 0x20 || byte == 0x7F || (byte == '<' && (valid[i + 1] == '/' || valid[i + 1] == '!'))) {
-      out_ += fmt::format("\\u{:04x}", byte);
-    } else if (byte == 0xC2 && static_cast<unsigned char>(valid[i + 1]) < 0xA0) {  // a C1 control character
-      out_ += fmt::format("\\u{:04x}", static_cast<unsigned char>(valid[++i]));
-    } else if (const unsigned code = direction_control(std::string_view(valid).substr(i)); code != 0) {
-      out_ += fmt::format("\\u{:04x}", code);
-      i += 2;
+  while (!text.empty()) {
+    const auto [code, bytes] = take_character(text);
+    if (steers_terminal(code) || (code == '<' && (text.starts_with('/') || text.starts_with('!')))) {
+      out_ += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
     } else {
-      out_ += valid[i];
+      if (code == '"' || code == '\\') out_ += '\\';
+      out_ += bytes;
     }
   }
   out_ += '"';

@@ -1,53 +1,18 @@
 #include "base/text.hpp"
 
-#include <algorithm>
+#include <utf8proc.h>
+
 #include <charconv>
 #include <cmath>
 
 namespace gpuwhy {
 namespace {
 
-constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
+constexpr Character kReplacement{0xFFFD, "\uFFFD"};
 
-bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
-
-struct CodePoint {
-  char32_t value = 0;
-  std::size_t length = 0;  // 0: not valid UTF-8
-};
-
-CodePoint decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return {};
-  char32_t value = lead & (0xFFU >> (length + 1));
-  for (std::size_t i = 1; i < length; ++i) {
-    if (!is_continuation(text[i])) return {};
-    value = value << 6 | (static_cast<unsigned char>(text[i]) & 0x3FU);
-  }
-  const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-  if (overlong || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF)) return {};
-  return {value, length};
-}
-
-bool steers_terminal(char32_t c) {
-  return c < 0x20 || (c >= 0x7F && c <= 0x9F) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
-std::string rewrite(std::string_view text, bool replace_controls) {
-  std::string out;
-  out.reserve(text.size());
-  while (!text.empty()) {
-    const CodePoint point = decode(text);
-    if (point.length != 0 && !(replace_controls && steers_terminal(point.value))) {
-      out += text.substr(0, point.length);
-    } else {
-      out += point.value == '\n' || point.value == '\t' || point.value == '\r' ? " " : kReplacement;
-    }
-    text.remove_prefix(std::max<std::size_t>(point.length, 1));
-  }
-  return out;
+// A control character takes the column of whatever is shown in its place.
+std::size_t width_of(char32_t code) {
+  return code < 0x80 || steers_terminal(code) ? 1 : utf8proc_charwidth(static_cast<utf8proc_int32_t>(code));
 }
 
 }  // namespace
@@ -92,19 +57,48 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
-std::string valid_utf8(std::string_view text) { return rewrite(text, false); }
+Character take_character(std::string_view& text) {
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  const Character character =
+      length > 0 ? Character{static_cast<char32_t>(code), text.substr(0, length)} : kReplacement;
+  text.remove_prefix(length > 0 ? length : 1);
+  return character;
+}
 
-std::string printable(std::string_view text) { return rewrite(text, true); }
+bool steers_terminal(char32_t c) {
+  return c < 0x20 || (c >= 0x7F && c <= 0x9F) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+std::string valid_utf8(std::string_view text) {
+  std::string out;
+  while (!text.empty()) out += take_character(text).bytes;
+  return out;
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const auto [code, bytes] = take_character(text);
+    const bool blank = code == '\n' || code == '\t' || code == '\r';
+    out += blank ? " " : steers_terminal(code) ? kReplacement.bytes : bytes;
+  }
+  return out;
+}
 
 std::size_t display_width(std::string_view text) {
-  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), is_continuation));
+  std::size_t width = 0;
+  while (!text.empty()) width += width_of(take_character(text).code);
+  return width;
 }
 
 std::string shorten(std::string_view text, std::size_t width) {
   if (display_width(text) <= width) return std::string(text);
   if (width == 0) return {};
   std::size_t end = 0;
-  for (std::size_t columns = 0; is_continuation(text[end]) || ++columns < width;) ++end;
+  std::string_view rest = text;
+  for (std::size_t used = 0; (used += width_of(take_character(rest).code)) < width;) end = text.size() - rest.size();
   return std::string(text.substr(0, end)) + "…";
 }
 

@@ -19,11 +19,20 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 // A finite number that fills the whole text, whatever the locale.
 std::optional<double> parse_number(std::string_view text);
 
+struct Character {
+  char32_t code = 0;
+  std::string_view bytes;
+};
+// Moves the first character out of a text that is not empty. A byte that is not valid UTF-8 gives U+FFFD.
+Character take_character(std::string_view& text);
+// A control character, or one that changes the direction of the text after it.
+bool steers_terminal(char32_t code);
+
 // Replaces each byte that is not valid UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
-// Valid UTF-8 with control and direction-override characters replaced, so that it cannot steer a terminal.
+// The same, and replaces the characters that steer a terminal.
 std::string printable(std::string_view text);
-// Columns on a terminal, counting one per code point.
+// Columns on a terminal, where a Chinese character takes two and a combining accent none.
 std::size_t display_width(std::string_view text);
 // At most `width` columns, ending in an ellipsis where it was cut.
 std::string shorten(std::string_view text, std::size_t width);

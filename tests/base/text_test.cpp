@@ -20,6 +20,20 @@ TEST(Text, ShorteningKeepsWholeCharacters) {
   EXPECT_EQ(shorten("abc", 3), "abc");
 }
 
+TEST(Text, WidthCountsColumnsAndNotCharacters) {
+  EXPECT_EQ(display_width("訓練a"), 5U);
+  EXPECT_EQ(display_width("e\u0301"), 1U);
+  EXPECT_EQ(display_width("█…·"), 3U);
+  EXPECT_EQ(display_width("\xFF\x1b"), 2U);
+}
+
+TEST(Text, ShorteningSplitsNoWideCharacterAndKeepsAccentsOnTheirLetters) {
+  EXPECT_EQ(shorten("訓練訓練", 4), "訓…");
+  EXPECT_EQ(shorten("訓練訓練", 5), "訓練…");
+  EXPECT_EQ(shorten("e\u0301e\u0301e\u0301", 3), "e\u0301e\u0301e\u0301");
+  EXPECT_EQ(shorten("e\u0301e\u0301e\u0301", 2), "e\u0301…");
+}
+
 TEST(Format, UnknownIsADashAndSmallIsNotZero) {
   EXPECT_EQ(format_duration(std::nullopt), "-");
   EXPECT_EQ(format_percent(0.001), "<1%");
@@ -31,11 +45,12 @@ TEST(Format, UnknownIsADashAndSmallIsNotZero) {
 TEST(JsonWriter, EscapesTextAndWritesUnknownAsNull) {
   JsonWriter json(JsonWriter::Layout::compact);
   json.object([&] {
-    json.field("text", "\"</script>\x1b");
+    json.field("text", "\"</script>\x1b\u0085\u2028\xFF");
     json.field("none", std::optional<int>());
     json.field("list", std::vector<double>{1.5, NAN});
   });
-  EXPECT_EQ(json.text(), "{\"text\":\"\\\"\\u003c/script>\\u001b\",\"none\":null,\"list\":[1.5,null]}\n");
+  EXPECT_EQ(json.text(),
+            "{\"text\":\"\\\"\\u003c/script>\\u001b\\u0085\\u2028\uFFFD\",\"none\":null,\"list\":[1.5,null]}\n");
 }
 
 }  // namespace
