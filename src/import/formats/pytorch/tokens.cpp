@@ -1,12 +1,11 @@
 #include "import/formats/pytorch/tokens.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <functional>
 #include <limits>
 
-#include "import/formats/pytorch/json_text.hpp"
+#include "import/core/text/number.hpp"
 
 namespace gpuwhy::pytorch {
 namespace {
@@ -34,8 +33,10 @@ std::optional<int> parse_exponent(std::string_view text) {
   return std::max(exponent, -kMaxExponent);
 }
 
-// The decimal number times 10 to the `scale`, rounded.
-std::optional<std::int64_t> parse_scaled(std::string_view text, int scale) {
+}  // namespace
+
+std::optional<Nanoseconds> parse_microseconds(std::string_view token) {
+  std::string_view text = bare(token);
   const bool negative = text.starts_with('-');
   if (negative) text.remove_prefix(1);
   const std::string_view whole = take_digits(text);
@@ -48,7 +49,7 @@ std::optional<std::int64_t> parse_scaled(std::string_view text, int scale) {
     if (place < whole.size()) return whole[place] - '0';
     return place - whole.size() < fraction.size() ? fraction[place - whole.size()] - '0' : 0;
   };
-  const std::ptrdiff_t places = std::ssize(whole) + scale + *exponent;
+  const std::ptrdiff_t places = std::ssize(whole) + 3 + *exponent;  // of the nanoseconds
   std::uint64_t value = 0;
   for (std::ptrdiff_t place = 0; place < places; ++place) {
     if (value > kMaxNanoseconds / 10) return std::nullopt;
@@ -58,21 +59,7 @@ std::optional<std::int64_t> parse_scaled(std::string_view text, int scale) {
   return negative ? -static_cast<std::int64_t>(value) : static_cast<std::int64_t>(value);
 }
 
-}  // namespace
-
-std::optional<Nanoseconds> parse_microseconds(std::string_view token) {
-  // Nearly every time is digits with at most three decimals.
-  const std::size_t point = token.size() - std::min<std::size_t>(token.size(), 4);
-  if (const std::size_t at = token.find('.', point); at <= kMaxPlainDigits - 3) {
-    constexpr std::array<std::int64_t, 4> kScale{0, 100, 10, 1};
-    const std::int64_t whole = plain_integer(token.substr(0, at));
-    const std::int64_t fraction = plain_integer(token.substr(at + 1));
-    if (whole >= 0 && fraction >= 0) return whole * kMicrosecond + fraction * kScale[token.size() - at - 1];
-  }
-  return parse_scaled(bare(token), 3);
-}
-
-std::optional<std::int64_t> parse_unusual_integer(std::string_view token) {
+std::optional<std::int64_t> parse_integer(std::string_view token) {
   const std::string_view text = bare(token);
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

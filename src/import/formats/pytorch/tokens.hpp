@@ -5,34 +5,17 @@
 #include <optional>
 #include <string_view>
 
-#include "import/core/text/number.hpp"
 #include "import/formats/pytorch/json_text.hpp"
 #include "model/units.hpp"
 
 namespace gpuwhy::pytorch {
 
-inline constexpr std::size_t kMaxPlainDigits = 18;  // which always fit
-
-// The value of a text that is only digits, or -1.
-inline std::int64_t plain_integer(std::string_view text) {
-  if (text.empty() || text.size() > kMaxPlainDigits) return -1;
-  std::int64_t value = 0;
-  for (const char c : text) {
-    if (!is_digit(c)) return -1;
-    value = value * 10 + (c - '0');
-  }
-  return value;
-}
-
-// Exact, which a double is not: at epoch microseconds it keeps only a quarter of one.
+// Exact, which a double is not: at epoch microseconds it keeps only a quarter of one. A long double would
+// do, but from_chars takes 150 ns for one where this takes 23.
 std::optional<Nanoseconds> parse_microseconds(std::string_view token);
 
 // Nothing for a value that is no whole number or is beyond 64 bits.
-std::optional<std::int64_t> parse_unusual_integer(std::string_view token);
-inline std::optional<std::int64_t> parse_integer(std::string_view token) {
-  const std::int64_t plain = plain_integer(token);
-  return plain >= 0 ? plain : parse_unusual_integer(token);
-}
+std::optional<std::int64_t> parse_integer(std::string_view token);
 
 // For a pid, tid or correlation, which may be anything: the number, or else a negative hash.
 std::int64_t parse_id(std::string_view token);
