@@ -70,6 +70,14 @@ void refuse_unreadable(const Input& input) {
   for (const Refusal& refusal : kRefusals) {
     if (head.substr(std::min(refusal.offset, head.size())).starts_with(refusal.magic)) refuse(input, refusal);
   }
+  // ASCII in UTF-16 has a zero in every other byte.
+  for (const std::size_t high : {0, 1}) {
+    if (head.size() < 4 || head[high] != 0 || head[high + 2] != 0 || head[1 - high] == 0 || head[3 - high] == 0)
+      continue;
+    throw Error(input.name() + " looks like UTF-16 text without a byte-order mark",
+                fmt::format("convert it on the way in: iconv -f UTF-16{} -t UTF-8 {} | gpuwhy report -",
+                            high == 0 ? "BE" : "LE", shell_word(input.name())));
+  }
 }
 
 void refuse_foreign(const Input& input) {

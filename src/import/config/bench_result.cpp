@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "import/core/text/decode.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -25,7 +25,7 @@ class Document {
       if (depth > kDeepest) refuse(fmt::format("it nests deeper than {} levels", kDeepest));
       return true;
     };
-    root_ = json::parse(decode_text(read_file(path_, kLargestFile)), limit_depth, /*allow_exceptions=*/false);
+    root_ = json::parse(decode_text(path_, read_file(path_, kLargestFile)), limit_depth, /*allow_exceptions=*/false);
     if (!root_.is_object()) refuse("it is not a JSON object, or is cut short");
     const double schema = number(root_, "schema");
     if (schema > kBenchSchema) {
@@ -103,7 +103,7 @@ bool is_bench_result(const std::string& path) {
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, kLargestFile)) {
     return false;
   }
-  const std::string text = decode_text(read_file(path, kLargestFile));
+  const std::string text = decode_text(path, read_file(path, kLargestFile));
   return trim(text).starts_with('{') && contains(text, "\"schema\"") && contains(text, "\"bench\"");
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "import/core/source/folder.hpp"
@@ -33,6 +34,9 @@ Input::Input(std::string name, std::string path, std::unique_ptr<ByteSource> sou
       add_layer(unpack_zstd(std::move(source_), warnings_));
     }
   }
+  const ByteOrderMark mark = find_mark(source_->peek(kMagicBytes));
+  source_->skip(mark.bytes.size());
+  if (mark.encoding != nullptr) add_layer(convert_text(std::move(source_), name_, mark.encoding));
   head_ = source_->peek(kHeadBytes);
 }
 

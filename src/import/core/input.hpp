@@ -6,13 +6,12 @@
 #include <vector>
 
 #include "import/core/source/byte_source.hpp"
-#include "import/core/text/decode.hpp"
 #include "import/import.hpp"
 #include "model/warning.hpp"
 
 namespace gpuwhy {
 
-// One file or stream as a format sees it: already unpacked.
+// One file or stream as a format sees it: already unpacked, and if it had a byte-order mark, as UTF-8 without it.
 class Input final : public ByteSource {
  public:
   static constexpr std::size_t kHeadBytes = std::size_t{256} << 10;

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/config/hf_config/families.hpp"
-#include "import/core/text/decode.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -130,7 +130,7 @@ void add_vision(const ConfigKeys& keys, Transformer& model) {
 }  // namespace
 
 Transformer parse_model_config(const std::string& name, std::string_view bytes) {
-  const ConfigKeys keys = ConfigKeys::parse(name, decode_text(bytes));
+  const ConfigKeys keys = ConfigKeys::parse(name, decode_text(name, bytes));
   const Family& family = family_of(keys);
   const ConfigKeys language = keys.has("text_config") ? keys.section("text_config") : keys;
   if (language.count_or("num_hidden_layers", 0) > kMostLayers) {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 
 namespace gpuwhy {
@@ -46,19 +47,45 @@ class FileSource final : public ByteSource {
 
 class MemorySource final : public ByteSource {
  public:
-  explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
+  explicit MemorySource(std::string_view bytes) : read_(read_from(bytes)) {}
+  std::size_t read_some(char* into, std::size_t size) override { return read_(into, size); }
+
+ private:
+  ReadBytes read_;
+};
+
+class ConvertedSource final : public ByteSource {
+ public:
+  ConvertedSource(std::unique_ptr<Lookahead> source, Converter converter)
+      : source_(std::move(source)), converter_(std::move(converter)) {}
 
   std::size_t read_some(char* into, std::size_t size) override {
-    const std::size_t got = rest_.copy(into, size);
-    rest_.remove_prefix(got);
+    if (text_.empty()) {
+      std::string_view bytes = source_->peek(16384);
+      const std::size_t offered = bytes.size();
+      text_ = converter_.take(bytes);
+      source_->skip(offered - bytes.size());
+    }
+    const std::size_t got = text_.copy(into, size);
+    text_.erase(0, got);
     return got;
   }
 
  private:
-  std::string_view rest_;
+  std::unique_ptr<Lookahead> source_;
+  Converter converter_;
+  std::string text_;
 };
 
 }  // namespace
+
+ReadBytes read_from(std::string_view bytes) {
+  return [bytes](char* out, std::size_t size) mutable {
+    const std::size_t count = bytes.copy(out, size);
+    bytes.remove_prefix(count);
+    return count;
+  };
+}
 
 std::size_t ByteSource::read(char* into, std::size_t size) {
   std::size_t total = 0;
@@ -93,5 +120,10 @@ std::unique_ptr<ByteSource> open_file(const std::string& path, std::function<voi
 }
 
 std::unique_ptr<ByteSource> open_memory(std::string_view bytes) { return std::make_unique<MemorySource>(bytes); }
+
+std::unique_ptr<ByteSource> convert_text(std::unique_ptr<Lookahead> text, const std::string& name,
+                                         const char* encoding) {
+  return std::make_unique<ConvertedSource>(std::move(text), Converter(name, encoding));
+}
 
 }  // namespace gpuwhy

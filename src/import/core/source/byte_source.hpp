@@ -12,6 +12,11 @@
 
 namespace gpuwhy {
 
+// Copies up to `size` bytes to `out` and returns how many; 0 means the end.
+using ReadBytes = std::function<std::size_t(char* out, std::size_t size)>;
+
+ReadBytes read_from(std::string_view bytes);  // which must outlive the result
+
 class ByteSource {
  public:
   virtual ~ByteSource() = default;
@@ -45,6 +50,10 @@ std::unique_ptr<ByteSource> open_file(const std::string& path, std::function<voi
 
 // The bytes must outlive the source.
 std::unique_ptr<ByteSource> open_memory(std::string_view bytes);
+
+// As UTF-8, from the encoding that iconv knows by that name. A last character that is cut off is dropped. Throws Error.
+std::unique_ptr<ByteSource> convert_text(std::unique_ptr<Lookahead> text, const std::string& name,
+                                         const char* encoding);
 
 bool is_gzip(std::string_view head);
 bool is_zstd(std::string_view head);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -30,8 +31,7 @@ std::size_t remove_colours(char* line, std::size_t size) {
 
 }  // namespace
 
-LineReader::LineReader(std::string name, ReadBytes source)
-    : name_(std::move(name)), read_(decoded(std::move(source))) {}
+LineReader::LineReader(std::string name, ReadBytes source) : name_(std::move(name)), read_(std::move(source)) {}
 
 // Appends a block to the text not yet returned; false at the end.
 bool LineReader::fill() {
@@ -79,8 +79,7 @@ std::string_view LineReader::take(std::size_t length, std::size_t ending) {
   ++line_number_;
   while (line.ends_with('\r')) line.remove_suffix(1);
   // Files that were joined end to end keep their byte-order marks.
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  if (line.starts_with("\xFF\xFE")) line.remove_prefix(2);
+  if (!line.empty() && static_cast<unsigned char>(line[0]) >= 0x80) line.remove_prefix(find_mark(line).bytes.size());
   return line;
 }
 

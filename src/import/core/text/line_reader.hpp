@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "import/core/text/decode.hpp"
+#include "import/core/source/byte_source.hpp"
 
 namespace gpuwhy {
 
-// Streams decoded text a line at a time. Lines end in LF, CRLF or, in a file without LF, CR.
+// Streams text a line at a time. Lines end in LF, CRLF or, in a file without LF, CR.
 // A terminal's colour codes are left out.
 class LineReader {
  public:

@@ -176,9 +176,8 @@ std::vector<Recording> read_csv(Input& input) {
 }
 
 bool detect_text(std::string_view head) {
-  const std::string text = decode_text(head);
-  return contains(text, "==PROF== ") || contains(text, "Section: GPU Speed Of Light") ||
-         contains(text, "Section: Command line profiler metrics");
+  return contains(head, "==PROF== ") || contains(head, "Section: GPU Speed Of Light") ||
+         contains(head, "Section: Command line profiler metrics");
 }
 
 // With a long run's progress lines above it, the table can start beyond what detection sees.

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "import/core/text/decode.hpp"
+#include "import/core/source/byte_source.hpp"
 
 namespace gpuwhy::pytorch {
 

@@ -17,16 +17,13 @@ constexpr const char* kHowToRecord =
     "record_shapes=True), or use: gpuwhy run -- python train.py";
 
 bool is_trace(std::string_view head) {
-  const std::string decoded_head = decode_text(head);
-  const std::string_view text = trim(decoded_head);
+  const std::string_view text = trim(head);
   const auto has = [&](std::string_view key) { return find_member(text, key) != kNowhere; };
   if (text.starts_with('[')) return has("ph") && has("pid");
   return text.starts_with('{') && (has("traceEvents") || has("deviceProperties") || has("distributedInfo"));
 }
 
-bool is_long_object(std::string_view head) {
-  return head.size() >= Input::kHeadBytes && trim(decode_text(head)).starts_with('{');
-}
+bool is_long_object(std::string_view head) { return head.size() >= Input::kHeadBytes && trim(head).starts_with('{'); }
 
 void warn_of_damage(const StreamSummary& summary, bool bare_array, Recording& recording) {
   recording.warnings.add_count(WarningId::damaged_data, "mended {} with unescaped or invalid characters",
@@ -88,7 +85,7 @@ constinit const Format kPytorchTraceWithLongHeader{"PyTorch trace", is_long_obje
 
 Recording read_pytorch_trace(const std::string& name, ReadBytes source, std::size_t chunk_bytes) {
   try {
-    ChunkReader reader(decoded(std::move(source)), chunk_bytes);
+    ChunkReader reader(std::move(source), chunk_bytes);
     if (reader.has_events()) return read_events(name, reader);
     const bool long_header = reader.header().size() > kMaxEventBytes;
     throw Error(fmt::format("{} is not a whole PyTorch trace: it has no \"traceEvents\" array{}", name,

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "import/core/format.hpp"
-#include "import/core/text/decode.hpp"
+#include "import/core/source/byte_source.hpp"
 
 namespace gpuwhy {
 

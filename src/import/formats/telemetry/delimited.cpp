@@ -45,7 +45,7 @@ std::vector<std::string> queried_columns(std::string_view text) {
 
 // The first rows have numbers in them, and no header stands above.
 bool detect_headerless(std::string_view head) {
-  if (!queried_columns(decode_text(head.substr(0, 4096))).empty()) return true;
+  if (!queried_columns(head.substr(0, 4096)).empty()) return true;
   const auto numeric = [](std::string_view cell) {
     const std::optional<Quantity> read = parse_quantity(cell);
     return read && (read->unit.empty() || is_unit(read->unit));
@@ -67,7 +67,7 @@ bool detect_headerless(std::string_view head) {
 
 std::vector<Recording> read_headerless(Input& input) {
   std::vector<std::string> columns = input.options().columns;
-  if (columns.empty()) columns = queried_columns(decode_text(input.head()));
+  if (columns.empty()) columns = queried_columns(input.head());
   if (columns.empty()) {
     throw Error(input.name() + " has no header, so its columns cannot be known",
                 "name them as --query-gpu did, such as: --columns timestamp,index,utilization.gpu,power.draw");

@@ -18,7 +18,7 @@ using namespace telemetry;
 constexpr std::size_t kDeepest = 64;
 
 bool detect_json(std::string_view head) {
-  std::string text = decode_text(head);
+  std::string text(head);
   std::erase_if(text, [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; });
   const auto has_any = [&](std::initializer_list<std::string_view> marks) {
     return std::any_of(marks.begin(), marks.end(), [&](std::string_view mark) { return contains(text, mark); });

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "import/core/text/decode.hpp"
+#include "import/core/source/byte_source.hpp"
 
 namespace gpuwhy::telemetry {
 
@@ -15,7 +15,7 @@ class JsonObjects {
  public:
   static constexpr std::size_t kLargest = std::size_t{128} << 20;
 
-  JsonObjects(std::string name, ReadBytes source) : name_(std::move(name)), read_(decoded(std::move(source))) {}
+  JsonObjects(std::string name, ReadBytes source) : name_(std::move(name)), read_(std::move(source)) {}
 
   // The next object, not yet checked, with Python's NaN as null. Valid until the next call. Throws Error past kLargest.
   const std::string* next();

@@ -229,22 +229,19 @@ std::vector<Recording> read_rocm_listing(Input& input) {
 }
 
 bool has_boxes(std::string_view head) {
-  const std::string text = decode_text(head);
-  return contains(text, "| NVIDIA-SMI ") || contains(text, "Memory-Usage | GPU-Util");
+  return contains(head, "| NVIDIA-SMI ") || contains(head, "Memory-Usage | GPU-Util");
 }
 
-bool has_amd_boxes(std::string_view head) { return contains(decode_text(head), "Partition-Mode | GFX-Uti"); }
+bool has_amd_boxes(std::string_view head) { return contains(head, "Partition-Mode | GFX-Uti"); }
 
 bool is_listing(std::string_view head) {
-  const std::string text = decode_text(head);
-  const bool amd = contains(text, "GFX_ACTIVITY:") || contains(text, "SOCKET_POWER:") || contains(text, "USED_VRAM:");
-  return contains(text, "=NVSMI LOG=") || (amd && contains(text, "GPU: "));
+  const bool amd = contains(head, "GFX_ACTIVITY:") || contains(head, "SOCKET_POWER:") || contains(head, "USED_VRAM:");
+  return contains(head, "=NVSMI LOG=") || (amd && contains(head, "GPU: "));
 }
 
 bool is_rocm_listing(std::string_view head) {
-  const std::string text = decode_text(head);
-  return contains(text, "GPU[") &&
-         (contains(text, ": GPU use (%)") || contains(text, "ROCm System Management Interface"));
+  return contains(head, "GPU[") &&
+         (contains(head, ": GPU use (%)") || contains(head, "ROCm System Management Interface"));
 }
 
 std::vector<Recording> read_listing(Input& input) { return one(Listing(input).read()); }

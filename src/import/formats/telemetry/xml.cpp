@@ -33,7 +33,7 @@ void read_fields(const pugi::xml_node& node, std::string_view section, int depth
 
 class XmlLog {
  public:
-  explicit XmlLog(Input& input) : read_(decoded(input.reader())), log_(input.name(), Source::nvidia_query) {}
+  explicit XmlLog(Input& input) : read_(input.reader()), log_(input.name(), Source::nvidia_query) {}
 
   Recording read() {
     for (bool more = true; more;) {
@@ -116,7 +116,7 @@ class XmlLog {
   std::int64_t damaged_ = 0;
 };
 
-bool detect_xml(std::string_view head) { return contains(decode_text(head), "<nvidia_smi_log"); }
+bool detect_xml(std::string_view head) { return contains(head, "<nvidia_smi_log"); }
 
 std::vector<Recording> read_xml(Input& input) { return one(XmlLog(input).read()); }
 

@@ -183,7 +183,7 @@ class KernelLog {
   std::optional<Timestamp> time_after_month(std::string_view prefix, std::size_t clock) {
     const auto take_last_word = [](std::string_view& text) {
       text = trim(text);
-      const std::string_view word = text.substr(text.find_last_of(" [") + 1);
+      const std::string_view word = text.substr(text.find_last_of(" [:") + 1);
       text.remove_suffix(word.size());
       return word;
     };
@@ -202,11 +202,10 @@ class KernelLog {
     }
     if (const std::size_t clock = find_clock(prefix); clock != kNowhere) {
       if (const std::optional<Timestamp> stamp = time_after_month(prefix, clock)) return stamp;
-      // Before the clock stands "2024-11-15T" or "Feb 23 ", and before that anything.
-      const std::size_t start = clock - std::min<std::size_t>(clock, 11);
-      const std::size_t month = find_month(prefix.substr(start, clock - start));
-      const std::string_view dated = prefix.substr(month == kNowhere ? start : start + month, 64);
-      const std::optional<Timestamp> stamp = times_.read(dated);
+      // Before the clock stands a date such as "2024-11-15T", and before that anything.
+      std::size_t start = clock - std::min<std::size_t>(clock, 11);
+      while (start > 0 && is_digit(prefix[start]) && is_digit(prefix[start - 1])) --start;
+      const std::optional<Timestamp> stamp = times_.read(prefix.substr(start, 64));
       return stamp ? stamp : times_.read(prefix.substr(clock, 8));
     }
     std::optional<double> seconds = uptime_in(prefix);
@@ -283,7 +282,7 @@ class KernelLog {
 };
 
 bool has_xid(std::string_view head) {
-  const std::string text = with_plain_spaces(decode_text(head));
+  const std::string text = with_plain_spaces(head);
   return contains(text, "NVRM: Xid (") || contains(text, kJournalTime);
 }
 
@@ -295,10 +294,9 @@ bool has_journal_line(std::string_view text) {
 }
 
 bool is_kernel_log(std::string_view head) {
-  const std::string text = decode_text(head);
-  const std::string_view first = until(trim(text), "\n");
-  return contains(text, kDriver) || contains(text, "SXid (") || has_journal_line(text) ||
-         contains(text, "] Linux version ") || contains(text, "Start of NVIDIA bug report") ||
+  const std::string_view first = until(trim(head), "\n");
+  return contains(head, kDriver) || contains(head, "SXid (") || has_journal_line(head) ||
+         contains(head, "] Linux version ") || contains(head, "Start of NVIDIA bug report") ||
          (first.starts_with('[') && uptime_in(until(first, "]")) && contains(first, "] "));
 }
 
