@@ -1,6 +1,13 @@
 #include "base/calendar.hpp"
 
+// Reads names as English whatever the locale, and alike in every version of the library.
+#define ONLY_C_LOCALE 1
+#include <date/date.h>
+
+#include <cctype>
 #include <chrono>
+#include <sstream>
+#include <string>
 
 namespace gpuwhy {
 
@@ -16,6 +23,27 @@ CalendarDate date_at(std::int64_t nanoseconds_since_epoch) {
   const std::chrono::year_month_day civil{std::chrono::sys_days(std::chrono::days(nanoseconds_since_epoch / kDay))};
   return {static_cast<int>(civil.year()), static_cast<int>(static_cast<unsigned>(civil.month())),
           static_cast<int>(static_cast<unsigned>(civil.day()))};
+}
+
+std::optional<WrittenTime> take_time(std::string_view& text, std::initializer_list<const char*> layouts) {
+  std::istringstream stream{std::string(text)};
+  for (const char* layout : layouts) {
+    stream.clear();
+    stream.seekg(0);
+    date::fields<std::chrono::seconds> fields;
+    std::chrono::minutes offset{};
+    if (!date::from_stream(stream, layout, fields, static_cast<std::string*>(nullptr), &offset)) continue;
+    if (!fields.tod.in_conventional_range()) continue;
+    const auto length = static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
+    if (length < text.size() && std::isalnum(static_cast<unsigned char>(text[length])) != 0) continue;
+    text.remove_prefix(length);
+    const date::year_month_day day = fields.ymd;
+    return WrittenTime{{day.year().ok() ? int{day.year()} : 0, static_cast<int>(unsigned{day.month()}),
+                        static_cast<int>(unsigned{day.day()})},
+                       std::chrono::nanoseconds(fields.tod.to_duration()).count(),
+                       std::chrono::nanoseconds(offset).count()};
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpuwhy

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <string_view>
 
 namespace gpuwhy {
 
@@ -18,5 +20,16 @@ struct CalendarDate {
 // Nothing for a date that does not exist, or outside the years 1970 to 2199.
 std::optional<std::int64_t> days_since_epoch(CalendarDate date);
 CalendarDate date_at(std::int64_t nanoseconds_since_epoch);
+
+// What a text says of a time. Whatever its layout lacks is 0.
+struct WrittenTime {
+  CalendarDate date;
+  std::int64_t time_of_day = 0;  // in nanoseconds, as is the offset
+  std::int64_t utc_offset = 0;
+};
+
+// Moves a time out of the start of the text, by the first layout that fits up to the end of a word. Layouts are those
+// of std::chrono::parse, such as "%Y-%m-%d", with English names in any letter case.
+std::optional<WrittenTime> take_time(std::string_view& text, std::initializer_list<const char*> layouts);
 
 }  // namespace gpuwhy

@@ -1,7 +1,6 @@
 #include "present/fleet.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <memory>
 
 #include "base/calendar.hpp"
@@ -41,13 +40,10 @@ std::int64_t length_of(const std::string& since) {
 std::int64_t end_of(const std::string& until) {
   if (const auto seconds = parse_number(until); seconds >= 1e9 && seconds < 1e10)
     return static_cast<std::int64_t>(*seconds);
-  for (const char* layout : {"%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d"}) {
-    std::tm time{};
-    const char* rest = strptime(until.c_str(), layout, &time);
-    const long offset = time.tm_gmtoff;
-    const bool real = days_since_epoch({time.tm_year + 1900, time.tm_mon + 1, time.tm_mday}).has_value();
-    if (rest != nullptr && *rest == '\0' && real) return timegm(&time) - offset;
-  }
+  std::string_view rest = until;
+  const auto time = take_time(rest, {"%FT%TZ", "%FT%T%Ez", "%FT%T%z", "%FT%T", "%FT%R", "%F"});
+  const std::optional<std::int64_t> day = time && rest.empty() ? days_since_epoch(time->date) : std::nullopt;
+  if (day) return (*day * kDay + time->time_of_day - time->utc_offset) / kSecond;
   throw Error(fmt::format("--until cannot be \"{}\"", until),
               "give a UTC time such as 2026-03-01 or 2026-03-01T12:00, or seconds since the epoch");
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "import/core/text/number.hpp"
 #include "model/telemetry.hpp"
@@ -26,35 +27,25 @@ class TimestampReader {
   const std::string& doubt() const { return doubt_; }
 
  private:
-  struct Date {
-    std::optional<int> year;
-    int month = 0;
-    int day = 0;
-  };
+  using Day = std::optional<std::int64_t>;  // since the epoch
 
-  std::optional<Timestamp> read_whole(std::string_view text, DecimalMark mark);
   std::optional<Timestamp> read_number(std::string_view text, DecimalMark mark);
-  std::optional<Timestamp> read_without_colons(std::string_view text);
-  bool set_date(std::string_view text, std::optional<int> year_after);
-  Date order_day_and_month(std::string_view text, Date month_first);
-  Nanoseconds unwrap(Nanoseconds time, Nanoseconds period);
+  std::optional<Timestamp> read_minute(std::string_view date, std::string_view clock);
+  std::optional<Timestamp> read_date(std::string_view text, int year_after);
+  Day settle_order(std::string_view text, Day month_first, Day day_first);
+  Timestamp after_minute(Nanoseconds seconds);
 
-  std::string minute_text_;  // the latest time up to its seconds
-  Nanoseconds minute_ = 0;
-  std::string date_text_;
-  std::optional<int> year_after_;
-  std::optional<std::int64_t> day_;  // since the epoch
-  bool has_year_ = true;
+  // The latest time without its seconds, and the text on either side of them.
+  std::optional<Timestamp> minute_;
+  std::string before_seconds_;
+  std::string after_seconds_;
 
-  std::optional<bool> day_first_;
-  std::optional<Date> doubtful_date_;  // the latest that could be either, read month first
-  std::int64_t shift_days_ = 0;        // keeps time continuous if that reading proves wrong
+  std::optional<bool> is_day_first_;
+  std::optional<std::pair<std::int64_t, std::int64_t>> doubtful_;  // a date read month first and day first
+  std::int64_t shift_days_ = 0;                                    // keeps time continuous if month first proves wrong
   std::optional<bool> spreadsheet_days_;
   std::optional<Nanoseconds> unwrapped_;
   std::string doubt_;
 };
-
-// Where the first month name ("Feb", "february") starts, or npos.
-std::size_t find_month(std::string_view text);
 
 }  // namespace gpuwhy
