@@ -23,6 +23,9 @@ need_toolchain() {
   rm -rf "$toolchain"
   "$conda" create -q -y -p "$toolchain" --override-channels -c conda-forge --file scripts/toolchain.txt >&2
   copy_licences
+  # protozero is only headers, and comes from Debian's package.
+  cp -r /usr/include/protozero "$toolchain/include/"
+  install -D -m 644 /usr/share/doc/libprotozero-dev/copyright "$toolchain/licenses/protozero/copyright"
   cp scripts/toolchain.txt "$toolchain/"
 }
 

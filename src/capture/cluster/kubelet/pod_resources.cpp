@@ -1,5 +1,8 @@
 #include "capture/cluster/kubelet/pod_resources.hpp"
 
+#include <algorithm>
+#include <protozero/pbf_reader.hpp>
+
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -14,46 +17,17 @@ constexpr unsigned kPodName = 1, kPodNamespace = 2, kPodContainers = 3;
 constexpr unsigned kContainerName = 1, kContainerDevices = 2;
 constexpr unsigned kResourceName = 1, kDeviceIds = 2;
 
-enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
-
-[[noreturn]] void malformed() {
-  throw Error("the answer is malformed", "check that this is the pod-resources socket", Exit::unavailable);
-}
-
-std::string_view take(std::string_view& bytes, std::uint64_t size) {
-  if (size > bytes.size()) malformed();
-  const std::string_view taken = bytes.substr(0, size);
-  bytes.remove_prefix(size);
-  return taken;
-}
-
-std::uint64_t take_varint(std::string_view& bytes) {
-  std::uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<std::uint8_t>(take(bytes, 1)[0]);
-    value |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return value;
-  }
-  malformed();
-}
-
 // Every value of a string or message field.
 std::vector<std::string_view> values_of(std::string_view message, unsigned field) {
   std::vector<std::string_view> values;
-  while (!message.empty()) {
-    const std::uint64_t key = take_varint(message);
-    const std::uint64_t type = key & 7;
-    if (type == kVarint) {
-      take_varint(message);
-    } else if (type == kFixed64 || type == kFixed32) {
-      take(message, type == kFixed64 ? 8 : 4);
-    } else if (type == kBytes) {
-      const std::uint64_t size = take_varint(message);
-      const std::string_view value = take(message, size);
-      if (key >> 3 == field) values.push_back(value);
-    } else {
-      malformed();
+  try {
+    for (protozero::pbf_reader reader(message.data(), message.size());
+         reader.next(field, protozero::pbf_wire_type::length_delimited);) {
+      const protozero::data_view value = reader.get_view();
+      values.emplace_back(value.data(), value.size());
     }
+  } catch (const protozero::exception&) {
+    throw Error("the answer is malformed", "check that this is the pod-resources socket", Exit::unavailable);
   }
   return values;
 }
