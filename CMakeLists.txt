@@ -44,6 +44,8 @@ find_package(Threads REQUIRED)
 include(cmake/Layer.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Nvidia.cmake)
+include(cmake/Curl.cmake)
+include(cmake/Simdjson.cmake)
 
 foreach(layer base model record import capture bench analysis present cli inject)
   add_subdirectory(src/${layer})

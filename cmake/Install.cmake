@@ -4,12 +4,14 @@ if(GPUWHY_BUNDLE)
   set_target_properties(gpuwhy PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpuwhy")
   # DT_RPATH, unlike DT_RUNPATH, also serves the dependencies of those libraries.
   target_link_options(gpuwhy PRIVATE -Wl,--disable-new-dtags)
-  install(TARGETS gpuwhy RUNTIME_DEPENDENCY_SET bundled RUNTIME DESTINATION bin)
+  set_target_properties(gpuwhy_curl PROPERTIES INSTALL_RPATH "$ORIGIN")
+  target_link_options(gpuwhy_curl PRIVATE -Wl,--disable-new-dtags)
+  install(TARGETS gpuwhy gpuwhy_curl RUNTIME_DEPENDENCY_SET bundled RUNTIME DESTINATION bin LIBRARY DESTINATION lib/gpuwhy)
   install(RUNTIME_DEPENDENCY_SET bundled
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so"
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so"
     DESTINATION lib/gpuwhy)
 else()
-  install(TARGETS gpuwhy RUNTIME DESTINATION bin)
+  install(TARGETS gpuwhy gpuwhy_curl RUNTIME DESTINATION bin LIBRARY DESTINATION lib/gpuwhy)
 endif()
 
 set(GPUWHY_LICENSES "" CACHE PATH "A folder with the licences of the libraries, for a build that is distributed")

@@ -5,6 +5,7 @@ add_executable(gpuwhy ${sources})
 gpuwhy_compile_by_folder(gpuwhy ${sources})
 target_link_libraries(gpuwhy PRIVATE gpuwhy_bench gpuwhy_capture gpuwhy_import gpuwhy_present CLI11::CLI11)
 target_link_libraries(gpuwhy PRIVATE PkgConfig::LIBEVENT)
+add_dependencies(gpuwhy gpuwhy_curl)
 # Parsing arguments is never hot, and optimizing CLI11 takes longer than the rest of this folder.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 gpuwhy_embed(gpuwhy demo_trace ${PROJECT_SOURCE_DIR}/examples/gpt2_naive.json.gz)

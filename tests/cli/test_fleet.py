@@ -301,6 +301,31 @@ def test_a_certificate_for_another_host_is_refused(url, tmp_path):
         assert "certificate" in gpuwhy(*arguments(front, "own", "--ca-file", cert), status=3).stderr
 
 
+def test_https_trusts_the_systems_store_unless_a_ca_file_replaces_it(url, tmp_path):
+    cert, tls = certificate(tmp_path, "IP:127.0.0.1")
+    (tmp_path / "other").mkdir()
+    other, _ = certificate(tmp_path / "other", "IP:127.0.0.1")
+    name = subprocess.check_output(["openssl", "x509", "-noout", "-hash", "-in", cert], text=True).strip()
+    (tmp_path / f"{name}.0").symlink_to(cert)
+    with gateway(url, lambda request, form, *reply: reply, tls) as front:
+        for store in ({"SSL_CERT_FILE": str(cert)}, {"SSL_CERT_DIR": str(tmp_path)}):
+            gpuwhy(*arguments(front, "own"), env=store)
+            assert "certificate" in gpuwhy(*arguments(front, "own", "--ca-file", other), env=store, status=3).stderr
+
+
+def test_the_environments_proxy_is_not_asked(url):
+    with gateway(url, lambda *_: (502, "")) as proxy:
+        gpuwhy(*arguments(url, "own"), env={"http_proxy": proxy, "no_proxy": "", "NO_PROXY": ""})
+
+
+@pytest.mark.parametrize("until", ["T12:00", "T12:00:00", "T12:00:00Z", "T17:30:00+05:30", "T08:30:00-0330"])
+def test_every_spelling_of_the_end_asks_for_the_same_time(url, until):
+    paths = []
+    with gateway(url, lambda request, form, *reply: paths.append(request.path) or reply) as front:
+        gpuwhy("fleet", "--prometheus", front, "--until=2020-03-01" + until, status=3)
+    assert paths[0].endswith("&end=1583064000")
+
+
 def test_a_failed_slice_and_a_servers_warning_make_the_answer_partial(url):
     def flaky(request, form, status, body):
         if f"time={END - 24 * HOUR}" in form:
@@ -351,3 +376,8 @@ def test_a_bad_flag_is_named(url, bad):
 def test_a_url_needs_a_scheme_and_may_not_hold_a_password(url):
     assert "such as http://" in gpuwhy("fleet", "--prometheus", url.removeprefix("http://"), status=2).stderr
     assert "hunter2" not in gpuwhy("fleet", "--prometheus", url.replace("//", "//me:hunter2@"), status=2).stderr
+
+
+@pytest.mark.parametrize("bad", ["file:///etc/hostname", "ftp://127.0.0.1", "http://", "http://127.0.0.1:99999"])
+def test_a_url_is_http_or_https(bad):
+    assert "such as http://" in gpuwhy("fleet", "--prometheus", bad, status=2).stderr

@@ -15,6 +15,11 @@ def test_the_installed_tree_works_after_a_move(tmp_path):
     tree = (tmp_path / "first").rename(tmp_path / "second")
     assert b"Fix first" in subprocess.check_output([tree / "bin/gpuwhy", "demo"])
     assert f"{tree}/bin/../lib/gpuwhy/libsimdjson" in subprocess.check_output(["ldd", tree / "bin/gpuwhy"], text=True)
+    curl = subprocess.check_output(["ldd", tree / "lib/gpuwhy/libgpuwhy_curl.so"], text=True)
+    assert f"{tree}/lib/gpuwhy/libcurl" in curl and f"{tree}/lib/gpuwhy/libssl" in curl
+    (tree / "lib/gpuwhy/libgpuwhy_curl.so").unlink()
+    fleet = subprocess.run([tree / "bin/gpuwhy", "fleet", "--prometheus=http://"], capture_output=True, text=True)
+    assert fleet.returncode == 3 and "lib folder" in fleet.stderr
     for path in ("man/man1/gpuwhy.1", "bash-completion/completions/gpuwhy", "zsh/site-functions/_gpuwhy"):
         assert "report" in (tree / "share" / path).read_text()
 
