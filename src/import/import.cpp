@@ -8,6 +8,7 @@
 #include "import/core/format.hpp"
 #include "import/core/source/folder.hpp"
 #include "import/core/source/views.hpp"
+#include "import/core/timeline/sites.hpp"
 #include "import/formats/telemetry/formats.hpp"
 #include "import/refusals.hpp"
 
@@ -30,6 +31,7 @@ std::vector<Recording> read_as(const Format& format, Input& input) {
   for (Recording& recording : recordings) {
     recording.path = input.name();
     if (recording.format.empty()) recording.format = format.name;
+    find_sites(recording);
   }
   Warnings& warnings = recordings.front().warnings;
   warnings.insert(warnings.begin(), input.warnings().begin(), input.warnings().end());

@@ -7,6 +7,7 @@
 
 #include "model/counters.hpp"
 #include "model/device.hpp"
+#include "model/site.hpp"
 #include "model/string_pool.hpp"
 #include "model/telemetry.hpp"
 #include "model/timeline.hpp"
@@ -29,6 +30,7 @@ struct Gpu {
   // The stretches in which events were recorded, in order and apart. Empty if recording never paused.
   std::vector<Interval> traced;
   bool cut_off = false;                 // the file ends early, so `traced` may be any fraction of a step
+  bool kernels_only = false;            // copies were not recorded, so having none says nothing
   std::vector<CounterSample> counters;  // in order, on the events' clock
   // Coarser samples from between those stretches, which show the program's pace without a tracer.
   std::vector<CounterSample> untraced_counters;
@@ -52,6 +54,8 @@ struct Recording {
   std::string path;
   std::string format;  // for people: "PyTorch trace"
   SourceKind kind = SourceKind::profiler_trace;
+  bool replayed = false;  // by Nsight Compute, which runs each kernel alone and by default lowers the clock
+  Framework framework = Framework::none;
   std::string job;
   std::optional<int> world_size;
   std::optional<double> tokens_per_step;
@@ -59,6 +63,7 @@ struct Recording {
   StringPool names;
   std::vector<Geometry> geometries;    // each distinct one once
   std::vector<OperatorInputs> inputs;  // each distinct one once
+  std::vector<Site> sites;             // each distinct one once
   std::vector<HostTimeline> hosts;
   std::vector<Gpu> gpus;
   std::vector<XidEvent> xids;

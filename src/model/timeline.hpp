@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,9 +62,16 @@ struct HostRange {
   NameId name = 0;
   Index parent = kNone;  // the range around it on the same thread
   Index inputs = kNone;  // into Recording::inputs
+  Index site = kNone;    // into Recording::sites; kNone if nothing is known of it
   std::uint32_t thread = 0;
   RangeKind kind = RangeKind::op;
+  std::uint32_t sequence : 24 = 0;  // shared by an operator and the autograd node that it made; 0 if there is none
 };
+
+// Fits the framework's number into HostRange::sequence.
+inline std::uint32_t to_sequence(std::optional<std::int64_t> number) {
+  return number >= 0 ? *number % 0xFFFFFF + 1 : 0;
+}
 
 // One argument of an operator, as the framework recorded it.
 struct Argument {

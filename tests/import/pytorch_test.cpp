@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -123,6 +125,59 @@ TEST(PytorchTrace, KeepsMergedRanksApartThoughTheirIdsCollide) {
     EXPECT_EQ(recording.gpus[1].rank, offset == 1 ? std::nullopt : std::optional(1));
     EXPECT_THAT(recording.warnings.texts(), IsEmpty());
   }
+}
+
+// "file:line function|module|pass" of the last range with that name.
+std::string site_of(const Recording& recording, std::string_view name) {
+  Index index = kNone;
+  for (const HostRange& range : recording.hosts.at(0).ranges)
+    index = recording.names[range.name] == name ? range.site : index;
+  if (index == kNone) return "none";
+  const Site& site = recording.sites.at(index);
+  constexpr std::array kPasses{"unknown", "forward", "backward", "optimizer"};
+  return fmt::format("{}:{} {}|{}|{}", site.file, site.line, site.function, site.module,
+                     kPasses.at(static_cast<std::size_t>(site.pass)));
+}
+
+TEST(PytorchSites, GiveABackwardOperatorTheCodeAndModuleOfItsForwardOne) {
+  const std::vector<std::string> events{
+      span("kernel", "gemm", 0, 7, 900, 5),
+      span("cpu_op", "autograd::engine::evaluate_function: MmBackward0", 1, 2, 200, 30, R"("Sequence number":0)"),
+      span("cpu_op", "aten::bmm", 1, 2, 205, 5),
+      span("cpu_op", "ReluBackward1", 1, 2, 240, 5, R"("Sequence number":8)"),
+      span("user_annotation", "warm-up", 1, 1, 1, 2),
+      span("python_function", "train.py(40): main", 1, 1, 5, 400),
+      span("cpu_op", "aten::to", 1, 1, 6, 2, R"("Sequence number":0)"),
+      span("python_function", "nn.Module: Block_0", 1, 1, 10, 90),
+      span("python_function", "lib/model.py(12): forward", 1, 1, 11, 80),
+      span("python_function", "nn.Module: Linear_3", 1, 1, 12, 70),
+      span("python_function", "torch/nn/modules/linear.py(124): forward", 1, 1, 13, 60),
+      span("cpu_op", "aten::mm", 1, 1, 20, 10, R"("Sequence number":0)"),
+      span("user_annotation", "Optimizer.step#SGD.step", 1, 1, 300, 50),
+      span("cpu_op", "aten::add_", 1, 1, 310, 10),
+  };
+  const Recording recording = read(events);
+  EXPECT_EQ(recording.framework, Framework::pytorch);
+  EXPECT_EQ(site_of(recording, "warm-up"), "none");
+  EXPECT_EQ(site_of(recording, "aten::mm"), "lib/model.py:12 forward|Linear_3|forward");
+  EXPECT_EQ(site_of(recording, "aten::bmm"), "lib/model.py:12 forward|Linear_3|backward");
+  EXPECT_EQ(site_of(recording, "ReluBackward1"), ":0 ||backward");
+  EXPECT_EQ(site_of(recording, "aten::add_"), "train.py:40 main||optimizer");
+  EXPECT_EQ(std::set(recording.sites.begin(), recording.sites.end()).size(), recording.sites.size());
+
+  // A second thread that uses the same number leaves the node's origin open.
+  std::vector<std::string> two_threads = events;
+  two_threads.push_back(span("python_function", "other.py(1): run", 1, 3, 10, 50));
+  two_threads.push_back(span("cpu_op", "aten::mul", 1, 3, 20, 10, R"("Sequence number":0)"));
+  EXPECT_EQ(site_of(read(two_threads), "aten::bmm"), ":0 ||backward");
+}
+
+TEST(Framework, ShowsInTheNamesOfKernels) {
+  const auto framework_of = [](std::string_view kernel) {
+    return import_bytes("test", fmt::format("Name,Calls,TotalDurationNs\n{},2,3000\n", kernel), {}).framework;
+  };
+  EXPECT_EQ(framework_of("at::native::reduce_kernel"), Framework::pytorch);
+  EXPECT_EQ(framework_of("saxpy"), Framework::none);
 }
 
 TEST(PytorchTrace, WarnsWhereRanksCannotBeToldApart) {

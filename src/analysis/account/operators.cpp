@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/frameworks/pytorch.hpp"
+
 namespace gpuwhy {
 
 OperatorFinder::OperatorFinder(const Timeline& timeline)
@@ -37,13 +39,11 @@ OperatorMatch OperatorFinder::of(const GpuEvent& event) {
   });
   if (outermost != kNone) return {outermost, OperatorMatch::Model::exact};
 
-  // Gathers and scatters touch only a part of their arguments, and an autograd node records only its gradients.
-  const std::string_view name = timeline_.name(op.name);
+  // Gathers and scatters touch only a part of their arguments.
   const bool whole_tensors = streams_memory(category) && category != Category::indexing &&
                              category != Category::optimizer && event.kind == EventKind::kernel;
-  const bool lists_operands = name.starts_with("triton_") || name.find("::") != std::string_view::npos;
-  return {inner, whole_tensors && lists_operands && op.inputs != kNone ? OperatorMatch::Model::touching
-                                                                       : OperatorMatch::Model::none};
+  const bool touches = whole_tensors && op.inputs != kNone && pytorch::lists_operands(timeline_.name(op.name));
+  return {inner, touches ? OperatorMatch::Model::touching : OperatorMatch::Model::none};
 }
 
 Index OperatorFinder::result_inputs(const OperatorMatch& match) const {

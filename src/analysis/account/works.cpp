@@ -45,14 +45,19 @@ class Gatherer {
     for (Instance& instance : instances_) {
       if (instance.inside_ns > 0) add_call(instance);
     }
+    site_ns_.resize(result_.works.size());
     for (Index i = 0; i < timeline_.size(); ++i) {
       const double inside = inside_of(timeline_[i], window_.parts);
       instance_of[i] = inside > 0 ? instances_[instance_of[i]].work : kNone;
-      if (inside > 0) add_event(result_.works[instance_of[i]], i, inside);
+      if (inside > 0) add_event(instance_of[i], i, inside);
     }
     result_.work_of = std::move(instance_of);
-    for (Work& work : result_.works) {
+    for (Index i = 0; i < result_.works.size(); ++i) {
+      Work& work = result_.works[i];
       if (!work.cost.known()) work.cost = lone_cost(work);
+      for (const auto& [site, time_ns] : site_ns_[i]) work.sites.push_back({site, time_ns});
+      std::stable_sort(work.sites.begin(), work.sites.end(),
+                       [](SiteTime a, SiteTime b) { return a.time_ns > b.time_ns; });
     }
     return std::move(result_);
   }
@@ -112,14 +117,20 @@ class Gatherer {
       result_.sequence.push_back({instance.work, timeline_[instance.first].start, instance.own_ns});
   }
 
-  void add_event(Work& work, Index position, double inside) {
+  void add_event(Index index, Index position, double inside) {
+    Work& work = result_.works[index];
     const GpuEvent& event = timeline_[position];
     auto part = std::find_if(work.parts.begin(), work.parts.end(),
                              [&](const Part& p) { return p.name == event.name && p.geometry == event.geometry; });
     if (part == work.parts.end()) part = work.parts.insert(part, {.name = event.name, .geometry = event.geometry});
     const double share = inside / weight_of(event);
+    const double time_ns = share * static_cast<double>(event.end - event.start);
+    const HostCall* launch = timeline_.launch_of(event);
+    const Index site =
+        launch != nullptr && launch->range != kNone ? timeline_.host().ranges[launch->range].site : kNone;
+    if (site != kNone) site_ns_[index][site] += time_ns;
     part->calls += share;
-    part->time_ns += share * static_cast<double>(event.end - event.start);
+    part->time_ns += time_ns;
     part->own_ns += sweep_.own_ns[position];
     part->moved_bytes += share * static_cast<double>(event.bytes);
     part->pageable = part->pageable || event.pageable;
@@ -148,7 +159,8 @@ class Gatherer {
   OperatorFinder operators_;
   std::vector<Instance> instances_;
   std::map<Key, Index> works_;
-  std::map<NameId, double> copies_;  // how many times each touches its bytes
+  std::map<NameId, double> copies_;               // how many times each touches its bytes
+  std::vector<std::map<Index, double>> site_ns_;  // for each work
   WorkTable result_;
 };
 

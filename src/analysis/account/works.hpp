@@ -28,13 +28,19 @@ struct Part {
   std::optional<double> sm_active() const;
 };
 
+struct SiteTime {
+  Index site = kNone;  // into Recording::sites
+  double time_ns = 0;
+};
+
 struct Work {
   NameId op = 0;        // 0 if no operator is known
   Index range = kNone;  // the host range of one of its calls
   Lane lane = Lane::compute;
   double calls = 0;
-  std::vector<Part> parts;  // the main kernel first
-  KernelClass kernel;       // of the main kernel
+  std::vector<Part> parts;      // the main kernel first
+  KernelClass kernel;           // of the main kernel
+  std::vector<SiteTime> sites;  // that launched it, most time first; a launch with no known site is in none
 
   OpCost cost;  // of one call
   Category category = Category::unknown;

@@ -4,6 +4,7 @@
 
 #include "analysis/cost/models.hpp"
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -22,7 +23,7 @@ bool models_streaming(std::string_view op, std::string_view kernel) {
   if (streaming_cost(op, {}, {})) return true;
   const bool pointwise = contains(kernel, "elementwise_kernel") && !contains(kernel, "index") &&
                          !contains(kernel, "scatter") && !contains(kernel, "unfold");
-  return pointwise && op.starts_with("aten::") && !models_matrix_math(op);
+  return pointwise && pytorch::is_aten(op) && !models_matrix_math(op);
 }
 
 OpCost cost_of(std::string_view op, const OperatorInputs& inputs, const CostHints& hints) {

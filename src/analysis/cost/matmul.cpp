@@ -3,6 +3,7 @@
 
 #include "analysis/cost/models.hpp"
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -88,7 +89,7 @@ double further_bytes(const MatmulOp& op, const OperatorInputs& inputs, const Ten
     const auto offsets = tensor_at(inputs, contains(op.name, "scaled") ? 4 : 2);
     return offsets ? (offsets->elements() - 1) * results * std::max(a.element_bytes, 2) : 0;
   }
-  const auto addend = op.first == 1 && op.name.starts_with("aten::") ? tensor_at(inputs, 0) : std::nullopt;
+  const auto addend = op.first == 1 && pytorch::is_aten(op.name) ? tensor_at(inputs, 0) : std::nullopt;
   const std::optional<double> beta = inputs.size() > 3 ? parse_number(inputs[3].value) : std::nullopt;
   return addend && addend->elements() == results && beta.value_or(0) != 0 ? addend->bytes() : 0;
 }

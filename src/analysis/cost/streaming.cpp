@@ -4,6 +4,7 @@
 
 #include "analysis/cost/models.hpp"
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -61,7 +62,7 @@ constexpr std::string_view kComparisons = "eq ne lt le gt ge isnan isinf logical
 constexpr std::string_view kUnary = "clamp_min clamp_max clamp abs neg sqrt rsqrt exp log sin cos tanh sigmoid";
 
 bool listed(std::string_view names, std::string_view op) {
-  if (!op.starts_with("aten::")) return false;
+  if (!pytorch::is_aten(op)) return false;
   const auto words = split(names, ' ');
   return std::find(words.begin(), words.end(), op.substr(6)) != words.end();
 }

@@ -3,24 +3,27 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
 
-struct Sign {
-  PauseCause cause;
-  std::string_view words;  // parts of a range's or a call's name, separated by spaces
-};
+bool names_call(std::string_view name, std::string_view words) {
+  const std::vector<std::string_view> parts = split(words, ' ');
+  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(name, part); });
+}
 
-constexpr Sign kSigns[] = {
-    {PauseCause::loading, "DataLoader dataloader.py _dataloader DataPipe"},
-    {PauseCause::copying, "cudaMemcpy hipMemcpy cuMemcpy"},
-    {PauseCause::preparing,
-     "dynamo_timed compile_inner cudaMalloc cudaFree cudaHostAlloc hipMalloc hipFree ModuleLoad LibraryLoad "
-     "GraphInstantiate cudaFuncGetAttributes LaunchKernel"},
-    {PauseCause::waiting, "gloo: c10d::barrier"},
-    {PauseCause::profiling, "profiler/profiler.py"},
-};
+// Of the name of a range or a call.
+PauseCause cause_named(std::string_view name) {
+  constexpr std::string_view kPreparingCalls =
+      "cudaMalloc cudaFree cudaHostAlloc hipMalloc hipFree ModuleLoad LibraryLoad GraphInstantiate "
+      "cudaFuncGetAttributes LaunchKernel";
+  if (pytorch::loads_data(name)) return PauseCause::loading;
+  if (names_call(name, "cudaMemcpy hipMemcpy cuMemcpy")) return PauseCause::copying;
+  if (pytorch::compiles(name) || names_call(name, kPreparingCalls)) return PauseCause::preparing;
+  if (pytorch::waits_for_ranks(name)) return PauseCause::waiting;
+  return pytorch::is_profiler(name) ? PauseCause::profiling : PauseCause::outside;
+}
 
 constexpr std::size_t kCauseCount = static_cast<std::size_t>(PauseCause::operators) + 1;
 
@@ -29,20 +32,11 @@ class Causes {
   explicit Causes(const Timeline& timeline) : timeline_(timeline), known_(timeline.recording().names.size()) {}
 
   PauseCause of(NameId id) {
-    if (!known_[id]) known_[id] = look_up(timeline_.name(id));
+    if (!known_[id]) known_[id] = cause_named(timeline_.name(id));
     return *known_[id];
   }
 
  private:
-  static PauseCause look_up(std::string_view name) {
-    for (const Sign& sign : kSigns) {
-      for (const std::string_view word : split(sign.words, ' ')) {
-        if (contains(name, word)) return sign.cause;
-      }
-    }
-    return PauseCause::outside;
-  }
-
   const Timeline& timeline_;
   std::vector<std::optional<PauseCause>> known_;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/text.hpp"
+#include "base/format.hpp"
 
 namespace gpuwhy {
 
@@ -42,13 +42,15 @@ const HostCall* Timeline::launch_of(const GpuEvent& event) const {
 
 bool Timeline::from_graph(const GpuEvent& event) const { return event.in_graph; }
 
+const Site& Timeline::site_of(Index range) const {
+  static const Site unknown;
+  const Index site = range == kNone ? kNone : host().ranges[range].site;
+  return site == kNone ? unknown : recording_->sites[site];
+}
+
 std::string source_line(const Timeline& timeline, Index range) {
-  const Index frame = enclosing(timeline.host(), range, [&](const HostRange& candidate) {
-    const std::string_view name = timeline.name(candidate.name);
-    const bool library = name.starts_with("torch/") || contains(name, "/torch/") || name.starts_with("triton/");
-    return candidate.kind == RangeKind::python && contains(name, ".py(") && !library;
-  });
-  return frame == kNone ? "" : std::string(timeline.name(timeline.host().ranges[frame].name));
+  const Site& site = timeline.site_of(range);
+  return site.file.empty() ? "" : fmt::format("{}({}): {}", site.file, site.line, site.function);
 }
 
 }  // namespace gpuwhy

@@ -31,6 +31,7 @@ class Timeline {
   Lane lane_of(const GpuEvent& event) const;
   const HostCall* launch_of(const GpuEvent& event) const;
   bool from_graph(const GpuEvent& event) const;
+  const Site& site_of(Index range) const;  // all empty for kNone, and where nothing is known
 
  private:
   void classify(NameId name, EventKind kind);

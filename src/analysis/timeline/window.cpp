@@ -5,6 +5,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -64,25 +65,13 @@ bool hold_most_launches(const Timeline& timeline, const std::vector<Interval>& m
   return 2 * inside > timeline.size();
 }
 
-// "FSDP::pre_forward (blocks.3)", "nn.Module: LlamaDecoderLayer_12", "layer 7".
-bool names_a_layer(std::string_view name) {
-  const std::string text = lower(name);
-  for (const std::string_view word : {"layer", "block"}) {
-    for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
-      const std::size_t number = text.find_first_not_of("s ._[#", at + word.size());
-      if (number != std::string::npos && text[number] >= '0' && text[number] <= '9') return true;
-    }
-  }
-  return false;
-}
-
 // A slice of one pass through a model repeats too. Its layers then each have a range once, not once in every repeat.
 bool repeats_are_layers(const Timeline& timeline, std::size_t repeats) {
   std::vector<std::size_t> uses(timeline.recording().names.size());
   for (const HostRange& range : timeline.host().ranges) ++uses[range.name];
   std::size_t layers = 0;
   for (NameId name = 0; name < uses.size(); ++name) {
-    if (uses[name] == 1 && names_a_layer(timeline.name(name))) ++layers;
+    if (uses[name] == 1 && pytorch::is_layer(timeline.name(name))) ++layers;
   }
   return layers >= std::max<std::size_t>(repeats, 3);
 }

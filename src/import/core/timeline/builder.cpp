@@ -1,12 +1,14 @@
 #include "import/core/timeline/builder.hpp"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
 #include <tuple>
 
 #include "base/format.hpp"
-#include "import/formats/pytorch/nvtx_label.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -19,6 +21,26 @@ std::string_view transfer_name(EventKind kind, bool pageable) {
   if (kind == EventKind::copy_to_host) return pageable ? "Memcpy DtoH (Device -> Pageable)" : "Memcpy DtoH";
   if (kind == EventKind::copy_peer) return "Memcpy PtoP";
   return kind == EventKind::memset ? "Memset" : "Memcpy DtoD";
+}
+
+// Each argument is a tensor's sizes, or a list of those. Nothing if the text is malformed.
+std::optional<OperatorInputs> parse_sizes(std::string_view text) try {
+  simdjson::dom::parser parser;
+  OperatorInputs inputs;
+  for (const simdjson::dom::element argument : parser.parse(text.data(), text.size()).get_array()) {
+    Argument& input = inputs.emplace_back();
+    for (const simdjson::dom::element item : argument.get_array()) {
+      if (item.is_array()) {
+        std::vector<std::int64_t>& member = input.list_dims.emplace_back();
+        for (const simdjson::dom::element size : item.get_array()) member.push_back(size.get_int64());
+      } else {
+        input.dims.push_back(item.get_int64());
+      }
+    }
+  }
+  return inputs;
+} catch (const simdjson::simdjson_error&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -74,7 +96,8 @@ void TimelineBuilder::add_marker(HostThread thread, RowTimes times, std::string_
                                                         .name = name(label.name),
                                                         .inputs = inputs_of(label.sizes),
                                                         .thread = thread_of(thread),
-                                                        .kind = label.kind});
+                                                        .kind = label.kind,
+                                                        .sequence = to_sequence(label.sequence)});
 }
 
 void TimelineBuilder::take_host_side(TimelineBuilder& other) {
@@ -128,7 +151,7 @@ Index TimelineBuilder::inputs_of(std::string_view sizes) {
   if (sizes.empty()) return kNone;
   if (const auto known = inputs_.find(sizes); known != inputs_.end()) return known->second;
   Index index = kNone;
-  if (std::optional<OperatorInputs> inputs = pytorch::parse_nvtx_sizes(sizes)) {
+  if (std::optional<OperatorInputs> inputs = parse_sizes(sizes)) {
     index = static_cast<Index>(recording_.inputs.size());
     recording_.inputs.push_back(std::move(*inputs));
   }

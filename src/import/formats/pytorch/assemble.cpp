@@ -214,6 +214,7 @@ void add_gpus(Collected& trace, const Ownership& owners, const Header& header) {
 
 Recording assemble(Collected trace, const Header& header) {
   Recording& recording = trace.recording;
+  recording.framework = Framework::pytorch;
   recording.world_size = header.world_size;
   recording.warnings.add_count(WarningId::skipped_rows, "skipped {} with no valid start or duration", trace.malformed,
                                "event");

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "import/formats/pytorch/metadata.hpp"
 #include "import/formats/pytorch/tokens.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy::pytorch {
 namespace {
@@ -123,7 +124,8 @@ void Collector::add_range(const Event& event, RangeKind kind) {
                                 .name = trace_.recording.names.intern(event.name),
                                 .inputs = inputs_of(event),
                                 .thread = thread,
-                                .kind = event.name.starts_with("ProfilerStep#") ? RangeKind::step : kind});
+                                .kind = is_profiler_step(event.name) ? RangeKind::step : kind,
+                                .sequence = to_sequence(event.sequence)});
   trace_.external_ids.push_back(static_cast<std::uint32_t>(event.external_id));
 }
 

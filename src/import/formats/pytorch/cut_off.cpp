@@ -1,23 +1,18 @@
 #include "import/formats/pytorch/cut_off.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <utility>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/timeline/tables.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy::pytorch {
 namespace {
 
 bool launches_kernels(std::string_view call) { return contains(call, "Launch") && !contains(call, "HostFunc"); }
-
-bool is_gpu_operator(std::string_view name) {
-  constexpr std::array<std::string_view, 4> kNames{"aten::mm", "aten::addmm", "aten::bmm", "aten::convolution"};
-  return name.starts_with("nccl:") || std::find(kNames.begin(), kNames.end(), name) != kNames.end();
-}
 
 // When the host issued work that the file lacks, in order. That shows as a launch without its GPU event, or as an
 // operator without a call where the same operator launches a kernel elsewhere.
@@ -51,7 +46,7 @@ std::vector<Nanoseconds> find_losses(const Recording& recording, Index host_inde
     const HostRange& range = host.ranges[i];
     if (has_call[i] || range.kind == RangeKind::python) continue;
     if (lost_threads.contains(range.thread) || working.contains({range.name, range.inputs}) ||
-        is_gpu_operator(recording.names[range.name])) {
+        always_launches(recording.names[range.name])) {
       losses.push_back(range.start);
     }
   }

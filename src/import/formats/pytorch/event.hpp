@@ -38,6 +38,7 @@ struct Event {
 
   std::optional<std::int64_t> correlation;
   std::int64_t external_id = 0;
+  std::optional<std::int64_t> sequence;
   std::optional<std::int64_t> device;
   std::optional<std::int64_t> stream;
   std::optional<std::int64_t> rank;  // added by tools that merge traces

@@ -68,8 +68,10 @@ bool complete(Event& event, const Pending& pending) {
 void read_argument(Key key, std::string_view token, Event& event, Pending& pending) {
   if (key == "External id" || key == "external id") {
     event.external_id = to_amount(token);
-  } else if (key == "Ev Idx" || key == "Record function id" || key == "Sequence number") {
+  } else if (key == "Ev Idx" || key == "Record function id") {
     return;  // unused, and too common to go through the rest
+  } else if (key == "Sequence number") {
+    event.sequence = parse_integer(token);
   } else if (key == "correlation") {
     event.correlation = parse_id(token);
   } else if (key == "device" || key == "Device Id") {

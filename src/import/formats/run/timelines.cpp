@@ -163,8 +163,11 @@ class Builder {
   }
 
   HostRange range_of(const Mark& begin, Nanoseconds end, std::size_t process) {
-    HostRange range{begin.time.ns,        end, begin.name, kNone, kNone, threads_(process, begin.thread),
-                    RangeKind::annotation};
+    HostRange range{.start = begin.time.ns,
+                    .end = end,
+                    .name = begin.name,
+                    .thread = threads_(process, begin.thread),
+                    .kind = RangeKind::annotation};
     const std::string_view name = recording_.names[begin.name];
     if (!record::names_step(name)) return range;
     range.kind = RangeKind::step;
