@@ -12,8 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-TOLERANCE = 0.15
-HEALTHY_BELOW = 0.10
+TOLERANCE = 0.11  # as the README claims
 
 
 def main() -> int:
@@ -26,7 +25,7 @@ def main() -> int:
         findings = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["findings"]
         first, saving = (findings[0]["id"], findings[0]["saving"]) if findings else ("-", 0.0)
         if case["finding"] is None:
-            hit = saving < HEALTHY_BELOW
+            hit = not findings
         else:
             hit = first == case["finding"] and abs(saving - case["saving"]) <= TOLERANCE
         misses += not hit

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <random>
 
 #include "analysis/analyze.hpp"
@@ -11,6 +12,7 @@ namespace gpuwhy {
 namespace {
 
 constexpr unsigned kCases = 150;
+constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
 
 struct Sample {
   const char* kernel;
@@ -131,17 +133,55 @@ TEST(Ledger, EventsSpanAndBusyTimeMatchBruteForce) {
   });
 }
 
-TEST(Ledger, LinesAddUpToTheWindow) {
+// What a ledger without steps covers: from the first to the last event of each time in which tracing was on.
+std::vector<Interval> traced_work(const Gpu& gpu) {
+  std::vector<Interval> parts;
+  for (const Interval& traced : gpu.traced.empty() ? std::vector<Interval>{{0, kNever}} : gpu.traced) {
+    Interval part{kNever, 0};
+    for (const GpuEvent& event : gpu.events) {
+      if (event.start < traced.start || event.start >= traced.end) continue;
+      part = {std::min(part.start, event.start), std::max(part.end, event.end)};
+    }
+    if (part.start == kNever) continue;
+    if (!parts.empty()) parts.back().end = std::min(parts.back().end, part.start);
+    parts.push_back(part);
+  }
+  return parts;
+}
+
+Nanoseconds busy_within(std::vector<GpuEvent> events, Interval part) {
+  for (GpuEvent& event : events) {
+    event.start = std::clamp(event.start, part.start, part.end);
+    event.end = std::clamp(event.end, part.start, part.end);
+  }
+  std::vector<Nanoseconds> edges;
+  return union_of(events, edges);
+}
+
+TEST(Ledger, WhatTheInputCannotShowIsListedAsUnmeasured) {
+  for_random_jobs([](const Recording& recording, const Report& report) {
+    const auto listed = [&](Line line) { return !report.gpus[0].ledger->measures(line); };
+    EXPECT_TRUE(listed(Line::other_process) && listed(Line::throttled));  // there are no counters
+    EXPECT_FALSE(listed(Line::host_stall) || listed(Line::launch_gaps));
+    if (recording.gpus[0].device.name == "Unheard Of") {
+      EXPECT_TRUE(listed(Line::useful) && listed(Line::memory_bound));
+    }
+  });
+}
+
+TEST(Ledger, IdleAndBusyLinesAddUpToTheWindowsIdleAndBusyTime) {
   for_random_jobs([](const Recording& recording, const Report& report) {
     const GpuReport& gpu = report.gpus[0];
     Nanoseconds window = 0;
-    for (const Interval& step : gpu.timeline->steps) window += step.length();
-    if (gpu.timeline->steps.empty())
-      window = recording.gpus[0].traced.empty() ? gpu.timeline->span_ns : gpu.timeline->window_ns;
-    EXPECT_EQ(gpu.ledger->total() + gpu.timeline->overhead_ns.value_or(0), window);
-    EXPECT_EQ(gpu.ledger->total(), gpu.timeline->window_ns);
+    Nanoseconds busy = 0;
+    for (const Interval& part : gpu.timeline->steps.empty() ? traced_work(recording.gpus[0]) : gpu.timeline->steps) {
+      window += part.length();
+      busy += busy_within(recording.gpus[0].events, part);
+    }
+    const Nanoseconds idle = (*gpu.ledger)[Line::host_stall] + (*gpu.ledger)[Line::launch_gaps];
+    EXPECT_EQ(idle + gpu.timeline->overhead_ns.value_or(0), window - busy);
+    EXPECT_EQ(gpu.ledger->total() - idle, busy);
     for (const Line line : kLines) EXPECT_GE((*gpu.ledger)[line], 0);
-    for (const Line line : gpu.ledger->unmeasured) EXPECT_EQ((*gpu.ledger)[line], 0);
 
     Nanoseconds drawn = 0;
     for (const Slice& slice : gpu.timeline->slices) drawn += slice.time.length();

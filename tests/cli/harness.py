@@ -25,6 +25,11 @@ def shared(path):
     return SHARED / path
 
 
+def gpt2_trace(version):
+    """Two steps of tests/gpu/workloads/gpt.py on an H200."""
+    return ROOT / "examples/gpt2_naive.json.gz" if version == "naive" else DATA / f"gpt2/{version}.json.zst"
+
+
 def gpuwhy(*args, status=0, env=None, stdin=None, cwd=None, timeout=300):
     """Runs the binary and checks its exit status, unless that is None. `env` adds to the environment."""
     result = subprocess.run(

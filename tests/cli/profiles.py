@@ -12,7 +12,8 @@ def timelines(*args, **options):
 
 def timelines_in(report):
     for gpu in report["gpus"]:
-        assert sum(gpu["ledger_ns"].values()) == gpu["window_ns"]
+        lines = gpu["ledger_ns"]
+        assert sum(lines.values()) - lines["host_stall"] - lines["launch_gaps"] == gpu["window_busy_ns"]
     return [(gpu["events"], gpu["span_ns"], gpu["busy_ns"]) for gpu in report["gpus"]]
 
 

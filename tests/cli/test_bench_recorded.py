@@ -28,7 +28,7 @@ RECORDED = DATA / "h100_bench"
 def test_the_first_finding_is_the_lessons_fault_and_its_range_comes_near_the_real_saving(lesson, cause, speedup):
     first = gpuwhy_json("report", RECORDED / f"{lesson}.gpuwhy")["findings"][0]
     assert first["id"] == cause
-    assert first["saving_low"] - 0.1 <= 1 - 1 / speedup <= first["saving_high"] + 0.1
+    assert first["saving_low"] <= 1 - 1 / speedup <= first["saving_high"] + 0.09  # as docs/validation.md says
 
 
 def test_a_stride_within_a_cache_line_shows_as_memory_bound_and_gets_no_wrong_cause():

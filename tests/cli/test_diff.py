@@ -1,5 +1,5 @@
 import pytest
-from harness import gpuwhy, gpuwhy_json, shared
+from harness import gpt2_trace, gpuwhy, gpuwhy_json
 from small_job import Work, fast_matmul, slow_matmul, write_job
 from traces import H100
 
@@ -12,16 +12,12 @@ def job(tmp_path):
     )
 
 
-def recorded(name):
-    return shared(f"recorded/gpt2_{name}.json.gz")
-
-
 def findings_of(diff):
     return {finding["id"]: finding for finding in diff["findings"]}
 
 
 def test_naive_to_fused_explains_where_the_time_went():
-    diff = gpuwhy_json("diff", recorded("naive"), recorded("fused"), "--fail-if-slower", "5%")
+    diff = gpuwhy_json("diff", gpt2_trace("naive"), gpt2_trace("fused"), "--fail-if-slower", "5%")
     saved = diff["time_ns"]["before"] - diff["time_ns"]["after"]
     assert diff["verdict"] == "faster"
     lines = {name: (line["before"] or 0) - (line["after"] or 0) for name, line in diff["ledger_ns"].items()}
@@ -34,7 +30,7 @@ def test_naive_to_fused_explains_where_the_time_went():
 
 
 def test_the_gate_fails_from_naive_to_fp32_and_still_shows_why():
-    text = gpuwhy("diff", recorded("naive"), recorded("fp32"), "--fail-if-slower", "5%", status=1).stdout
+    text = gpuwhy("diff", gpt2_trace("naive"), gpt2_trace("fp32"), "--fail-if-slower", "5%", status=1).stdout
     assert "Gate failed" in text
     assert "no_tensor_cores" in text
 

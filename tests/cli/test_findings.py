@@ -1,23 +1,67 @@
 """Each rule finds its fault and keeps quiet without it. data/planted holds traces from benchmarks/planted_faults.py."""
 
+import functools
 import json
 
 import pytest
-from harness import DATA, gpuwhy, gpuwhy_json, shared
+from harness import DATA, ROOT, gpt2_trace, gpuwhy, gpuwhy_json, shared
 from traces import ALL_REDUCE, BF16, FP32, GEMM, H100, POINTWISE, Trace, ids, repeat, tensor, value
 
 PLANTED = json.loads((DATA / "planted/truth.json").read_text())
+H200 = H100 | {"name": "NVIDIA H200"}
 SOFTMAX = "void softmax_warp_forward<float, float, float, 10, false, false>(float*)"
 
 
+@functools.cache
+def first_finding(case):
+    return gpuwhy_json("report", DATA / f"planted/{case}.json.zst")["findings"][0]
+
+
 @pytest.mark.parametrize("case", PLANTED)
-def test_a_planted_fault_comes_first_with_about_its_real_saving(case):
-    findings = gpuwhy_json("report", DATA / f"planted/{case}.json.zst")["findings"]
-    if PLANTED[case]["finding"] is None:
-        assert all(finding["saving"] < 0.1 for finding in findings)
-        return
-    assert findings[0]["id"] == PLANTED[case]["finding"]
-    assert findings[0]["saving"] == pytest.approx(PLANTED[case]["saving"], abs=0.15)
+def test_a_planted_fault_comes_first_within_the_11_points_that_the_readme_claims(case):
+    assert first_finding(case)["id"] == PLANTED[case]["finding"]
+    assert first_finding(case)["saving"] == pytest.approx(PLANTED[case]["saving"], abs=0.11)
+
+
+def test_the_range_holds_the_real_saving_of_every_planted_fault_but_attention_and_never_promises_too_much():
+    assert [case for case in PLANTED if PLANTED[case]["saving"] < first_finding(case)["saving_low"]] == []
+    beyond = {case for case in PLANTED if PLANTED[case]["saving"] > first_finding(case)["saving_high"]}
+    assert beyond <= {"attention_1024", "attention_4096"}
+
+
+def test_validation_md_has_what_is_predicted_for_the_planted_faults():
+    page = (ROOT / "docs/validation.md").read_text()
+    for case, truth in PLANTED.items():
+        found = first_finding(case)
+        predicted = f"{found['saving']:.0%} | {100 * found['saving_low']:.0f}-{found['saving_high']:.0%}"
+        assert f"| `{case}` | `{found['id']}` | {predicted} | {truth['saving']:.0%} |" in page
+
+
+def test_a_tuned_training_step_gets_no_finding(tmp_path):
+    """It has what each rule looks for, in amounts that a good job has too."""
+
+    def step(trace):
+        trace.pause(40, "enumerate(DataLoader)#__next__")
+        trace.kernel("Memcpy HtoD (Pinned -> Device)", 60, category="gpu_memcpy", bytes=1 << 21)
+        for _ in range(6):
+            trace.matmul().op("aten::gelu", [tensor(8448, 8192)], (POINTWISE, 95)).matmul()
+            trace.kernel("pytorch_flash::flash_fwd_kernel", 400)
+        trace.kernel(ALL_REDUCE, 3000, stream=9, at=trace.gpu - 3000)
+        trace.kernel("multi_tensor_apply_kernel<FusedAdamMathFunctor<float> >", 900, 320).sync()
+
+    report = repeat(step, steps=5).report(tmp_path)
+    assert report["gpus"][0]["ledger_ns"]["useful"] > 0.5 * report["gpus"][0]["window_ns"]
+    assert ids(report) == []
+
+
+def test_the_log_of_an_h200_at_its_best_gets_no_finding():
+    (phase,) = [
+        each for each in map(json.loads, (DATA / "h200_known/phases.jsonl").open()) if "bf16_8192" in each["phase"]
+    ]
+    header, *rows = (DATA / "h200_known/nvml_gpm.csv").read_text().splitlines(keepends=True)
+    settled = [row for row in rows if phase["from_ns"] + 0.5e9 < int(row.split(",")[0]) < phase["to_ns"]]
+    report = gpuwhy_json("report", "-", "--gpu", "h200", stdin="".join([header, *settled]).encode())
+    assert (report["gpus"][0]["telemetry"]["state"], ids(report)) == ("healthy", [])
 
 
 def test_large_aligned_matmuls_are_healthy(tmp_path):
@@ -130,15 +174,29 @@ def test_operators_of_different_sizes_are_no_chain(tmp_path):
     assert finding["saving"] == pytest.approx(2 / 3, abs=0.03)
 
 
+def real_saving_of_fused_adam(report, parameters):
+    """If the job's step became the fused Adam kernel that an H200 ran for GPT-2's 124M parameters."""
+    (real,) = gpuwhy_json("report", gpt2_trace("fused"))["gpus"]
+    fused_ns = sum(kernel["time_ns"] for kernel in real["kernels"] if "FusedAdam" in kernel["name"]) / real["steps"]
+    (gpu,) = report["gpus"]
+    return 1 - fused_ns * parameters / 124e6 / (gpu["window_ns"] / gpu["steps"])
+
+
+def streaming_us(parameters, accesses):
+    """At the 4,200 GB/s at which an H200 runs a large ReLU."""
+    return accesses * 4 * parameters / 4.2e6
+
+
 def test_a_foreach_optimizer_is_told_to_fuse(tmp_path):
     def step(trace):
-        for functor in ("Mul", "Lerp", "Addcmul", "Sqrt", "Div", "Addcdiv"):
+        for functor, accesses in {"Mul": 2, "Lerp": 3, "Addcmul": 3, "Sqrt": 2, "Div": 2, "Addcdiv": 4}.items():
             for _ in range(3):
-                trace.kernel(f"multi_tensor_apply_kernel<TensorListMetadata<2>, {functor}<float> >", 100, 320)
+                name = f"multi_tensor_apply_kernel<TensorListMetadata<2>, {functor}<float> >"
+                trace.kernel(name, streaming_us(40e6, accesses), 320)
 
-    finding = repeat(step).report(tmp_path)["findings"][0]
-    assert "fused=True" in finding["fix"]
-    assert finding["saving"] == pytest.approx(1 - 1.75 / 6, abs=0.01)
+    report = repeat(step, device=H200).report(tmp_path)
+    assert "fused=True" in report["findings"][0]["fix"]
+    assert report["findings"][0]["saving"] == pytest.approx(real_saving_of_fused_adam(report, 3 * 40e6), abs=0.11)
 
 
 def test_a_stall_on_both_sides_of_the_ledgers_threshold_counts_whole(tmp_path):
@@ -236,11 +294,12 @@ def test_an_optimizers_loop_is_fused_for_each_parameter_not_across_them(tmp_path
         trace.pause(1)
         for _ in range(5):
             for name, operands in (("mul_", 1), ("lerp_", 2), ("addcmul_", 3), ("sqrt", 1), ("addcdiv_", 3)):
-                trace.op(f"aten::{name}", [weight] * operands, (POINTWISE, 24 * (operands + 1)))
+                trace.op(f"aten::{name}", [weight] * operands, (POINTWISE, streaming_us(1 << 24, operands + 1)))
         trace.add("user_annotation", "Optimizer.step#AdamW.step", start, trace.host - start)
 
-    (finding,) = repeat(step).report(tmp_path)["findings"]
-    assert finding["saving"] == pytest.approx(1 - 7 / 15, abs=0.01)
+    report = repeat(step, device=H200).report(tmp_path)
+    (finding,) = report["findings"]
+    assert finding["saving"] == pytest.approx(real_saving_of_fused_adam(report, 5 << 24), abs=0.11)
 
 
 def test_layout_conversions_around_16_bit_convolutions_are_named(tmp_path):

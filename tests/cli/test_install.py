@@ -8,6 +8,7 @@ import pytest
 from harness import BUILD, gpuwhy
 
 COMMANDS = re.findall(r"^  ([a-z]+) {2,}", gpuwhy("--help").stdout.split("Examples:")[0], re.MULTILINE)
+assert {"run", "report", "man"} <= set(COMMANDS)  # pytest would skip a test that has no cases
 
 
 def test_the_installed_tree_works_after_a_move(tmp_path):

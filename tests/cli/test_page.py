@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import gpuwhy, gpuwhy_json, page_data, shared
+from harness import DATA, gpuwhy, gpuwhy_json, page_data
 from small_job import HOSTILE, Work, fast_matmul, slow_matmul, write_job
 from traces import H100
 
@@ -167,7 +167,7 @@ def test_a_log_gets_charts_and_its_errors(page_of, tmp_path):
 
 
 def test_a_counter_file_gets_a_roofline_and_no_timeline(page_of):
-    page = page_of("report", shared("recorded/h100_gpt2_naive/ncu_raw.csv.gz"))
+    page = page_of("report", DATA / "counters/h200_gpt2_fused_ncu.csv.gz")
     assert page.locator("#roofline .point").count() > 0
     assert page.locator("#timeline").count() == 0
 

@@ -3,15 +3,16 @@
 import html
 import json
 import os
-import shutil
 import subprocess
 import sys
 import types
+from pathlib import Path
 
 import pytest
 import recording_file
 from fake_gpu import FakeGpu
 from harness import BINARY, ROOT, gpuwhy_json
+from traces import repeat
 
 sys.path.insert(0, str(ROOT / "python"))
 import gpuwhy  # noqa: E402
@@ -49,7 +50,7 @@ def test_the_command_passes_arguments_and_status_on():
 
 
 class FakeProfiler:
-    """Follows its schedule as torch.profiler.profile does, and exports the bundled trace."""
+    """Follows its schedule as torch.profiler.profile does, and exports a trace of the steps that it recorded."""
 
     def __init__(self, schedule, on_trace_ready, **options):
         self.schedule, self.ready, self.options, self.actions = schedule, on_trace_ready, options, []
@@ -67,7 +68,8 @@ class FakeProfiler:
             self.ready(self)
 
     def export_chrome_trace(self, path):
-        shutil.copy(TRACE, path)
+        steps = sum(action in ("record", "save") for action in self.actions)
+        repeat(lambda trace: trace.matmul().sync(), steps).save(Path(path))
 
 
 @pytest.fixture
@@ -83,7 +85,14 @@ def test_a_profile_records_the_steps_asked_for_with_shapes_and_stacks(torch):
             gpuwhy.step()
     assert profile._profiler.actions == ["none", "warmup", "record", "save", "none", "none"]
     assert profile._profiler.options == {"record_shapes": True, "with_stack": True}
-    assert profile.report.gpus[0].steps == 2
+
+
+@pytest.mark.parametrize(("steps", "marked", "reported"), [(4, 9, 4), (7, 9, 7), (7, 3, 3)])
+def test_the_report_of_a_profile_is_of_the_steps_that_it_recorded(torch, steps, marked, reported):
+    with gpuwhy.profile(steps=steps, skip=1) as profile:
+        for _ in range(marked):
+            profile.step()
+    assert profile.report.gpus[0].steps == reported
 
 
 def test_a_block_that_ends_before_recording_begins_says_so(torch):

@@ -2,10 +2,13 @@
 
 import csv
 import functools
+import json
 import re
+import subprocess
+from decimal import Decimal
 
 import pytest
-from harness import SHARED, gpuwhy, gpuwhy_json, shared
+from harness import SHARED, gpt2_trace, gpuwhy, gpuwhy_json, shared
 from traces import H100, Trace, ids, repeat
 
 EXPECTED = SHARED / "expected_timeline.csv"
@@ -17,12 +20,18 @@ def report_of(path):
     return gpuwhy_json("report", shared(path))
 
 
+@functools.cache
 def gpt2(version):
-    return report_of(f"recorded/gpt2_{version}.json.gz")
+    return gpuwhy_json("report", gpt2_trace(version))
+
+
+def idle_and_busy_lines(gpu):
+    idle = gpu["ledger_ns"]["host_stall"] + gpu["ledger_ns"]["launch_gaps"]
+    return idle, sum(gpu["ledger_ns"].values()) - idle
 
 
 @pytest.mark.parametrize("row", TIMELINES, ids=lambda row: row["file"].split("/")[-1])
-def test_real_traces_give_their_timeline_and_a_ledger_that_adds_up(row):
+def test_real_traces_give_their_timeline_and_a_ledger_that_keeps_to_it(row):
     path = shared(row["file"])
     if row["events"] == "0":
         assert "ProfilerActivity.CUDA" in gpuwhy("report", path, status=2).stderr
@@ -32,9 +41,29 @@ def test_real_traces_give_their_timeline_and_a_ledger_that_adds_up(row):
     for key in ("events", "span_ns", "busy_ns"):
         assert gpu[key] == pytest.approx(int(row[key]), rel=1e-3)
     assert len(gpu["ledger_ns"]) == 12
-    assert sum(gpu["ledger_ns"].values()) == gpu["window_ns"]
-    assert all(gpu["ledger_ns"][line] == 0 for line in gpu["unmeasured"])
+    idle, busy = idle_and_busy_lines(gpu)
+    if gpu["steps"] is None:
+        assert (idle + busy, busy) == (int(row["span_ns"]), int(row["busy_ns"]))
+    assert 0 < busy <= int(row["busy_ns"])
+    assert {"other_process", "throttled"} <= set(gpu["unmeasured"])  # a trace has no counters
     assert sum(finding["saving"] for finding in report["findings"]) <= 1
+
+
+@pytest.mark.parametrize("version", ["fp32", "naive", "fused", "tiny_batch", "slow_loader"])
+def test_the_ledger_of_gpt2_adds_up_to_the_times_in_its_trace(version):
+    events = json.loads(subprocess.check_output(["zstd", "-dc", gpt2_trace(version)]), parse_float=Decimal)
+
+    def intervals(*categories, name=""):
+        chosen = [e for e in events["traceEvents"] if e.get("cat") in categories and e["name"].startswith(name)]
+        return sorted((int(e["ts"] * 1000), int((e["ts"] + e["dur"]) * 1000)) for e in chosen)
+
+    steps = intervals("user_annotation", name="ProfilerStep")
+    busy, reached = 0, steps[0][0]
+    for start, end in intervals("kernel", "gpu_memcpy", "gpu_memset"):
+        busy += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    window = max(reached, steps[-1][1]) - steps[0][0]
+    assert idle_and_busy_lines(gpt2(version)["gpus"][0]) == (window - busy, busy)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +157,7 @@ def test_work_above_the_peak_is_a_warning(tmp_path):
 
 
 def test_precision_moves_the_reference():
-    report = gpuwhy_json("report", shared("recorded/gpt2_fp32.json.gz"), "--precision", "fp32")
+    report = gpuwhy_json("report", gpt2_trace("fp32"), "--precision", "fp32")
     gpu = report["gpus"][0]
     assert gpu["ledger_ns"]["useful"] > 0.5 * gpu["window_ns"]
     assert "no_tensor_cores" not in ids(report)
@@ -136,7 +165,7 @@ def test_precision_moves_the_reference():
 
 def test_the_true_step_time_takes_the_profilers_gaps_out():
     assert gpt2("fused")["findings"][-1]["maybe_profiler"]
-    report = gpuwhy_json("report", shared("recorded/gpt2_fused.json.gz"), "--step-ms", 48)
+    report = gpuwhy_json("report", gpt2_trace("fused"), "--step-ms", 48)
     gpu = report["gpus"][0]
     assert gpu["window_ns"] == sum(gpu["ledger_ns"].values()) == 96_000_000
     assert not any(finding["maybe_profiler"] for finding in report["findings"])
@@ -168,10 +197,10 @@ def test_a_program_that_is_not_pytorch_gets_advice_in_plain_words():
 
 
 def test_findings_of_two_runs_name_their_run():
-    runs = [shared(f"recorded/gpt2_{version}.json.gz") for version in ("naive", "fused")]
+    runs = [gpt2_trace(version) for version in ("naive", "fused")]
     result = gpuwhy("report", *runs)
     assert "unfused_attention · gpt2_naive.json.gz" in result.stdout
-    assert "launch_bound · gpt2_fused.json.gz" in result.stdout
+    assert "launch_bound · fused.json.zst" in result.stdout
     assert f"gpuwhy diff {runs[0]} {runs[1]}" in result.stderr
     assert gpuwhy("report", *runs, "--markdown").stdout.count("- GPU: ") >= 2
 

@@ -10,7 +10,7 @@ import pytest
 import recording_file
 from fake_gpu import FakeGpu
 from fake_nvml import LOST, NO_DRIVER, FakeNvml
-from harness import BINARY, DATA, gpuwhy, gpuwhy_json, shared
+from harness import BINARY, DATA, gpt2_trace, gpuwhy, gpuwhy_json, shared
 from live import HOSTILE_NAME, MATMUL, RELU, SPINNING, Serve, add_process
 
 FAST = ("--interval", 0.2)
@@ -213,7 +213,7 @@ def test_each_second_of_an_h100s_known_workloads_is_judged_rightly(offset):
 
 
 def test_the_known_workloads_of_an_h200_get_their_verdicts():
-    log = shared("recorded/h200_known/nvml_gpm.csv")
+    log = DATA / "h200_known/nvml_gpm.csv"
     first, second = (int(line.split(",")[0]) for line in log.read_text().splitlines()[1:3])
     verdicts = verdicts_by_phase(log, log.with_name("phases.jsonl"), first - (second - first), 0.2)
     assert KNOWN.items() <= verdicts.items()
@@ -254,4 +254,4 @@ def test_flags_say_what_a_replayed_log_leaves_out(tmp_path, flags, verdict):
 
 
 def test_a_trace_cannot_be_replayed():
-    assert "no telemetry" in gpuwhy("top", "--replay", shared("recorded/gpt2_fused.json.gz"), status=2).stderr
+    assert "no telemetry" in gpuwhy("top", "--replay", gpt2_trace("fused"), status=2).stderr

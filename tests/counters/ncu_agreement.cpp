@@ -1,5 +1,6 @@
 // ncu_agreement RECORDING NCU_CSV: prints, as JSON, how far a recording's per-kernel activity is from Nsight Compute's.
-// Exits with 1 if that is over 2 points, or under 95% of kernel time was matched. docs/counters.md has the ncu command.
+// Exits with 1 if that is over 2 points, or under 95% of kernel time was matched, which leaves room for a fresh
+// recording's own noise. docs/counters.md has the ncu command.
 #include <algorithm>
 #include <cstdio>
 

@@ -8,7 +8,6 @@
 
 #include "import/core/input.hpp"
 #include "import/core/text/table_reader.hpp"
-#include "support/paths.hpp"
 
 namespace gpuwhy::test {
 namespace {
@@ -72,8 +71,8 @@ void load_samples(const std::string& path, Gpu& gpu) {
 Recording load_recorded(const std::string& folder) {
   Recording recording{.kind = SourceKind::run};
   recording.gpus.emplace_back().device.name = "NVIDIA H100 80GB HBM3";
-  load_kernels(shared_path("recorded/" + folder + "/kernels.csv.gz"), recording);
-  load_samples(shared_path("recorded/" + folder + "/counters.csv.gz"), recording.gpus[0]);
+  load_kernels(folder + "/kernels.csv.gz", recording);
+  load_samples(folder + "/counters.csv.gz", recording.gpus[0]);
   return recording;
 }
 

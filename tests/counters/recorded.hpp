@@ -6,7 +6,7 @@
 
 namespace gpuwhy::test {
 
-// The kernels and counter samples in a folder of ../shared/recorded, as `gpuwhy run` would have recorded them.
+// The kernels and counter samples in a folder, as `gpuwhy run` would have recorded them.
 Recording load_recorded(const std::string& folder);
 
 }  // namespace gpuwhy::test

@@ -16,6 +16,8 @@
 namespace gpuwhy::test {
 namespace {
 
+constexpr double kClaimedPoints = 1.6;  // by the README
+
 // A phase of the known workloads: one operation, called again and again.
 struct Phase {
   std::string name;
@@ -61,25 +63,26 @@ void expect_agreement(const Recording& recording, const std::string& ncu_csv) {
   const Agreement agreement = compare_with_ncu(recording, recording.gpus[0], ncu_csv);
   std::printf("matched %.1f%% of kernel time; points of error: SM %.2f, tensor %.2f, DRAM %.2f\n",
               100 * agreement.matched, agreement.error.sm, agreement.error.tensor, agreement.error.dram);
-  EXPECT_GE(agreement.matched, 0.95);
-  EXPECT_LE(agreement.error.sm, 2);
-  EXPECT_LE(agreement.error.tensor, 2);
-  EXPECT_LE(agreement.error.dram, 2);
+  EXPECT_GE(agreement.matched, 0.995);
+  EXPECT_LE(agreement.error.sm, kClaimedPoints);
+  EXPECT_LE(agreement.error.tensor, kClaimedPoints);
+  EXPECT_LE(agreement.error.dram, kClaimedPoints);
 }
 
-TEST(Recorded, NaiveGpt2IsWithinTwoPointsOfNsightCompute) {
+TEST(Recorded, NaiveGpt2IsWithinTheClaimedErrorOfNsightCompute) {
   SKIP_WITHOUT_SHARED();
-  expect_agreement(load_recorded("h100_gpt2_naive"), shared_path("recorded/h100_gpt2_naive/ncu_raw.csv.gz"));
+  expect_agreement(load_recorded(shared_path("recorded/h100_gpt2_naive")),
+                   shared_path("recorded/h100_gpt2_naive/ncu_raw.csv.gz"));
 }
 
-TEST(Recorded, FusedGpt2IsWithinTwoPointsOfNsightCompute) {
+TEST(Recorded, FusedGpt2IsWithinTheClaimedErrorOfNsightCompute) {
   const std::string stem = source_path("tests/data/counters/h200_gpt2_fused");
   expect_agreement(import_paths({stem + ".gpuwhy"}, {}).front(), stem + "_ncu.csv.gz");
 }
 
 TEST(Recorded, KnownWorkloadsGetTheirFlopsAndBytes) {
   SKIP_WITHOUT_SHARED();
-  const Recording recording = load_recorded("h100_known");
+  const Recording recording = load_recorded(shared_path("recorded/h100_known"));
   const Gpu& gpu = recording.gpus[0];
   const Attribution attribution = attribute_counters(recording, gpu, peaks_for(gpu.device, {}));
   EXPECT_EQ(attribution.others.value().share, 0);
@@ -94,7 +97,7 @@ TEST(Recorded, KnownWorkloadsGetTheirFlopsAndBytes) {
     if (phase.flops == 0 && phase.bytes == 0) continue;
     const double ratio = phase.flops > 0 ? *work.flops / phase.flops : *work.dram_bytes / phase.bytes;
     std::printf("%-24s %+.1f%%\n", phase.name.c_str(), 100 * (ratio - 1));
-    EXPECT_NEAR(ratio, 1, phase.name.starts_with("fp32") ? 0.10 : 0.05);
+    EXPECT_NEAR(ratio, 1, phase.name.starts_with("fp32") ? 0.07 : 0.02);
   }
 }
 

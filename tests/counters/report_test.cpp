@@ -45,9 +45,16 @@ TEST(CounterReport, ALowClockIsThrottlingRatherThanInefficiency) {
   EXPECT_NEAR(share_of(ledger, Line::throttled), 0.25, 0.01);
 }
 
+// BF16 matmuls of 8192, back to back at the power cap: the best that this H100 can do.
+TEST(Recorded, AHealthyJobGetsNoFinding) {
+  const Report report = report_of(load_recorded(source_path("tests/data/h100_healthy")));
+  EXPECT_GT(share_of(*report.gpus[0].ledger, Line::useful), 0.6);
+  EXPECT_THAT(first_three(report), testing::IsEmpty());
+}
+
 TEST(Recorded, Gpt2GetsItsFindingsAndFlopsWithoutShapes) {
   SKIP_WITHOUT_SHARED();
-  const Report report = report_of(load_recorded("h100_gpt2_naive"));
+  const Report report = report_of(load_recorded(shared_path("recorded/h100_gpt2_naive")));
   const GpuReport& gpu = report.gpus[0];
   EXPECT_THAT(first_three(report), IsSupersetOf({"unfused_attention", "misaligned_shapes"}));
   EXPECT_LE(share_of(*gpu.ledger, Line::unknown), 0.05);
@@ -56,7 +63,7 @@ TEST(Recorded, Gpt2GetsItsFindingsAndFlopsWithoutShapes) {
 
 TEST(Recorded, TheSpinningThreadIsUnderOnePercentUseful) {
   SKIP_WITHOUT_SHARED();
-  const std::vector<KernelRow> rows = report_of(load_recorded("h100_known")).gpus[0].kernels;
+  const std::vector<KernelRow> rows = report_of(load_recorded(shared_path("recorded/h100_known"))).gpus[0].kernels;
   const auto spin = std::find_if(rows.begin(), rows.end(), [](auto& row) { return row.short_name == "spin_kernel"; });
   ASSERT_NE(spin, rows.end());
   EXPECT_LT(share_of(spin->ledger, Line::useful), 0.01);
@@ -65,8 +72,8 @@ TEST(Recorded, TheSpinningThreadIsUnderOnePercentUseful) {
 
 TEST(Recorded, ATraceKeepsItsShapesAndTakesTheRecordingsCounters) {
   SKIP_WITHOUT_SHARED();
-  std::vector<Recording> inputs = import_paths({shared_path("recorded/gpt2_naive.json.gz")}, {});
-  inputs.push_back(load_recorded("h100_gpt2_naive"));
+  std::vector<Recording> inputs = import_paths({source_path("examples/gpt2_naive.json.gz")}, {});
+  inputs.push_back(load_recorded(shared_path("recorded/h100_gpt2_naive")));
   // The trace is of an H200, which runs the same kernels.
   const Report report = analyze(inputs, {.peaks = {.gpu = "h200-sxm"}});
   ASSERT_EQ(report.gpus.size(), 1U);
