@@ -92,6 +92,7 @@ def main() -> int:
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--fix-format", action="store_true")
+    parser.add_argument("--no-tidy", action="store_true", help="leave out clang-tidy, which takes minutes")
     args = parser.parse_args()
 
     files = project_files(args.paths)
@@ -109,8 +110,9 @@ def main() -> int:
         "ruff": run(["ruff", "check", "-q"], python) & run(["ruff", "format", "-q", "--check"], python),
         "mypy": run(["mypy", "--no-error-summary", "--scripts-are-modules"], typed),
         "tsc": run(["tsc", "--project"], [path for path in files if path.name == "tsconfig.json"]),
-        "clang-tidy": tidy([path for path in cpp if path.suffix == ".cpp"], args.cache, args.jobs),
     }
+    if not args.no_tidy:
+        results["clang-tidy"] = tidy([path for path in cpp if path.suffix == ".cpp"], args.cache, args.jobs)
     print("lint:", ", ".join(f"{tool} {'ok' if ok else 'FAILED'}" for tool, ok in results.items()))
     return 0 if all(results.values()) else 1
 

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from harness import SANITIZED
 from playwright.sync_api import sync_playwright
 
 PATIENCE_MS = 120_000
@@ -20,8 +21,12 @@ def chromium():
 
 
 @pytest.fixture
-def visit(chromium):
-    context = chromium.new_context(offline=True, viewport={"width": 1300, "height": 900})
+def visit(request):
+    """Under the sanitizers a test ends at its first visit, so it should have the binary write its pages before that."""
+    if SANITIZED:
+        yield lambda path: pytest.skip("the page is written, and the browser runs no C++ of ours")
+        return
+    context = request.getfixturevalue("chromium").new_context(offline=True, viewport={"width": 1300, "height": 900})
     context.set_default_timeout(PATIENCE_MS)
     page = context.new_page()
     complaints, requests, visited = [], [], []

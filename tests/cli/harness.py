@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUWHY_BUILD_DIR", ROOT / "build"))
 BINARY = BUILD / "bin/gpuwhy"
+SANITIZED = BINARY.exists() and b"libasan.so" in BINARY.read_bytes()
 DATA = ROOT / "tests/data"
 SHARED = ROOT.parent / "shared"
 

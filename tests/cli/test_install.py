@@ -5,12 +5,13 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, gpuwhy
+from harness import BUILD, SANITIZED, gpuwhy
 
 COMMANDS = re.findall(r"^  ([a-z]+) {2,}", gpuwhy("--help").stdout.split("Examples:")[0], re.MULTILINE)
 assert {"run", "report", "man"} <= set(COMMANDS)  # pytest would skip a test that has no cases
 
 
+@pytest.mark.skipif(SANITIZED, reason="runs no C++ that other tests do not")
 def test_the_installed_tree_works_after_a_move(tmp_path):
     subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path / "first"], check=True, capture_output=True)
     tree = (tmp_path / "first").rename(tmp_path / "second")

@@ -162,7 +162,12 @@ def test_a_log_gets_charts_and_its_errors(page_of, tmp_path):
     page = page_of("report", tmp_path / "smi.csv", tmp_path / "dmesg.log")
     assert page.locator("h2").all_inner_texts()[-2:] == ["Load", "Power"]
     assert page.locator("#timeline, #ledger, #kernels").count() == 0
-    assert "Xid 79" in page_of("report", tmp_path / "dmesg.log").inner_text("h1")
+    assert "0000:9b:00" in page.inner_text("table")
+
+
+def test_a_kernel_log_alone_leads_with_its_gravest_error(page_of):
+    page = page_of("report", DATA / "xid/journal.log")
+    assert "Xid 79" in page.inner_text("h1")
     assert "0000:9b:00" in page.inner_text("table")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import recording_file
 from fake_gpu import FakeGpu
-from harness import BINARY, ROOT, gpuwhy_json
+from harness import BINARY, ROOT, SANITIZED, gpuwhy_json
 from traces import repeat
 
 sys.path.insert(0, str(ROOT / "python"))
@@ -113,7 +113,7 @@ def test_pip_builds_with_the_same_nvidia_packages_as_dev():
     assert listed == wanted
 
 
-@pytest.mark.skipif(b"libasan.so" in BINARY.read_bytes(), reason="Python cannot load a library built with ASan")
+@pytest.mark.skipif(SANITIZED, reason="Python cannot load a library built with ASan")
 def test_a_step_under_run_reaches_the_recording(tmp_path):
     program = f"""
 import ctypes, sys
