@@ -31,19 +31,23 @@ std::optional<WrittenTime> take_time(std::string_view& text, std::initializer_li
     stream.clear();
     stream.seekg(0);
     date::fields<std::chrono::seconds> fields;
-    std::chrono::minutes offset{};
-    if (!date::from_stream(stream, layout, fields, static_cast<std::string*>(nullptr), &offset)) continue;
-    if (!fields.tod.in_conventional_range()) continue;
+    if (!date::from_stream(stream, layout, fields) || !fields.tod.in_conventional_range()) continue;
     const auto length = static_cast<std::size_t>(stream.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
     if (length < text.size() && std::isalnum(static_cast<unsigned char>(text[length])) != 0) continue;
     text.remove_prefix(length);
     const date::year_month_day day = fields.ymd;
     return WrittenTime{{day.year().ok() ? int{day.year()} : 0, static_cast<int>(unsigned{day.month()}),
                         static_cast<int>(unsigned{day.day()})},
-                       std::chrono::nanoseconds(fields.tod.to_duration()).count(),
-                       std::chrono::nanoseconds(offset).count()};
+                       std::chrono::nanoseconds(fields.tod.to_duration()).count()};
   }
   return std::nullopt;
+}
+
+// The library's own %z overflows on a minus sign that no digits follow.
+std::optional<std::int64_t> take_utc_offset(std::string_view& text) {
+  const int sign = text.starts_with('-') ? -1 : 1;
+  const std::optional<WrittenTime> size = take_time(text, {"+%H:%M", "+%H%M", "+%H", "-%H:%M", "-%H%M", "-%H"});
+  return size ? std::optional(sign * size->time_of_day) : std::nullopt;
 }
 
 }  // namespace gpuwhy

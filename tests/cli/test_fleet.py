@@ -364,6 +364,7 @@ def test_a_server_that_does_not_answer_times_out(url):
         "--since=999w",
         "--until=today",
         "--until=2025-02-31",
+        "--until=2025-02-01-12:00",
         "--by=user",
         "--price-per-hour=H100",
         "--label=a b=c",

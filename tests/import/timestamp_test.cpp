@@ -64,6 +64,7 @@ TEST(Timestamp, WhatFollowsTheSecondsCountsWithinAMinuteToo) {
   EXPECT_EQ(step("2025-10-26T02:30:00+02:00", "2025-10-26T02:30:00+01:00"), kDay / 24);
   EXPECT_EQ(step("6/13/2025 11:59:59 AM", "6/13/2025 11:59:59 PM"), kDay / 2);
   EXPECT_EQ(step("Jun 13 10:00:00 node7 kernel:", "Jun 13 10:00:00 pm01 kernel:"), 0);
+  EXPECT_EQ(step("2025-06-13 10:00:00", "2025-06-13 10:00:00 - started"), 0);
 }
 
 TEST(Timestamp, TheNextDaySettlesTheOrderOfDayAndMonth) {

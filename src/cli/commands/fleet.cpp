@@ -41,9 +41,10 @@ std::int64_t end_of(const std::string& until) {
   if (const auto seconds = parse_number(until); seconds >= 1e9 && seconds < 1e10)
     return static_cast<std::int64_t>(*seconds);
   std::string_view rest = until;
-  const auto time = take_time(rest, {"%FT%TZ", "%FT%T%Ez", "%FT%T%z", "%FT%T", "%FT%R", "%F"});
+  const auto time = take_time(rest, {"%FT%TZ", "%FT%T", "%FT%R", "%F"});
+  const Nanoseconds offset = contains(until, "T") ? take_utc_offset(rest).value_or(0) : 0;
   const std::optional<std::int64_t> day = time && rest.empty() ? days_since_epoch(time->date) : std::nullopt;
-  if (day) return (*day * kDay + time->time_of_day - time->utc_offset) / kSecond;
+  if (day) return (*day * kDay + time->time_of_day - offset) / kSecond;
   throw Error(fmt::format("--until cannot be \"{}\"", until),
               "give a UTC time such as 2026-03-01 or 2026-03-01T12:00, or seconds since the epoch");
 }

@@ -57,10 +57,8 @@ Suffixes read_suffixes(std::string_view text) {
   Suffixes found;
   while (!(text = trim(text)).empty()) {
     const std::string_view word = leading(text, is_letter);
-    if (text[0] == '+' || text[0] == '-') {
-      const std::optional<WrittenTime> zone = take_time(text, {"%Ez", "%z"});
-      if (!zone) break;
-      found.utc_offset = zone->utc_offset;
+    if (const std::optional<Nanoseconds> offset = take_utc_offset(text)) {
+      found.utc_offset = offset;
     } else if (leading(text, is_digit).size() == 4) {
       const std::optional<WrittenTime> year = take_time(text, {"%Y"});
       if (!year) break;
