@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "capture/live/workers.hpp"
 #include "capture/nvidia/nvml/nvml.hpp"
+#include "capture/workers.hpp"
 #include "model/live.hpp"
 #include "model/recording.hpp"
 

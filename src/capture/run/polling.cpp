@@ -55,7 +55,7 @@ Polling::Polling(record::Writer& writer, GpuTable& gpus, std::function<void(cons
     : writer_(writer), gpus_(gpus), on_no_gpu_(std::move(on_no_gpu)) {}
 
 void Polling::start() {
-  worker_.start([this] {
+  worker_.spawn([this](Workers::Link& /*link*/) {
     try {
       poll_until_stopped();
     } catch (const Error& error) {
@@ -85,7 +85,7 @@ void Polling::poll_until_stopped() {
       const auto is_this = [&](const GpuTable::Entry& entry) { return entry.number == gpu.number(); };
       if (std::any_of(ours.begin(), ours.end(), is_this) && gpu.record_to(writer_)) gpus_.mark_busy(gpu.number());
     }
-  } while (worker_.sleep(poll_interval(steady_time() - began, ours.size())));
+  } while (worker_.link().sleep(poll_interval(steady_time() - began, ours.size())));
 }
 
 }  // namespace gpuwhy::run

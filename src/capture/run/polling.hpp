@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "capture/run/gpu_table.hpp"
-#include "capture/run/worker.hpp"
+#include "capture/workers.hpp"
 
 namespace gpuwhy::run {
 
@@ -23,7 +23,7 @@ class Polling {
   record::Writer& writer_;
   GpuTable& gpus_;
   std::function<void(const Error&)> on_no_gpu_;
-  Worker worker_;
+  Workers worker_;
 };
 
 }  // namespace gpuwhy::run

@@ -37,7 +37,8 @@ CounterSample pace_of(const CounterSample& sample) {
 }  // namespace
 
 void Sampling::start(const std::string& cupti_path) {
-  worker_.start([this, cupti_path] {
+  if (std::exchange(started_, true)) return;
+  worker_.spawn([this, cupti_path](Workers::Link& /*link*/) {
     try {
       CounterSampler sampler(cupti_path);
       sample_until_stopped(sampler);
@@ -51,7 +52,7 @@ void Sampling::start(const std::string& cupti_path) {
 }
 
 void Sampling::stop(bool had_window) {
-  if (had_window && worker_.started() && !tried_ && !given_up_) {
+  if (had_window && started_ && !tried_ && !given_up_) {
     writer_.note(
         "counters were not sampled: the GPU was not busy for long enough in a window; it takes about a second");
   }
@@ -67,7 +68,7 @@ void Sampling::set_window(bool open) {
 }
 
 void Sampling::sample_until_stopped(CounterSampler& sampler) {
-  for (Nanoseconds pause = 0; worker_.sleep(pause);) {
+  for (Nanoseconds pause = 0; worker_.link().sleep(pause);) {
     if (window_open_) {
       pause = sample_window(sampler);
       continue;
@@ -118,7 +119,7 @@ void Sampling::sample_untraced(CounterSampler& sampler, Nanoseconds step) {
   const std::vector<GpuTable::Entry> gpus = candidates();
   for (const GpuTable::Entry& gpu : gpus) {
     for (std::size_t i = 0; i < std::max<std::size_t>(kBursts / gpus.size(), 1); ++i) {
-      if (!tallies_[gpu.number].sampled || window_open_ || !worker_.sleep(0)) break;
+      if (!tallies_[gpu.number].sampled || window_open_ || !worker_.link().sleep(0)) break;
       if (!record_burst(sampler, gpu, interval, true)) break;
     }
   }
@@ -129,7 +130,7 @@ bool Sampling::record_burst(CounterSampler& sampler, const GpuTable::Entry& gpu,
   tried_ = true;
   CounterBurst burst;
   try {
-    burst = sampler.sample(gpu.info.uuid, interval, [this](Nanoseconds time) { worker_.sleep(time); });
+    burst = sampler.sample(gpu.info.uuid, interval, [this](Nanoseconds time) { worker_.link().sleep(time); });
   } catch (const CountersUnavailable& refusal) {
     tally.failures += refusal.busy() ? 0 : 1;
     const bool maybe_partly = tally.sampled || refusal.busy();

@@ -6,7 +6,7 @@
 
 #include "capture/nvidia/cupti/counter_sampler.hpp"
 #include "capture/run/gpu_table.hpp"
-#include "capture/run/worker.hpp"
+#include "capture/workers.hpp"
 
 namespace gpuwhy::run {
 
@@ -43,6 +43,7 @@ class Sampling {
   record::Writer& writer_;
   GpuTable& gpus_;
   const bool thrifty_;
+  bool started_ = false;
   std::atomic<bool> window_open_ = false;
   std::atomic<bool> window_is_new_ = false;
   std::atomic<bool> satisfied_ = false;
@@ -57,7 +58,7 @@ class Sampling {
   Nanoseconds last_burst_ = 0;
   std::minstd_rand random_;
 
-  Worker worker_;
+  Workers worker_;
 };
 
 }  // namespace gpuwhy::run

@@ -24,7 +24,8 @@ class Session {
   // Returns when the program has ended and the recording is complete. Once there is a GPU, it replaces a spared one.
   void record();
   bool found_gpu() const { return !gpus_.empty(); }
-  // Waits for the program, then ends this process as the program ended.
+  // Waits for the program, then ends this process as the program ended. A session that recorded must end this way,
+  // since a thread that is stuck in the driver still refers to it.
   [[noreturn]] void exit_as_program() { child_.exit_alike(); }
 
  private:

@@ -1,4 +1,4 @@
-#include "capture/live/workers.hpp"
+#include "capture/workers.hpp"
 
 #include <chrono>
 #include <thread>
@@ -7,9 +7,11 @@
 
 namespace gpuwhy {
 
-bool Workers::Link::sleep_until(Nanoseconds time) {
+bool Workers::Link::sleep_until(Nanoseconds time) { return sleep(time - steady_time()); }
+
+bool Workers::Link::sleep(Nanoseconds duration) {
   std::unique_lock lock(mutex_);
-  return !changed_.wait_for(lock, std::chrono::nanoseconds(time - steady_time()), [this] { return stopping_; });
+  return !changed_.wait_for(lock, std::chrono::nanoseconds(duration), [this] { return stopping_; });
 }
 
 void Workers::Link::deliver(const std::function<void()>& action) {
@@ -17,11 +19,11 @@ void Workers::Link::deliver(const std::function<void()>& action) {
   if (!stopping_) action();
 }
 
-Workers::~Workers() {
+bool Workers::stop(Nanoseconds patience) {
   std::unique_lock lock(link_->mutex_);
   link_->stopping_ = true;
   link_->changed_.notify_all();
-  link_->changed_.wait_for(lock, std::chrono::seconds(1), [this] { return link_->running_ == 0; });
+  return link_->changed_.wait_for(lock, std::chrono::nanoseconds(patience), [this] { return link_->running_ == 0; });
 }
 
 void Workers::spawn(std::function<void(Link&)> job) {

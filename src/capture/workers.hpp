@@ -10,13 +10,14 @@
 namespace gpuwhy {
 
 // Threads that may get stuck for good in a driver or a socket, and so cannot be joined. A job must own what it uses,
-// and reach anything else only through `deliver`.
+// and reach anything else only through `deliver`, unless that lasts until the process ends.
 class Workers {
  public:
   class Link {
    public:
     // False once the workers are being stopped. The time is on the steady clock.
     bool sleep_until(Nanoseconds time);
+    bool sleep(Nanoseconds duration);
     // Runs `action` unless the workers are being stopped. Actions never overlap.
     void deliver(const std::function<void()>& action);
 
@@ -29,11 +30,15 @@ class Workers {
   };
 
   Workers() = default;
-  ~Workers();  // waits a moment for the jobs to end, then abandons them
+  ~Workers() { stop(kSecond); }  // then abandons those that still run
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
+  // `job` must not throw.
   void spawn(std::function<void(Link&)> job);
+  // False if a job is still running after `patience`.
+  bool stop(Nanoseconds patience);
+  Link& link() { return *link_; }
 
  private:
   std::shared_ptr<Link> link_ = std::make_shared<Link>();
