@@ -8,11 +8,14 @@
 #include "analysis/compare/layer_baseline.hpp"
 #include "analysis/compare/profile_notes.hpp"
 #include "analysis/findings/claims.hpp"
+#include "analysis/findings/telemetry/rules.hpp"
 #include "analysis/job/evidence.hpp"
+#include "analysis/job/gpu_label.hpp"
 #include "analysis/job/job.hpp"
 #include "analysis/job/lending.hpp"
 #include "analysis/job/ranks.hpp"
-#include "analysis/load/use.hpp"
+#include "analysis/load/assess_use.hpp"
+#include "analysis/load/bill.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {
@@ -92,6 +95,18 @@ void join_views(std::vector<Place>& places, std::vector<Account>& accounts, cons
   }
 }
 
+std::vector<Rental> rentals_of(std::span<const GpuReport> gpus) {
+  std::vector<Rental> rentals;
+  for (const GpuReport& gpu : gpus) {
+    if (gpu.busy_share()) {
+      rentals.push_back({true, gpu.timeline->window_ns, gpu.busy_share()});
+    } else if (gpu.use) {
+      rentals.push_back(rental_of(*gpu.use));
+    }
+  }
+  return rentals;
+}
+
 }  // namespace
 
 Report analyze(std::span<const Recording> recordings, const AnalysisOptions& options) {
@@ -114,6 +129,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   const Ranks ranks = compare_ranks(accounts);
   report.straggler = ranks.straggler;
 
+  std::vector<WatchedGpu> watched;
   for (std::size_t i = 0; i < accounts.size(); ++i) {
     const KernelTable table = kernel_table_of(accounts[i]);
     GpuReport& gpu = report.gpus.emplace_back(report_on(accounts[i], table));
@@ -124,6 +140,8 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
     if (options.keep_slices) gpu.readings = recordings[gpu.telemetry_recording].gpus[gpu.telemetry_gpu].telemetry;
     if (options.layer_baseline && gpu.ledger)
       gpu.beside_layer = compare_with_layers(*options.layer_baseline, accounts[i], gpu);
+    watched.push_back({accounts[i].timeline.gpu().device, recordings[gpu.telemetry_recording].gpus[gpu.telemetry_gpu],
+                       gpu.peaks.spec, gpu.recording});
     // Ranks move in step, so a fix that only one of them needs would not speed up the job, unless it is the straggler.
     if (ranks.typical && ranks.typical != i) continue;
     Diagnosis diagnosis = diagnose(accounts[i], table);
@@ -133,7 +151,14 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   }
 
   if (!ranks.typical) warn_of_separate_runs(report);
-  add_use(report, recordings, options);
+  UseReport use =
+      assess_use(watched, recordings, options.limits, [&](std::size_t gpu) { return gpu_label(report, gpu); });
+  for (std::size_t i = 0; i < report.gpus.size(); ++i) report.gpus[i].use = std::move(use.gpus[i]);
+  report.hosts = std::move(use.hosts);
+  report.errors = std::move(use.errors);
+  report.warnings.append(use.warnings);
+  add_use_findings(report, recordings);
+  if (options.price_per_hour) report.cost = bill_of(rentals_of(report.gpus), *options.price_per_hour);
 
   std::stable_sort(report.findings.begin(), report.findings.end(), [](const Finding& a, const Finding& b) {
     return std::pair(!a.maybe_profiler, a.saving.share) > std::pair(!b.maybe_profiler, b.saving.share);

@@ -43,10 +43,17 @@ struct DeviceSpec {
   double memory_gb = 0;
   double cache_mb = 0;  // last level
   double power_limit_watts = 0;
+  double slowdown_c = 0;  // typical, as single boards differ by a few degrees; on AMD, of the hot spot
+  double legacy_mma = 1;  // the FLOPs per active cycle of tensor kernels for older chips, as a share of the usual
   std::string_view source;
 
   std::optional<double> peak_tflops(Precision precision) const;
+  // Of one SM, in a cycle in which that precision's pipe is active.
+  std::optional<double> flops_per_cycle(Precision precision) const;
 };
+
+// What an idle card typically draws, as a share of its power limit.
+double idle_power_share(Vendor vendor);
 
 std::span<const DeviceSpec> device_table();
 

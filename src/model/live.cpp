@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -12,32 +13,28 @@ bool keeps_latest(Metric metric) {
          metric == Metric::thermal_throttled_seconds || metric == Metric::uncorrected_memory_errors;
 }
 
-std::uint32_t usual_reasons(const std::vector<Reading>& readings, int known) {
-  std::uint32_t reasons = 0;
-  for (std::uint32_t bit = 1; bit <= throttle::kPowerBrake; bit <<= 1) {
-    const auto held = [bit](const Reading& reading) { return reading.throttled_by(bit); };
-    if (2 * std::count_if(readings.begin(), readings.end(), held) > known) reasons |= bit;
-  }
-  return reasons;
-}
-
 }  // namespace
 
 Reading average(const std::vector<Reading>& readings) {
+  const auto mean_of = [&](Metric metric, const auto& value) {
+    WeightedMean mean;
+    for (const Reading& reading : readings)
+      mean.add(reading[metric] ? std::optional<double>(value(reading)) : std::nullopt);
+    return mean.value();
+  };
   Reading mean;
   if (!readings.empty()) mean.time = readings.back().time;
   for (std::size_t i = 0; i < kMetricCount; ++i) {
     const auto metric = static_cast<Metric>(i);
-    double sum = 0;
-    int known = 0;
-    for (const Reading& reading : readings) {
-      if (!reading[metric]) continue;
-      mean[metric] = reading[metric];
-      sum += *reading[metric];
-      ++known;
-    }
-    if (known == 0 || keeps_latest(metric)) continue;
-    mean[metric] = metric == Metric::throttle_reasons ? usual_reasons(readings, known) : sum / known;
+    const auto latest = std::find_if(readings.rbegin(), readings.rend(), [&](const Reading& r) { return r[metric]; });
+    if (latest == readings.rend()) continue;
+    mean[metric] =
+        keeps_latest(metric) ? (*latest)[metric] : mean_of(metric, [&](const Reading& r) { return r[metric]; });
+  }
+  if (std::optional<double>& reasons = mean[Metric::throttle_reasons]) {
+    reasons = throttle::usual([&](std::uint32_t reason) {
+      return mean_of(Metric::throttle_reasons, [&](const Reading& r) { return r.throttled_by(reason); });
+    });
   }
   return mean;
 }

@@ -61,6 +61,13 @@ inline constexpr std::uint32_t kPowerBrake = 0x80;
 inline constexpr std::uint32_t kThermal = kSoftwareThermal | kHardwareThermal;
 // What a well-cooled, well-powered card never shows. The power cap is not among them: a large matmul runs into it.
 inline constexpr std::uint32_t kFaults = kThermal | kHardwareSlowdown | kPowerBrake;
+
+// A mask has no mean, so over a stretch of time it is the reasons that held for most of it.
+std::uint32_t usual(const auto& share_of) {
+  std::uint32_t reasons = 0;
+  for (std::uint32_t bit = 1; bit <= kPowerBrake; bit <<= 1) reasons |= share_of(bit) > 0.5 ? bit : 0;
+  return reasons;
+}
 }  // namespace throttle
 
 struct Reading {

@@ -104,21 +104,19 @@ double TelemetrySeries::weigh(const Reading& reading) {
 
 double TelemetrySeries::accumulate(const Reading& reading) {
   const double weight = weigh(reading);
-  sums_.weight += weight;
-  if (is_silent(reading)) sums_.silent_weight += weight;
+  sums_.silence.add(is_silent(reading), weight);
 #pragma GCC unroll 64  // each metric is always there or never, which its own branch predicts
   for (std::size_t i = 0; i < kMetricCount; ++i) {
     if (!reading.values[i] || !std::isfinite(*reading.values[i])) continue;
     const double value = *reading.values[i];
     MetricSums& sums = sums_.metrics[i];
-    if (sums.weight == 0) {
+    if (sums.mean.weight == 0) {
       sums.min = sums.max = value;
     } else if (is_cumulative(static_cast<Metric>(i)) && value >= sums.last && sums.last_break == sums_.breaks()) {
       sums.rise += value - sums.last;
       sums.rise_seconds += sums_.seconds - sums.last_seen;
     }
-    sums.weight += weight;
-    sums.weighted += weight * value;
+    sums.mean.add(value, weight);
     sums.min = std::min(sums.min, value);
     sums.max = std::max(sums.max, value);
     sums.last = value;
@@ -174,13 +172,22 @@ void TelemetrySeries::limit_track(std::size_t readings) {
 
 const TelemetrySeries::MetricSums* TelemetrySeries::known(Metric metric) const {
   const MetricSums& sums = sums_.metrics[static_cast<std::size_t>(metric)];
-  return sums.weight > 0 ? &sums : nullptr;
+  return sums.mean.weight > 0 ? &sums : nullptr;
 }
 
 std::optional<double> TelemetrySeries::mean(Metric metric) const {
   const MetricSums* sums = known(metric);
   // Rounding must not lift a steady 100% over 100%.
-  return sums ? std::optional(std::clamp(sums->weighted / sums->weight, sums->min, sums->max)) : std::nullopt;
+  return sums ? std::optional(std::clamp(*sums->mean.value(), sums->min, sums->max)) : std::nullopt;
+}
+
+Reading TelemetrySeries::mean() const {
+  Reading result;
+  for (std::size_t i = 0; i < kMetricCount; ++i) result.values[i] = mean(static_cast<Metric>(i));
+  if (std::optional<double>& reasons = result[Metric::throttle_reasons]) {
+    reasons = throttle::usual([this](std::uint32_t reason) { return throttled_share(reason); });
+  }
+  return result;
 }
 
 std::optional<double> TelemetrySeries::min(Metric metric) const {
@@ -215,7 +222,7 @@ std::optional<double> TelemetrySeries::throttled_share(std::uint32_t reasons) co
   for (std::uint32_t mask = 1; mask < sums_.throttle_weight.size(); ++mask) {
     if ((mask & reasons) != 0) weight += sums_.throttle_weight[mask];
   }
-  return std::min(weight / sums->weight, 1.0);
+  return std::min(weight / sums->mean.weight, 1.0);
 }
 
 std::optional<Nanoseconds> TelemetrySeries::duration() const {

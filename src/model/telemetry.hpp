@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/reading.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 
@@ -42,6 +43,7 @@ class TelemetrySeries {
   void limit_track(std::size_t readings);  // for inputs with very many GPUs
 
   std::optional<double> mean(Metric metric) const;  // over the time in which it was known
+  Reading mean() const;  // of every metric; a throttle reason counts if it held for most of the time
   std::optional<double> min(Metric metric) const;
   std::optional<double> max(Metric metric) const;
   std::optional<double> last(Metric metric) const;
@@ -49,7 +51,7 @@ class TelemetrySeries {
   std::optional<double> rate(Metric metric) const;
   std::optional<double> rise(Metric metric) const;  // how much it grew in all, likewise
   // The share of time in which the GPU told neither its utilization, its power nor its temperature.
-  double silent_share() const { return sums_.weight > 0 ? sums_.silent_weight / sums_.weight : 0; }
+  double silent_share() const { return sums_.silence.value().value_or(0); }
   // The share of time with any of the `throttle` bits in `reasons`.
   std::optional<double> throttled_share(std::uint32_t reasons) const;
 
@@ -63,7 +65,7 @@ class TelemetrySeries {
 
  private:
   struct MetricSums {
-    double weight = 0, weighted = 0;
+    WeightedMean mean;
     double min = 0, max = 0, last = 0;
     double last_seen = 0;  // Sums::seconds and Sums::breaks() when `last` was read
     std::int64_t last_break = 0;
@@ -73,7 +75,7 @@ class TelemetrySeries {
     std::array<MetricSums, kMetricCount> metrics;
     std::array<double, 256> throttle_weight{};  // by the low byte of the mask
     double seconds = 0;
-    double weight = 0, silent_weight = 0;
+    WeightedMean silence;
     std::int64_t pauses = 0, jumps = 0;
     bool newest_first = false, just_jumped = false;
     std::optional<Nanoseconds> previous_time;
@@ -102,6 +104,14 @@ class TelemetrySeries {
   std::int64_t in_last_ = 1;  // readings that the last entry stands for so far
   std::uint64_t random_ = 1;
 };
+
+// The mean over time of what `of` makes of each reading. A bool gives the share of time in which it holds.
+template <typename Of>
+std::optional<double> mean_over(const TelemetrySeries& series, const Of& of) {
+  WeightedMean mean;
+  for (std::size_t i = 0; i < series.track().size(); ++i) mean.add(of(series.track()[i]), series.weights()[i]);
+  return mean.value();
+}
 
 // What a log says is wrong with a board, apart from Xids and counts of memory errors.
 struct GpuFaults {

@@ -11,6 +11,7 @@ import pytest
 from fleet_history import A100, DCGM_4_9_NAMES, DCGM_LOADS, H100, dcgm_gpu, own_gpu
 from harness import SHARED, gpuwhy, gpuwhy_json, shared
 from live import Metrics, fetch
+from load_grid import GRID, NAMES, served
 from prometheus import Prometheus, backfill
 from pytest import approx
 
@@ -228,6 +229,19 @@ def test_dcgm_time_slices_and_mig_instances_count_as_their_share(url):
 
 def test_dcgm_sm_activity_beats_power_and_a_sentinel_is_unknown(url):
     assert nonzero(fleet(url, "sm")["gpu_hours"]) == approx({"falsely_busy": 2, "low_tensor": 2, "unmeasured": 2})
+
+
+def test_the_queries_judge_a_grid_of_readings_as_serve_does(tmp_path):
+    series = [
+        one
+        for gpu, reading in enumerate(GRID)
+        for one in dcgm_gpu(dcgm("grid", gpu, hpc_job=gpu), reading, names=NAMES)
+    ]
+    backfill(tmp_path, series, END - 120, END)
+    with Prometheus(tmp_path) as prometheus:
+        rows = fleet(prometheus.url, "grid", since="1m")["rows"]
+    queried = {row["name"]: list(nonzero(row["gpu_hours"])) for row in rows}
+    assert queried == {f"slurm/{gpu}": [usage] for gpu, (_, usage) in enumerate(served(tmp_path, GRID))}
 
 
 @pytest.mark.parametrize(("name", "gpus"), SCRAPES.items())

@@ -73,6 +73,7 @@ def test_counters_give_each_verdict(tmp_path):
         ("throttled", MATMUL | {"sm_mhz": 700}),
         ("shared", MATMUL | {"processes": "11:1000:50,12:1000:45"}),
         ("healthy", MATMUL | {"processes": "11:1000:95,12:1000:0"}),
+        ("healthy", {"decoder_util": 90}),
         ("healthy", MATMUL),
     ]
     gpus = once(node(tmp_path, *(settings for _, settings in cases)))
@@ -129,7 +130,7 @@ def test_a_trace_of_tensor_work_does_not_hide_that_it_ended(tmp_path):
     fp32 = BUSY | {"FP32_UTIL": 77}
     driver = replaying(tmp_path, {}, fp32 | {"ANY_TENSOR_UTIL": 18}, fp32)
     verdicts = [gpus[0]["verdict"] for gpus in rounds("--count", 2, *FAST, env=driver.env)]
-    assert verdicts == ["inefficient", "no_tensor_cores"]
+    assert verdicts == ["healthy", "no_tensor_cores"]
 
 
 def test_mig_instances_are_judged_one_by_one(tmp_path):

@@ -199,6 +199,9 @@ FAKE(nvmlDeviceGetUtilizationRates, nvmlDevice_t gpu, nvmlUtilization_t* to) {
   get(gpu, "mem_util", &to->memory);
   return get(gpu, "util", &to->gpu);
 }
+FAKE(nvmlDeviceGetDecoderUtilization, nvmlDevice_t gpu, unsigned* to, unsigned* /*period_us*/) {
+  return get(gpu, "decoder_util", to);
+}
 FAKE(nvmlDeviceGetPowerUsage, nvmlDevice_t gpu, unsigned* to) { return get(gpu, "power_mw", to); }
 FAKE(nvmlDeviceGetEnforcedPowerLimit, nvmlDevice_t gpu, unsigned* to) { return get(gpu, "power_limit_mw", to); }
 FAKE(nvmlDeviceGetTotalEnergyConsumption, nvmlDevice_t gpu, unsigned long long* to) {

@@ -6,9 +6,8 @@ void gpuwhy::fuzz::run(std::string_view bytes) {
   const ImportOptions options;
   Input input("fuzz", "", open_memory(bytes), options);
   if (!kKernelLog.detect(input.head())) return;
-  Report report;
-  add_errors(report, kKernelLog.read(input));
-  for (const XidError& error : report.errors) {
+  const XidErrors found = find_xid_errors(kKernelLog.read(input), {}, {});
+  for (const XidError& error : found.errors) {
     require(error.code > 0 && !error.gpu.empty() && !error.incidents.empty(),
             "an error has a code, a GPU and an incident");
   }

@@ -16,15 +16,6 @@ constexpr double kLeastUnnamedMath = 0.30;
 constexpr double kLeastSoleMath = 0.10;
 constexpr double kLeastFp64Activity = 0.05;
 constexpr double kShareWorthAWarning = 0.02;
-constexpr int kHopper = 90;
-
-// FLOPs per SM in a cycle in which the pipe is active. Every such figure is a power of two, and rounding to it undoes
-// the datasheets' use of different clocks for different pipes.
-std::optional<double> flops_per_cycle(const DeviceSpec& spec, Precision precision) {
-  const auto peak = spec.peak_tflops(precision);
-  if (!peak) return std::nullopt;
-  return std::exp2(std::round(std::log2(*peak * 1e6 / (spec.sms * spec.clock_mhz))));
-}
 
 bool on_tensor_cores(const KernelClass& kernel, const KernelCounters& counters) {
   if (!counters.tensor_active) return false;
@@ -69,12 +60,12 @@ void derive_flops(const MeasuredKind& kind, const KernelClass& kernel, Precision
   // AMD's profilers can count matrix FLOPs by precision, so there a missing count is asked for instead of guessed.
   if (tensor && !kernel.precision && spec.vendor == Vendor::amd) return;
   const Precision precision = tensor ? kernel.precision.value_or(usual) : fp64 ? Precision::fp64 : Precision::fp32;
-  const auto per_cycle = flops_per_cycle(spec, precision);
+  const auto per_cycle = spec.flops_per_cycle(precision);
   if (!per_cycle) return;
 
   double active = tensor ? *counters.tensor_active : fp64 ? *counters.fp64_active : *counters.fma_active;
   if (!tensor) active *= counters.active_lanes.value_or(1);
-  if (kernel.half_rate_mma && spec.vendor == Vendor::nvidia && spec.compute == kHopper) active /= 2;
+  if (kernel.half_rate_mma) active *= spec.legacy_mma;
   const double cycles = *counters.clock_mhz * *kind.call_ns / 1e3;
   counters.flops = active * cycles * peaks.sms.value_or(spec.sms) * *per_cycle;
   counters.precision = precision;

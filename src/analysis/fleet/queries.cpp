@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "analysis/load/holdings.hpp"
-#include "analysis/load/saturation.hpp"
+#include "analysis/load/load_words.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/dcgm_fields.hpp"
 #include "model/prometheus.hpp"
 
 namespace gpuwhy {
@@ -16,30 +17,28 @@ constexpr std::int64_t kHour = 3600;
 constexpr std::int64_t kDay = 86400;
 constexpr std::int64_t kGpuSecondsPerQuery = 2000 * kDay;
 constexpr std::int64_t kGpuStepsPerWindow = 100'000;
-constexpr double kMebibyte = 1024 * 1024;
 
-// dcgm-exporter 4.9 renamed its metrics and changed some units. A value over `most` is a "no value" sentinel.
+using dcgm::Field;
+constexpr const Field& kUtilization = dcgm::field(Metric::gpu_util);
+constexpr const Field& kEngine = dcgm::field(Metric::engine_active);
+constexpr const Field& kSm = dcgm::field(Metric::sm_active);
+constexpr const Field& kTensor = dcgm::field(Metric::tensor_active);
+
+// A value over `most` is a "no value" sentinel.
 struct Spelling {
-  const char* name;
+  std::string name;
   double divisor = 1;
   double most = 1;
 };
-using Field = std::initializer_list<Spelling>;
 
-// The 4.9 name has also been seen as an alias of the old field, in percent.
-constexpr Field kUtilization{
-    {"DCGM_FI_DEV_GPU_UTIL", 100, 100}, {"DCGM_FI_DEV_GPU_UTIL_RATIO"}, {"DCGM_FI_DEV_GPU_UTIL_RATIO", 100, 100}};
-constexpr Field kEngine{{"DCGM_FI_PROF_GR_ENGINE_ACTIVE"}, {"DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO"}};
-constexpr Field kSm{{"DCGM_FI_PROF_SM_ACTIVE"}, {"DCGM_FI_PROF_SM_UTIL_RATIO"}};
-constexpr Field kTensor{{"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", 1, 2}, {"DCGM_FI_PROF_TENSOR_UTIL_RATIO", 1, 2}};
-constexpr Field kMemoryTraffic{{"DCGM_FI_PROF_DRAM_ACTIVE"},
-                               {"DCGM_FI_PROF_DRAM_UTIL_RATIO"},
-                               {"DCGM_FI_DEV_MEM_COPY_UTIL", 100, 100},
-                               {"DCGM_FI_DEV_MEMORY_UTIL_RATIO"}};
-constexpr Field kMebibytesUsed{{"DCGM_FI_DEV_FB_USED", 1, 1e7}, {"DCGM_FI_DEV_FB_USED_BYTES", kMebibyte, 1e13}};
-constexpr Field kWatts{{"DCGM_FI_DEV_POWER_USAGE", 1, 1e4}, {"DCGM_FI_DEV_BOARD_POWER_WATTS", 1, 1e4}};
-constexpr Field kXid{{"DCGM_FI_DEV_XID_ERRORS", 1, 1e4}, {"DCGM_FI_DEV_XID_ERROR", 1, 1e4}};
-constexpr Field kRemapFailure{{"DCGM_FI_DEV_ROW_REMAP_FAILURE"}, {"DCGM_FI_DEV_ROW_REMAP_FAILED"}};
+std::vector<Spelling> spellings_of(const Field& field) {
+  const dcgm::Unit& unit = field.unit;
+  const std::string renamed = fmt::format("{}{}", field.renamed.empty() ? field.name : field.renamed, unit.suffix);
+  std::vector<Spelling> all{{std::string(field.name), unit.scale, unit.most}, {renamed, 1, unit.most / unit.scale}};
+  // The 4.9 name has also been seen as an alias of the old field, in percent.
+  if (field.metric == Metric::gpu_util) all.push_back({renamed, unit.scale, unit.most});
+  return all;
+}
 
 // The labels that tell GPUs and MIG instances apart. Exporters of one fleet may spell the first either way.
 constexpr std::string_view kPart = "UUID, uuid, GPU_I_ID";
@@ -73,9 +72,9 @@ class DcgmQuery {
  public:
   explicit DcgmQuery(const Inventory& inventory) : inventory_(inventory) {}
 
-  std::string field(Field spellings, const std::string& matcher = "", Values values = Values::checked) const {
+  std::string field(const Field& wanted, const std::string& matcher = "", Values values = Values::checked) const {
     std::vector<std::string> present;
-    for (const Spelling& spelling : spellings) {
+    for (const Spelling& spelling : spellings_of(wanted)) {
       if (!inventory_.dcgm_metrics.contains(spelling.name)) continue;
       std::string series = inventory_.select(spelling.name, matcher);
       if (values == Values::checked) series = where(series, "<=", spelling.most);
@@ -101,8 +100,11 @@ class DcgmQuery {
     return fmt::format("({} {} on ({}) {})", left, operation, kPart, right);
   }
 
+  // The engine counter covers the same interval as the other counters, but some drivers leave it at 0.
   std::string busy(Values values = Values::checked) const {
-    std::string series = any_of({field(kUtilization, "", values), field(kEngine, "", values)});
+    const std::string engine = field(kEngine, "", values);
+    std::string series =
+        any_of({values == Values::checked ? where(engine, ">", 0) : "", field(kUtilization, "", values), engine});
     const std::string instances = field(kEngine, R"(GPU_I_ID!="")", values);
     if (inventory_.dcgm_mig && !instances.empty()) {  // old exporters list the board beside its instances
       series = fmt::format("(({0} unless on (UUID, uuid) {1}) or {1})", series, instances);
@@ -114,25 +116,33 @@ class DcgmQuery {
   }
 
   // A MIG instance's power is its board's, and an unknown model has no known limit: neither is judged by power.
-  std::string near_idle_power() const {
+  std::string power_scale() const {
     std::vector<std::string> models;
     for (const std::string& model : inventory_.dcgm_models) {
-      const Limits limits = limits_for(Reading(), identify_device({.name = model}));
+      const Limits limits = limits_for(Reading(), identify_device({.name = model}), Vendor::nvidia);
       if (!limits.power_watts || !limits.idle_watts) continue;
-      const double watts = *limits.idle_watts + kFalselyBusyBelow * (*limits.power_watts - *limits.idle_watts);
-      models.push_back(where(field(kWatts, R"(GPU_I_ID="",modelName=)" + prometheus_string(model)), "<", watts));
+      const std::string watts =
+          field(dcgm::field(Metric::power_watts), R"(GPU_I_ID="",modelName=)" + prometheus_string(model));
+      models.push_back(where(where(watts, "-", *limits.idle_watts), "/", *limits.power_watts - *limits.idle_watts));
     }
     return any_of(models);
   }
 
+  std::string video(double least) const {
+    return any_of({where(field(dcgm::field(Metric::encoder_util)), ">=", least),
+                   where(field(dcgm::field(Metric::decoder_util)), ">=", least)});
+  }
+
+  // As in judge.cpp: by SM activity, or else by power with every unit quiet.
   std::string falsely_busy() const {
-    const std::string working = where(highest(busy()), ">=", kStarvedBelow);
-    const std::string sm = field(kSm);
-    const std::string measured =
-        sm.empty() ? "" : fmt::format("({} * {} > {})", working, kFalselyBusyBelow, highest(sm));
-    const std::string evidence_of_work = any_of(
-        {sm, where(field(kTensor), ">=", kFalselyBusyBelow), where(field(kMemoryTraffic), ">=", kFalselyBusyBelow)});
-    return any_of({measured, combine(combine(near_idle_power(), "and", working), "unless", evidence_of_work)});
+    const std::string power = power_scale();
+    const std::string loudest =
+        highest(any_of({labelled(power, "of", "power"), labelled(field(kTensor), "of", "tensor"),
+                        labelled(field(dcgm::field(Metric::dram_active)), "of", "dram"),
+                        labelled(field(dcgm::field(Metric::memory_util)), "of", "controller")}));
+    const std::string fill = any_of({highest(field(kSm)), combine(loudest, "and", power)});
+    if (fill.empty()) return "";
+    return fmt::format("({} * {} > {})", where(highest(busy()), ">=", kFalselyBusyFrom), kFalselyBusyBelow, fill);
   }
 
   // A GPU that has several series, for its pods or from two scrapes, is as busy as the busiest of them.
@@ -143,11 +153,11 @@ class DcgmQuery {
   // The first that applies.
   std::string states() const {
     const auto state = [](Usage usage, const std::string& series) { return labelled(series, "state", id_of(usage)); };
-    const std::string idle = where(highest(busy()), "<", kIdleBelow);
-    const std::string occupied = where(field(kMebibytesUsed), ">", kOccupiedBytes / kMebibyte);
+    const std::string idle = combine(where(highest(busy()), "<", kIdleBelow), "unless", video(kIdleBelow));
+    const std::string occupied = where(field(dcgm::field(Metric::memory_used_bytes)), ">", kOccupiedBytes);
     return any_of(
         {state(Usage::idle, combine(idle, "and", occupied)), labelled(idle, "state", kEmptyState),
-         state(Usage::falsely_busy, falsely_busy()),
+         state(Usage::active, video(kFullShare)), state(Usage::falsely_busy, falsely_busy()),
          state(Usage::low_tensor, where(highest(field(kTensor, "", Values::unchecked)), "<", kLowTensorBelow)),
          state(Usage::active, field(kTensor)), state(Usage::unmeasured, busy())},
         fmt::format(" or on ({}) ", kPart));
@@ -170,15 +180,15 @@ std::vector<std::string> own_problems(const Inventory& inventory, const FleetSli
 }
 
 std::vector<std::string> dcgm_problems(const Inventory& inventory, const FleetSlice& slice) {
-  const DcgmQuery dcgm(inventory);
-  const auto ever = [&](std::string_view problem, Field field) -> std::string {
-    const std::string raised = where(dcgm.field(field), ">", 0);
+  const DcgmQuery query(inventory);
+  const auto ever = [&](std::string_view problem, const Field& field) -> std::string {
+    const std::string raised = where(query.field(field), ">", 0);
     if (raised.empty()) return "";
     const std::string by_value =
         fmt::format(R"(count_values by (UUID, uuid, gpu, Hostname, hostname, modelName) ("xid", {}))", raised);
     return labelled(fmt::format("max_over_time({})", over_steps(by_value, slice, slice.step)), "problem", problem);
   };
-  return {ever("xid", kXid), ever("remap", kRemapFailure)};
+  return {ever("xid", dcgm::kXid), ever("remap", dcgm::kRemapFailure)};
 }
 
 // Every step costs the server about as much for each GPU, and in a large fleet the errors of coarse ones average out.
@@ -217,8 +227,8 @@ std::string Inventory::select(const std::string& metric, const std::string& more
 
 std::string dcgm_activity_selector(const Inventory& inventory) {
   std::vector<std::string> names;
-  for (const Field field : {kUtilization, kEngine}) {
-    for (const Spelling& spelling : field) names.emplace_back(spelling.name);
+  for (const Field& field : {kUtilization, kEngine}) {
+    for (const Spelling& spelling : spellings_of(field)) names.emplace_back(spelling.name);
   }
   return inventory.select("", "__name__=~" + prometheus_string(join(names, "|")));
 }

@@ -9,6 +9,7 @@
 
 #include "analysis/fleet/prices.hpp"
 #include "analysis/load/holdings.hpp"
+#include "analysis/load/load_words.hpp"
 #include "model/prometheus.hpp"
 #include "model/warning.hpp"
 

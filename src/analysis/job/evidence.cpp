@@ -1,6 +1,7 @@
 #include "analysis/job/evidence.hpp"
 
-#include "analysis/load/use.hpp"
+#include <algorithm>
+
 #include "base/text.hpp"
 
 namespace gpuwhy {
@@ -66,7 +67,43 @@ std::string advice_for(const Sources& sources) {
   return sources.counters ? "" : counters;
 }
 
+template <typename Test>
+bool any_use(const Report& report, const Test& test) {
+  return std::any_of(report.gpus.begin(), report.gpus.end(),
+                     [&](const GpuReport& gpu) { return gpu.use && test(*gpu.use); });
+}
+
+std::string log_evidence(const Report& report) {
+  if (report.hosts.empty()) return "the kernel's log";
+  if (any_use(report, [](const GpuUse& use) { return use.saturation.evidence == Evidence::measured; })) {
+    return "sampled counters of the whole GPU";
+  }
+  const bool inferred = any_use(report, [](const GpuUse& use) { return use.saturation.value.has_value(); });
+  return inferred ? "a log of power and heat" : "a monitoring log";
+}
+
+std::string log_learn_more(const Report& report) {
+  if (report.hosts.empty()) return "To see the load when an error struck, name a monitoring log beside this one";
+  if (any_use(report,
+              [](const GpuUse& use) { return use.mean[Metric::power_watts] && !is_reliable(use.saturation); })) {
+    return "For saturation, name the card with --gpu, or give --power-limit and --max-temp";
+  }
+  if (any_use(report, [](const GpuUse& use) { return !is_reliable(use.saturation); })) {
+    return "For saturation, log power and its limit too. For kernels: gpuwhy run -- COMMAND";
+  }
+  if (any_use(report, [](const GpuUse& use) { return !use.utilization && !use.mig_instances.empty(); })) {
+    return "Under MIG only counters show utilization: dcgmi dmon -e 1001,1002,1004,1005";
+  }
+  return report.gpus.front().device.vendor == Vendor::amd ? "For kernels: rocprofv3 --kernel-trace -- COMMAND"
+                                                          : "For kernels: gpuwhy run -- COMMAND";
+}
+
 }  // namespace
+
+bool only_logs(const Report& report) {
+  return std::all_of(report.gpus.begin(), report.gpus.end(),
+                     [](const GpuReport& gpu) { return !gpu.ledger && gpu.kernels.empty(); });
+}
 
 void describe_evidence(std::span<const Recording> recordings, std::span<const Account> accounts, Report& report) {
   const Sources sources = sources_of(recordings, accounts);

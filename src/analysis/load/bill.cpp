@@ -2,35 +2,12 @@
 
 #include <algorithm>
 
-#include "analysis/load/gpu_use.hpp"
-#include "analysis/load/weighted_mean.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 namespace {
 
 constexpr double kHour = 3600.0 * kSecond;
-
-struct Rental {
-  std::optional<Nanoseconds> time;
-  std::optional<double> busy;
-  std::optional<double> saturation;
-};
-
-// A log beside a timeline shows the same GPUs a second time, so it counts only on its own.
-std::vector<Rental> rentals_of(const Report& report) {
-  std::vector<Rental> traced;
-  std::vector<Rental> logged;
-  for (const GpuReport& gpu : report.gpus) {
-    if (gpu.busy_share()) {
-      traced.push_back({gpu.timeline->window_ns, gpu.busy_share()});
-    } else if (gpu.use) {
-      const Saturation& saturation = gpu.use->saturation;
-      logged.push_back({gpu.use->duration_ns, activity_of(gpu.use->mean),
-                        is_reliable(saturation) ? saturation.value : std::nullopt});
-    }
-  }
-  return traced.empty() ? logged : traced;
-}
 
 std::optional<double> share_without(const std::vector<Rental>& rentals, std::optional<double> Rental::*part,
                                     bool timed) {
@@ -44,8 +21,15 @@ std::optional<double> share_without(const std::vector<Rental>& rentals, std::opt
 
 }  // namespace
 
-std::optional<Bill> bill_of(const Report& report, double price) {
-  const std::vector<Rental> rentals = rentals_of(report);
+Rental rental_of(const GpuUse& use) {
+  return {false, use.duration_ns, use.judgement.busy,
+          is_reliable(use.saturation) ? use.saturation.value : std::nullopt};
+}
+
+std::optional<Bill> bill_of(std::vector<Rental> rentals, double price) {
+  // A log beside a timeline shows the same GPUs a second time, so it counts only on its own.
+  if (std::ranges::any_of(rentals, &Rental::traced))
+    std::erase_if(rentals, [](const Rental& it) { return !it.traced; });
   if (rentals.empty()) return std::nullopt;
   const bool timed = std::all_of(rentals.begin(), rentals.end(), [](const Rental& rental) { return rental.time > 0; });
   Bill cost{.per_hour = price * static_cast<double>(rentals.size())};

@@ -1,6 +1,7 @@
 #include "analysis/load/gpu_tracker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace gpuwhy {
 namespace {
@@ -29,17 +30,10 @@ void fill_from_instances(Reading& board, const std::vector<MigReading>& instance
 }
 
 // Instances run apart, so their mean says nothing about any of them: one busy and one idle is not a starved board.
-Judgement judge_largest_at_work(const std::vector<MigStatus>& instances) {
-  const auto weight = [](const MigStatus& instance) {
-    return std::pair(instance.judgement.verdict != Verdict::idle, instance.now.share);
-  };
-  const auto lighter = [&](const MigStatus& a, const MigStatus& b) { return weight(a) < weight(b); };
-  const MigStatus& largest = *std::max_element(instances.begin(), instances.end(), lighter);
-  Judgement judgement = largest.judgement;
-  if (judgement.verdict != Verdict::idle) {
-    judgement.reason = "in MIG instance " + std::to_string(largest.now.gpu_instance) + ", " + judgement.reason;
-  }
-  return judgement;
+const MigStatus& largest_at_work(const std::vector<MigStatus>& instances) {
+  return *std::ranges::max_element(instances, {}, [](const MigStatus& instance) {
+    return std::pair(instance.judgement.condition != Condition::idle, instance.now.share);
+  });
 }
 
 }  // namespace
@@ -67,10 +61,16 @@ void GpuTracker::add(GpuSample sample, Nanoseconds wall_time) {
   update_mig(sample);
   now.reading = sample.reading;
   recent_.add(sample.reading);
-  now.judgement = judge(recent_.typical(), working_processes(now.processes), spec_);
-  if (!now.mig.empty() && now.judgement.verdict != Verdict::throttled) now.judgement = judge_largest_at_work(now.mig);
+  const Reading typical = recent_.typical();
+  now.judgement = judge(typical, saturation_in(typical), spec_, working_processes(now.processes));
+  now.judged_instance.reset();
+  if (!now.mig.empty() && verdict_of(now.judgement) != LoadVerdict::throttled) {
+    const MigStatus& largest = largest_at_work(now.mig);
+    now.judgement = largest.judgement;
+    if (now.judgement.condition != Condition::idle) now.judged_instance = largest.now.gpu_instance;
+  }
   now.tflops = estimate_tflops(now.reading, spec_);
-  now.saturation = saturation_of(now.reading, limits_for(now.reading, spec_));
+  now.saturation = saturation_in(now.reading);
   add_totals(sample);
   charge_owners(sample);
   remember_history();
@@ -83,6 +83,10 @@ GpuStatus GpuTracker::status(bool silent) const {
   return status;
 }
 
+Saturation GpuTracker::saturation_in(const Reading& reading) const {
+  return saturation_of(reading, limits_for(reading, spec_, status_.gpu.device.vendor));
+}
+
 void GpuTracker::update_mig(GpuSample& sample) {
   std::vector<MigStatus> instances;
   for (MigReading& instance : sample.mig) {
@@ -93,8 +97,8 @@ void GpuTracker::update_mig(GpuSample& sample) {
     const std::vector<MigStatus>& before = status_.now.mig;
     const auto same = [&](const MigStatus& old) { return old.now.uuid == instance.uuid; };
     const auto known = std::find_if(before.begin(), before.end(), same);
-    instances.push_back(
-        {instance, judge(instance.reading, 0, spec_), known != before.end() ? known->totals : Integrals()});
+    instances.push_back({instance, judge(instance.reading, saturation_in(instance.reading), spec_),
+                         known != before.end() ? known->totals : Integrals()});
     instances.back().totals.add(instance.reading, sample.seconds);
   }
   status_.now.mig = std::move(instances);
@@ -121,7 +125,7 @@ void GpuTracker::add_totals(const GpuSample& sample) {
   totals.seconds += sample.seconds;
   totals.readings.add(sample.reading, sample.seconds);
   totals.saturation.add(status_.now.saturation.value, sample.seconds);
-  totals.verdict_seconds[static_cast<std::size_t>(status_.now.judgement.verdict)] += sample.seconds;
+  totals.verdict_seconds[static_cast<std::size_t>(verdict_of(status_.now.judgement))] += sample.seconds;
   for (std::size_t i = 0; i < kThrottleCauses.size(); ++i) {
     if (sample.reading.throttled_by(kThrottleCauses[i].reasons)) totals.throttled_seconds[i] += sample.seconds;
   }
@@ -147,7 +151,7 @@ void GpuTracker::charge_owners(const GpuSample& sample) {
 
 void GpuTracker::charge_part(const GpuSample& sample, const MigReading& part) {
   std::vector<Holding> holdings = holdings_of(sample, part.uuid, part.share);
-  Usage usage = usage_of(part.reading, spec_);
+  Usage usage = usage_of(judge(part.reading, saturation_in(part.reading), spec_));
   if (holdings.empty()) {
     const bool occupied = usage != Usage::idle || part.reading[Metric::processes] > 0.0 ||
                           part.reading[Metric::memory_used_bytes] > kOccupiedBytes;

@@ -16,6 +16,7 @@ class GpuTracker {
   GpuStatus status(bool silent) const;
 
  private:
+  Saturation saturation_in(const Reading& reading) const;
   void update_mig(GpuSample& sample);
   void add_energy(const Reading& reading, double seconds);
   void add_totals(const GpuSample& sample);

@@ -3,21 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/load/weighted_mean.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr double kBusyUtilization = 0.8;
-// Spinning and tiny grids came to at most 0.15 once power had settled, and full kernels to at least 0.6 (H200).
-constexpr double kFalseBusySaturation = 0.3;
 constexpr std::size_t kHistoryLength = 240;
-
-std::optional<double> memory_share_of(const Reading& reading, std::optional<double> total) {
-  if (reading[Metric::memory_total_bytes]) total = reading[Metric::memory_total_bytes];
-  const std::optional<double>& used = reading[Metric::memory_used_bytes];
-  return used && total > 0.0 ? *used / *total : reading[Metric::memory_used_share];
-}
 
 // Each part is clamped to its scale, so it is worked out per reading and then averaged.
 Saturation mean_saturation(const TelemetrySeries& series, const Reading& mean, const Limits& limits) {
@@ -67,41 +58,28 @@ std::vector<Load> history_of(const TelemetrySeries& series, const GpuUse& use) {
   return history;
 }
 
-MigUse use_of(const MigInstance& instance) {
-  const Reading mean = mean_reading(instance.telemetry);
+MigUse use_of(const MigInstance& instance, const DeviceSpec* spec) {
+  const Reading mean = instance.telemetry.mean();
+  const Saturation saturation = saturation_of(mean, {});
   return {instance.id,
           instance.profile,
           instance.workload,
-          {.utilization = utilization_of(mean),
-           .saturation = saturation_of(mean, {}).value,
-           .memory_share = memory_share_of(mean, std::nullopt)}};
+          {.utilization = utilization_of(mean), .saturation = saturation.value, .memory_share = memory_share_of(mean)},
+          judge(mean, saturation, spec)};
 }
 
 }  // namespace
 
-std::string_view name_of(UseState state) {
-  constexpr std::string_view kNames[] = {"unknown",     "idle",    "underused",  "busy",
-                                         "unsaturated", "healthy", "overloaded", "faulty"};
-  return kNames[static_cast<std::size_t>(state)];
-}
-
-std::optional<double> activity_of(const Reading& reading) {
-  const std::optional<double> utilization = utilization_of(reading);
-  if (!utilization) return std::nullopt;
-  return std::max({utilization, reading[Metric::encoder_util], reading[Metric::decoder_util]});
-}
-
 std::optional<bool> is_idle(const Reading& reading) {
-  const std::optional<double> activity = activity_of(reading);
-  return activity ? std::optional(*activity <= kIdleActivity) : std::nullopt;
+  const Judgement judgement = judge(reading, {}, nullptr);
+  return judgement.busy ? std::optional(judgement.condition == Condition::idle) : std::nullopt;
 }
 
 std::optional<bool> is_false_busy(const Reading& reading, const Limits& limits) {
-  const std::optional<double> utilization = utilization_of(reading);
   const Saturation saturation = saturation_of(reading, limits);
   // Without SM activity, quiet tensor cores and memory leave room for FP32 math, which only power would show.
-  if (!utilization || (!reading[Metric::sm_active] && !saturation.power)) return std::nullopt;
-  return *utilization >= kBusyUtilization && saturation.value < kFalseBusySaturation;
+  if (!utilization_of(reading) || (!reading[Metric::sm_active] && !saturation.power)) return std::nullopt;
+  return judge(reading, saturation, nullptr).condition == Condition::falsely_busy;
 }
 
 Load load_of(const Reading& reading, const GpuUse& use) {
@@ -122,25 +100,15 @@ Load mean_load(const std::vector<Load>& loads) {
   return result;
 }
 
-bool is_reliable(const Saturation& saturation) { return saturation.evidence == Evidence::measured || saturation.power; }
-
-UseState state_of(std::optional<double> utilization, const Saturation& saturation) {
-  const std::optional<double> filled = is_reliable(saturation) ? saturation.value : std::nullopt;
-  if (filled > kHealthySaturation) return UseState::healthy;
-  if (!utilization) return filled ? UseState::underused : UseState::unknown;
-  if (*utilization <= kIdleActivity) return UseState::idle;
-  if (*utilization < kBusyUtilization) return UseState::underused;
-  return filled ? UseState::unsaturated : UseState::busy;
-}
-
 GpuUse use_of(const Gpu& gpu, const DeviceSpec* spec, const LimitOptions& options) {
   const TelemetrySeries& series = gpu.telemetry;
-  GpuUse use{.readings = series.count(), .workload = gpu.workload, .mean = mean_reading(series)};
+  GpuUse use{.readings = series.count(), .workload = gpu.workload, .mean = series.mean()};
   use.duration_ns = series.duration();
   use.utilization = utilization_of(use.mean);
   use.limits = limits_for(series, spec, gpu.device.vendor, options);
   use.saturation = mean_saturation(series, use.mean, use.limits);
-  use.state = state_of(activity_of(use.mean), use.saturation);
+  use.judgement = judge(use.mean, use.saturation, spec);
+  use.state = state_of(use.judgement);
   use.idle_share = mean_over(series, is_idle);
   use.false_busy_share = mean_over(series, [&](const Reading& r) { return is_false_busy(r, use.limits); });
   use.power_capped_share =
@@ -153,7 +121,7 @@ GpuUse use_of(const Gpu& gpu, const DeviceSpec* spec, const LimitOptions& option
   }
   use.peak_memory_share = memory_share_of(peak, gpu.device.memory_bytes);
   use.energy_joules = energy_of(series);
-  for (const MigInstance& instance : gpu.mig_instances) use.mig_instances.push_back(use_of(instance));
+  for (const MigInstance& instance : gpu.mig_instances) use.mig_instances.push_back(use_of(instance, spec));
   if (!series.empty()) use.history = history_of(series, use);
   return use;
 }

@@ -1,7 +1,6 @@
 #include "analysis/load/holdings.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace gpuwhy {
 namespace {
@@ -45,12 +44,6 @@ double credit_utilization(std::vector<Holding>& holdings, const std::vector<GpuP
 
 }  // namespace
 
-std::string_view id_of(Usage usage) {
-  constexpr std::array<std::string_view, kUsageCount> kIds{"unallocated", "idle",   "falsely_busy",
-                                                           "low_tensor",  "active", "unmeasured"};
-  return kIds[static_cast<std::size_t>(usage)];
-}
-
 std::vector<Holding> holdings_of(const GpuSample& sample, const std::string& mig_uuid, double share) {
   std::vector<GpuProcess> processes = sample.processes.value_or(std::vector<GpuProcess>());
   std::erase_if(processes, [&](const GpuProcess& process) { return process.mig_uuid != mig_uuid; });
@@ -60,17 +53,6 @@ std::vector<Holding> holdings_of(const GpuSample& sample, const std::string& mig
     holding.share = share * (total > 0 ? holding.share / total : 1.0 / static_cast<double>(holdings.size()));
   }
   return holdings;
-}
-
-Usage usage_of(const Reading& reading, const DeviceSpec* spec) {
-  Reading unthrottled = reading;  // a hot GPU can be falsely busy too
-  unthrottled[Metric::throttle_reasons].reset();
-  const Verdict verdict = judge(unthrottled, 0, spec).verdict;
-  if (verdict == Verdict::idle) return Usage::idle;
-  if (verdict == Verdict::falsely_busy) return Usage::falsely_busy;
-  const std::optional<double>& tensor = reading[Metric::tensor_active];
-  if (!tensor || !has_tensor_cores(spec)) return Usage::unmeasured;
-  return *tensor < kLowTensorBelow ? Usage::low_tensor : Usage::active;
 }
 
 }  // namespace gpuwhy

@@ -1,163 +1,120 @@
 #include "analysis/load/judge.hpp"
 
 #include <algorithm>
-#include <array>
-
-#include "analysis/load/saturation.hpp"
-#include "base/format.hpp"
+#include <tuple>
+#include <utility>
 
 namespace gpuwhy {
 namespace {
 
 // Large matmuls hold an H100 at its power cap at 64-77% of the top clock, and that is healthy.
 constexpr double kThrottledClock = 0.55;
-// Shares of the time with work.
 constexpr double kFullUnit = 0.5;
 constexpr double kWorkingUnit = 0.25;
 // A tuned transformer alternates between matmuls and memory-bound kernels, so neither unit alone is full.
 constexpr double kFullTogether = 0.65;
-constexpr double kFullMemoryController = 0.8;
+// Streaming at 90% of an H100's bandwidth reads 0.66 on the power scale, so only less than this shows empty SMs.
+constexpr double kLeastFullPower = 0.65;
 
-struct Words {
-  std::string_view id;
-  std::string_view name;
-  std::string_view advice;
-};
+using Ruling = std::pair<Condition, Evidence>;
 
-constexpr std::array<Words, kVerdictCount> kWords{{
-    {"idle", "idle", ""},
-    {"falsely_busy", "falsely busy", "Look for a stuck collective or tiny grids."},
-    {"starved", "starved", "Check the data loader; use larger batches or CUDA graphs."},
-    {"memory_bound", "memory-bound", "Fuse kernels, batch more, or use fewer bits."},
-    {"no_tensor_cores", "no tensor cores", "Try BF16 autocast or TF32."},
-    {"inefficient", "inefficient", "gpuwhy run names the kernels."},
-    {"throttled", "throttled", "Check cooling, power supply and limits."},
-    {"shared", "shared", "Time slicing costs about a tenth."},
-    {"healthy", "healthy", ""},
-    {"unknown", "unknown", ""},
-}};
-
-const Words& words_of(Verdict verdict) { return kWords[static_cast<std::size_t>(verdict)]; }
-
-Judgement because(Verdict verdict, std::string reason, Evidence evidence = Evidence::measured) {
-  return {verdict, evidence, std::move(reason), words_of(verdict).advice};
+Hindrance hindrance_of(const Reading& reading, const Judgement& seen) {
+  if (!(seen.busy >= kIdleBelow)) return Hindrance::none;
+  if (reading.throttled_by(throttle::kThermal)) return Hindrance::heat;
+  if (reading.throttled_by(throttle::kFaults)) return Hindrance::protection;
+  if (seen.clock && *seen.clock < kThrottledClock) {
+    if (reading.throttled_by(throttle::kPowerCap)) return Hindrance::power_cap;
+    if (reading.throttled_by(throttle::kClocksSetting)) return Hindrance::clock_setting;
+  }
+  return seen.working_processes > 1 ? Hindrance::sharing : Hindrance::none;
 }
 
-std::optional<std::string> why_throttled(const Reading& reading) {
-  if (reading.throttled_by(throttle::kThermal)) return "heat is holding the clock down";
-  if (reading.throttled_by(throttle::kFaults)) return "the board is holding the clock down to protect itself";
-  const std::optional<double>& clock = reading[Metric::sm_clock_mhz];
-  const std::optional<double>& top = reading[Metric::max_sm_clock_mhz];
-  if (!clock || !top || *clock >= kThrottledClock * *top) return std::nullopt;
-  if (!reading.throttled_by(throttle::kPowerCap | throttle::kClocksSetting)) return std::nullopt;
-  return fmt::format("{} holds the clock at {} of its top",
-                     reading.throttled_by(throttle::kPowerCap) ? "the power cap" : "a setting",
-                     format_percent(*clock / *top));
+// The unit that bounds the work, if the counters show one.
+std::optional<Condition> full_unit(const Judgement& seen, double kernels, bool sms_empty) {
+  const double tensor = seen.tensor.value_or(0) / kernels;
+  const double dram = seen.dram.value_or(0) / kernels;
+  const double pipe = seen.pipe.value_or(0) / kernels;
+  const bool together = tensor + dram >= kFullTogether;
+  if (tensor >= kFullUnit || (together && tensor >= kWorkingUnit && 2 * tensor >= dram)) return Condition::math_bound;
+  if (pipe >= std::max(tensor < kUnusedTensor && !sms_empty ? kWorkingUnit : kFullUnit, dram)) {
+    const bool unused = seen.has_tensor_cores && seen.tensor && tensor < kUnusedTensor;
+    return unused ? Condition::no_tensor_cores : Condition::math_bound;
+  }
+  if (dram >= kFullUnit || (together && dram > tensor)) return Condition::memory_bound;
+  return std::nullopt;
 }
 
-std::optional<Judgement> judge_falsely_busy(const Reading& reading, double busy, std::optional<double> estimate) {
-  if (const std::optional<double>& sm = reading[Metric::sm_active]) {
-    if (*sm >= kFalselyBusyBelow * busy) return std::nullopt;
-    return because(Verdict::falsely_busy, fmt::format("kernels run, but on {} of the SMs", format_percent(*sm / busy)));
-  }
-  const std::optional<double> unit =
-      std::max({reading[Metric::tensor_active], reading[Metric::dram_active], reading[Metric::memory_util]});
-  if (!estimate || *estimate >= kFalselyBusyBelow * busy || unit >= kWorkingUnit * busy) return std::nullopt;
-  return because(Verdict::falsely_busy, "kernels run, but power and heat are near idle", Evidence::inferred);
+// Of a GPU on which kernels run nearly all the time. Heat alone may clear it but never accuses it, since a cool card
+// may just be well cooled.
+Ruling rule_on_work(const Reading& reading, const Judgement& seen, double kernels, bool powered) {
+  using enum Condition;
+  const bool counted = reading[Metric::sm_active].has_value();
+  const bool full = seen.fill >= kFullShare * kernels;
+  if (const auto bound = full_unit(seen, kernels, counted && !full)) return {*bound, Evidence::measured};
+  if (!seen.dram && seen.memory_controller >= kFullShare * kernels) return {memory_bound, Evidence::inferred};
+  if (counted && !full) return {unsaturated, Evidence::measured};
+
+  const bool no_tensor = seen.tensor && *seen.tensor < kUnusedTensor * kernels;
+  const bool all_pipes = reading[Metric::fp16_active] && reading[Metric::fp32_active] && reading[Metric::fp64_active];
+  if (seen.tensor && seen.dram && all_pipes) return {inefficient, Evidence::measured};
+  // A job that uses the tensor cores does its heavy math there, and not on a pipe that has no counter.
+  if (seen.tensor && seen.dram && !no_tensor) return {inefficient, Evidence::inferred};
+  if (!counted && powered && seen.fill < kLeastFullPower * kernels) return {unsaturated, Evidence::inferred};
+  if (no_tensor && seen.has_tensor_cores) return {tensor_idle, Evidence::inferred};
+  if (full) return {saturated, counted ? Evidence::measured : Evidence::inferred};
+  return {unmeasured, Evidence::none};
 }
 
-Judgement judge_by_counters(const Reading& reading, double busy, const DeviceSpec* spec) {
-  const double tensor = *reading[Metric::tensor_active] / busy;
-  const double dram = *reading[Metric::dram_active] / busy;
-  const std::optional<double> pipe =
-      std::max({reading[Metric::fp64_active], reading[Metric::fp32_active], reading[Metric::fp16_active]});
-  const std::string units =
-      fmt::format("tensor cores are at {} and DRAM at {}", format_percent(tensor * busy), format_percent(dram * busy));
-  if (tensor >= kFullUnit || (tensor >= kWorkingUnit && tensor + dram >= kFullTogether && 2 * tensor >= dram)) {
-    return because(Verdict::healthy, units);
+Ruling rule_on(const Reading& reading, const Judgement& seen, const Saturation& saturation) {
+  using enum Condition;
+  if (video_share(reading) >= kFullShare) return {video, Evidence::measured};
+  if (!seen.busy) {
+    if (reading[Metric::processes] == 0.0) return {idle, Evidence::measured};
+    if (!is_reliable(saturation)) return {unreported, Evidence::none};
+    return {saturation.value >= kFullShare ? saturated : light, saturation.evidence};
   }
-  if (tensor < kUnusedTensor && pipe >= std::max(kWorkingUnit, dram) * busy) {
-    return because(has_tensor_cores(spec) ? Verdict::no_tensor_cores : Verdict::healthy,
-                   fmt::format("the ordinary cores do the math, at {}", format_percent(pipe)));
+  if (*seen.busy < kIdleBelow) return {idle, Evidence::measured};
+  const double kernels = kernel_share(reading).value_or(0);
+  if (kernels >= kFalselyBusyFrom) {
+    const double least = kFalselyBusyBelow * kernels;
+    if (reading[Metric::sm_active] && seen.fill < least) return {falsely_busy, Evidence::measured};
+    const bool quiet = std::max({seen.fill, seen.tensor, seen.dram, seen.memory_controller}) < least;
+    if (saturation.power && quiet) return {falsely_busy, Evidence::inferred};
   }
-  if (dram >= kFullUnit || (dram > tensor && tensor + dram >= kFullTogether))
-    return because(Verdict::memory_bound, units);
-  if (tensor < kUnusedTensor && !pipe && has_tensor_cores(spec)) {
-    return because(Verdict::no_tensor_cores, units, Evidence::inferred);
-  }
-  return because(Verdict::inefficient, units);
-}
-
-Judgement judge_by_power(const Reading& reading, double busy, std::optional<double> estimate) {
-  if (reading[Metric::memory_util] >= kFullMemoryController * busy) {
-    return because(
-        Verdict::memory_bound,
-        fmt::format("the memory controller is busy {} of the time", format_percent(reading[Metric::memory_util])),
-        Evidence::inferred);
-  }
-  if (!estimate) return because(Verdict::unknown, "it is busy, but nothing says with what", Evidence::none);
-  return because(*estimate >= kHealthySaturation * busy ? Verdict::healthy : Verdict::inefficient,
-                 fmt::format("power and heat suggest {} of a full load", format_percent(estimate)), Evidence::inferred);
-}
-
-// The SMs of Volta, Turing, the P100 and the A100 have 64 FP32 cores, and the others 128.
-double fp32_flops_per_clock(const DeviceSpec& spec) {
-  const bool narrow = spec.compute == 60 || spec.compute / 10 == 7 || spec.compute == 80;
-  return 2.0 * spec.sms * (narrow ? 64 : 128);
+  if (kernels < kFullShare) return {starved, Evidence::measured};
+  return rule_on_work(reading, seen, kernels, saturation.power.has_value());
 }
 
 }  // namespace
 
-std::string_view id_of(Verdict verdict) { return words_of(verdict).id; }
-std::string_view name_of(Verdict verdict) { return words_of(verdict).name; }
-
-bool has_tensor_cores(const DeviceSpec* spec) { return spec == nullptr || spec->peak_tflops(Precision::fp16); }
-
 // The engine counter covers the same interval as the other counters, while GPU-Util lags.
-std::optional<double> busy_share(const Reading& reading) {
+std::optional<double> kernel_share(const Reading& reading) {
   const std::optional<double>& engine = reading[Metric::engine_active];
   const std::optional<double>& sm = reading[Metric::sm_active];
   if (engine > 0.0 && engine >= sm) return engine;
-  return std::max(utilization_of(reading), sm);
+  if (const std::optional<double> utilization = utilization_of(reading)) return std::max(utilization, sm);
+  // Anywhere between, SM activity may be of small kernels or of gaps.
+  return sm == 0.0 || sm >= kFullShare ? sm : std::nullopt;
 }
 
-Judgement judge(const Reading& reading, int working_processes, const DeviceSpec* spec) {
-  const std::optional<double> busy = busy_share(reading);
-  if (!busy && reading[Metric::processes] == 0.0) return because(Verdict::idle, "no process is using it");
-  if (!busy) return because(Verdict::unknown, "its utilization is not reported", Evidence::none);
-  if (*busy < kIdleBelow) return because(Verdict::idle, "no kernels are running");
-  if (std::optional<std::string> reason = why_throttled(reading))
-    return because(Verdict::throttled, std::move(*reason));
-  if (working_processes > 1) {
-    return because(Verdict::shared, fmt::format("{} processes take turns on it", working_processes));
+Judgement judge(const Reading& reading, const Saturation& saturation, const DeviceSpec* spec, int working_processes) {
+  Judgement seen{
+      .fill = reading[Metric::sm_active] ? reading[Metric::sm_active] : saturation.estimate,
+      .tensor = reading[Metric::tensor_active],
+      .pipe = std::max({reading[Metric::fp64_active], reading[Metric::fp32_active], reading[Metric::fp16_active]}),
+      .dram = reading[Metric::dram_active],
+      .memory_controller = reading[Metric::memory_util],
+      .working_processes = working_processes,
+      .has_tensor_cores = spec == nullptr || spec->peak_tflops(Precision::fp16)};
+  if (const std::optional<double> kernels = kernel_share(reading)) seen.busy = std::max(kernels, video_share(reading));
+  if (!seen.busy) seen.fill = saturation.value;
+  if (reading[Metric::sm_clock_mhz] && reading[Metric::max_sm_clock_mhz] > 0.0) {
+    seen.clock = *reading[Metric::sm_clock_mhz] / *reading[Metric::max_sm_clock_mhz];
   }
-  if (*busy < kStarvedBelow) {
-    return because(Verdict::starved, fmt::format("it waits for work {} of the time", format_percent(1 - *busy)));
-  }
-  const std::optional<double> estimate = saturation_of(reading, limits_for(reading, spec)).estimate;
-  if (std::optional<Judgement> judgement = judge_falsely_busy(reading, *busy, estimate)) return std::move(*judgement);
-  if (reading[Metric::tensor_active] && reading[Metric::dram_active]) return judge_by_counters(reading, *busy, spec);
-  return judge_by_power(reading, *busy, estimate);
-}
-
-std::optional<TflopsRange> estimate_tflops(const Reading& reading, const DeviceSpec* spec) {
-  // TF32 and Turing-era kernels do half as much per active cycle, as does FP32 math that is not multiply-add.
-  constexpr double kSlowestMix = 0.5;
-  constexpr double kClockOverstated = 1.13;  // the most that NVML was seen to add under a power cap
-  constexpr double kClockDip = 1.2;          // under that cap it swings, and one reading can be far below the mean
-  constexpr double kCounterError = 1.03;
-  const std::optional<double>& tensor = reading[Metric::tensor_active];
-  const std::optional<double>& clock_mhz = reading[Metric::sm_clock_mhz];
-  if (spec == nullptr || spec->vendor != Vendor::nvidia || !tensor || !clock_mhz) return std::nullopt;
-  const double tensor_tflops = *tensor * spec->peak_tflops(Precision::fp16).value_or(0) * *clock_mhz / spec->clock_mhz;
-  const double fp32_tflops = reading[Metric::fp32_active].value_or(0) * fp32_flops_per_clock(*spec) * *clock_mhz / 1e6;
-  // Without the FP32 counter, idle tensor cores do not mean that no math is done.
-  if (!reading[Metric::fp32_active] && *tensor < kUnusedTensor) return std::nullopt;
-  const double fp64_tflops = reading[Metric::fp64_active].value_or(0) * spec->peak_tflops(Precision::fp64).value_or(0) *
-                             *clock_mhz / spec->clock_mhz;
-  const double tflops = tensor_tflops + fp32_tflops + fp64_tflops;
-  return TflopsRange{tflops * kSlowestMix / kClockOverstated,
-                     tflops * kCounterError * (reading.throttled_by(throttle::kPowerCap) ? kClockDip : 1)};
+  std::tie(seen.condition, seen.evidence) = rule_on(reading, seen, saturation);
+  seen.hindrance = hindrance_of(reading, seen);
+  if (seen.hindrance != Hindrance::none) seen.evidence = Evidence::measured;
+  return seen;
 }
 
 }  // namespace gpuwhy

@@ -1,59 +1,66 @@
-// One word on what a GPU is doing, from its readings alone.
+// The one judge of a GPU's load, behind `report`, `top`, `serve` and `fleet`.
 #pragma once
 
+#include <cstdint>
 #include <optional>
-#include <string>
-#include <string_view>
 
-#include "model/device.hpp"
-#include "model/reading.hpp"
+#include "analysis/load/saturation.hpp"
 
 namespace gpuwhy {
 
-enum class Verdict : std::uint8_t {
+// Shares of the time with work. `fleet` writes the same tests in PromQL.
+inline constexpr double kIdleBelow = 0.02;
+inline constexpr double kFalselyBusyFrom = 0.7;
+inline constexpr double kFullShare = 0.8;  // also of the SMs, the memory controller and the power scale
+// Of the SMs, while there is work. A collective that spins holds up to 32 of an A100's 108.
+inline constexpr double kFalselyBusyBelow = 0.3;
+inline constexpr double kUnusedTensor = 0.02;
+
+// What a GPU's time goes to. docs/load.md defines each.
+enum class Condition : std::uint8_t {
+  unreported,  // nothing says whether it has work
+  light,       // likewise, but its power or its counters are far from full
   idle,
+  video,  // its encoder or decoder is full
   falsely_busy,
   starved,
+  math_bound,
+  no_tensor_cores,  // the ordinary cores do the math
   memory_bound,
-  no_tensor_cores,
-  inefficient,
-  throttled,
-  shared,
-  healthy,
-  unknown,
+  unsaturated,  // the work leaves SMs empty
+  inefficient,  // no unit is near full
+  tensor_idle,  // and no counter says what the ordinary cores do
+  saturated,    // and no counter says with what
+  unmeasured,   // it has work, and nothing says how much
 };
-inline constexpr std::size_t kVerdictCount = 10;
-std::string_view id_of(Verdict verdict);    // falsely_busy
-std::string_view name_of(Verdict verdict);  // falsely busy
 
-// `fleet` applies these to dcgm-exporter's metrics too.
-inline constexpr double kIdleBelow = 0.02;         // of the time with any work
-inline constexpr double kStarvedBelow = 0.7;       // likewise
-inline constexpr double kFalselyBusyBelow = 0.25;  // of the SMs, while it has work
+// What slows a GPU that has work, in any condition.
+enum class Hindrance : std::uint8_t { none, heat, protection, power_cap, clock_setting, sharing };
 
-inline constexpr double kUnusedTensor = 0.02;  // of the time with work
-
+// What `judge` makes of one reading, which may be a single poll or the mean of a whole log. The commands have their own
+// words for it (load_words.hpp), but those are looked up from this result, so two commands cannot disagree about one
+// reading. A value that the reading lacks never counts as low. The figures are those that the judgement rests on.
 struct Judgement {
-  Verdict verdict = Verdict::unknown;
-  Evidence evidence = Evidence::none;  // inferred where it rests on power and heat
-  std::string reason;                  // what was seen
-  std::string_view advice;             // may be empty
+  Condition condition = Condition::unreported;
+  Evidence evidence = Evidence::none;  // of the hindrance if there is one; inferred where a counter is missing
+  Hindrance hindrance = Hindrance::none;
+
+  std::optional<double> busy;  // with kernels or with video
+  std::optional<double> fill;  // SM activity, or else the estimate from power and heat
+  std::optional<double> tensor;
+  std::optional<double> pipe;  // the busiest of FP16, FP32 and FP64
+  std::optional<double> dram;
+  std::optional<double> memory_controller;
+  std::optional<double> clock;  // of its top
+  int working_processes = 0;
+  bool has_tensor_cores = true;  // assumed of a GPU that is not in the device table
 };
 
-// The share of time in which the GPU had any work.
-std::optional<double> busy_share(const Reading& reading);
+// `spec` may be null. `working_processes` are those that are known to have run kernels.
+Judgement judge(const Reading& reading, const Saturation& saturation, const DeviceSpec* spec,
+                int working_processes = 0);
 
-// `working_processes` are those that are known to have run kernels. `spec` may be null.
-Judgement judge(const Reading& reading, int working_processes, const DeviceSpec* spec);
-
-bool has_tensor_cores(const DeviceSpec* spec);  // assumed for a GPU that is not in the table
-
-struct TflopsRange {
-  double low = 0;
-  double high = 0;
-};
-
-// For 16-bit, TF32 and FP32 math: the counters do not tell the precision. Needs tensor activity and a known GPU.
-std::optional<TflopsRange> estimate_tflops(const Reading& reading, const DeviceSpec* spec);
+// The share of time in which any kernel ran.
+std::optional<double> kernel_share(const Reading& reading);
 
 }  // namespace gpuwhy

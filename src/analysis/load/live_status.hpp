@@ -9,33 +9,19 @@
 #include <vector>
 
 #include "analysis/load/holdings.hpp"
-#include "analysis/load/judge.hpp"
-#include "analysis/load/saturation.hpp"
+#include "analysis/load/load_words.hpp"
+#include "analysis/load/tflops.hpp"
 #include "model/live.hpp"
 #include "model/warning.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 
-// A value summed over the time in which it was known, so that the mean over any stretch is a ratio of differences.
-struct Integral {
-  double sum = 0;
-  double seconds = 0;
-
-  void add(std::optional<double> value, double duration) {
-    if (!value) return;
-    sum += *value * duration;
-    seconds += duration;
-  }
-  std::optional<double> mean_since(const Integral& earlier) const {
-    if (seconds <= earlier.seconds) return std::nullopt;
-    return (sum - earlier.sum) / (seconds - earlier.seconds);
-  }
-};
-
+// Each metric summed over the seconds in which it was known.
 struct Integrals {
-  std::array<Integral, kMetricCount> metrics;
+  std::array<WeightedMean, kMetricCount> metrics;
 
-  const Integral& operator[](Metric metric) const { return metrics[static_cast<std::size_t>(metric)]; }
+  const WeightedMean& operator[](Metric metric) const { return metrics[static_cast<std::size_t>(metric)]; }
   void add(const Reading& reading, double seconds) {
     for (std::size_t i = 0; i < kMetricCount; ++i) metrics[i].add(reading.values[i], seconds);
   }
@@ -61,10 +47,10 @@ struct OwnerTime {
 struct Totals {
   double seconds = 0;
   Integrals readings;
-  Integral saturation;
+  WeightedMean saturation;
   double energy_joules = 0;
   std::array<double, kThrottleCauses.size()> throttled_seconds{};
-  std::array<double, kVerdictCount> verdict_seconds{};
+  std::array<double, kLoadVerdictCount> verdict_seconds{};
   double unallocated_seconds = 0;
   std::map<Owner, OwnerTime> accounts;  // present and recent owners
 };
@@ -101,6 +87,7 @@ struct GpuStatus {
   struct Now {
     Reading reading;
     Judgement judgement;
+    std::optional<int> judged_instance;  // the MIG instance whose judgement stands for the board
     std::optional<TflopsRange> tflops;
     Saturation saturation;
     bool processes_known = false;

@@ -17,15 +17,15 @@ constexpr double kDifferentLoad = 0.25;
 enum class Pace : std::uint8_t { idle, starved, busy };
 
 Pace pace_of(const Reading& reading) {
-  const double busy = busy_share(reading).value_or(0);
-  return busy < kIdleBelow ? Pace::idle : busy < kStarvedBelow ? Pace::starved : Pace::busy;
+  const double busy = kernel_share(reading).value_or(0);
+  return busy < kIdleBelow ? Pace::idle : busy < kFullShare ? Pace::starved : Pace::busy;
 }
 
 // A reading that spans the end of tensor work has little of it, yet enough to hide for a while that there is none now.
 bool tensor_work_ended(const Reading& earlier, const Reading& later) {
   const std::optional<double>& now = later[Metric::tensor_active];
-  return now && *now < kUnusedTensor / 4 * *busy_share(later) &&
-         earlier[Metric::tensor_active] >= kUnusedTensor * *busy_share(earlier);
+  return now && *now < kUnusedTensor / 4 * *kernel_share(later) &&
+         earlier[Metric::tensor_active] >= kUnusedTensor * *kernel_share(earlier);
 }
 
 // `a` is the earlier.
@@ -34,7 +34,7 @@ bool different_work(const Reading& a, const Reading& b) {
   if (pace_of(a) == Pace::idle || pace_of(b) == Pace::idle) return false;
   if (tensor_work_ended(a, b)) return true;
   return std::any_of(kUnits.begin(), kUnits.end(), [&](Metric unit) {
-    return a[unit] && b[unit] && std::abs(*a[unit] / *busy_share(a) - *b[unit] / *busy_share(b)) > kDifferentLoad;
+    return a[unit] && b[unit] && std::abs(*a[unit] / *kernel_share(a) - *b[unit] / *kernel_share(b)) > kDifferentLoad;
   });
 }
 

@@ -5,9 +5,6 @@
 namespace gpuwhy {
 namespace {
 
-// Idle cards drew 10-14% of their limit (A100, H100, H200); an MI300X drew 23%.
-constexpr double kIdlePowerShare = 0.12;
-constexpr double kAmdIdlePowerShare = 0.2;
 constexpr double kIdleTemperatureC = 30;
 // Power and heat trail the load, so a reading with no work but above these is not yet idle.
 constexpr double kHighestIdlePowerShare = 0.35;
@@ -18,27 +15,6 @@ constexpr double kIdleUtilization = 0.01;
 constexpr double kPowerWeight = 0.75;
 // How far the estimate must exceed the counters to show work on a pipe that they do not cover.
 constexpr double kUnseenWork = 0.25;
-
-// Typical of each generation; single boards differ by a few degrees. AMD's applies to the hot spot.
-double slowdown_temperature_c(const DeviceSpec& spec) {
-  if (spec.vendor == Vendor::amd) return 100;
-  switch (spec.compute) {
-    case 61:
-      return 92;
-    case 75:
-      return 93;
-    case 80:
-      return 89;
-    case 86:
-      return 95;
-    default:
-      return 87;
-  }
-}
-
-double idle_power_share(const DeviceSpec* spec, Vendor vendor = Vendor::nvidia) {
-  return (spec != nullptr ? spec->vendor : vendor) == Vendor::amd ? kAmdIdlePowerShare : kIdlePowerShare;
-}
 
 std::optional<double> positive(std::optional<double> value) { return value > 0.0 ? value : std::nullopt; }
 
@@ -55,7 +31,7 @@ std::optional<double> slowdown_point(const Reading& reading, const DeviceSpec* s
   if (reading[Metric::temperature_c] && reading[Metric::temperature_margin_c]) {
     return *reading[Metric::temperature_c] + *reading[Metric::temperature_margin_c];
   }
-  return spec != nullptr ? std::optional(slowdown_temperature_c(*spec)) : std::nullopt;
+  return spec != nullptr ? positive(spec->slowdown_c) : std::nullopt;
 }
 
 // A card overshoots its limits for moments, and dips under a typical idle level; neither is more than all or none.
@@ -71,18 +47,18 @@ std::optional<double> busiest_unit(const Reading& reading) {
 
 }  // namespace
 
-Limits limits_for(const Reading& reading, const DeviceSpec* spec, const LimitOptions& options) {
+Limits limits_for(const Reading& reading, const DeviceSpec* spec, Vendor vendor, const LimitOptions& options) {
   Limits limits;
   limits.power_watts = options.power_limit_watts ? options.power_limit_watts : power_limit(reading, spec);
-  if (limits.power_watts) limits.idle_watts = *limits.power_watts * idle_power_share(spec);
+  if (limits.power_watts)
+    limits.idle_watts = *limits.power_watts * idle_power_share(spec != nullptr ? spec->vendor : vendor);
   limits.slowdown_c = options.max_temperature_c ? options.max_temperature_c : slowdown_point(reading, spec);
   limits.idle_c = kIdleTemperatureC;
   return limits;
 }
 
 Limits limits_for(const TelemetrySeries& series, const DeviceSpec* spec, Vendor vendor, const LimitOptions& options) {
-  Limits limits = limits_for(mean_reading(series), spec, options);
-  if (limits.power_watts) limits.idle_watts = *limits.power_watts * idle_power_share(spec, vendor);
+  Limits limits = limits_for(series.mean(), spec, vendor, options);
   limits.power_varies =
       !options.power_limit_watts && series.min(Metric::power_limit_watts) != series.max(Metric::power_limit_watts);
   std::optional<double> least_work = series.min(Metric::gpu_util);
@@ -100,7 +76,7 @@ Saturation saturation_of(const Reading& reading, const Limits& limits) {
   const std::optional<double> own_limit =
       limits.power_varies ? positive(reading[Metric::power_limit_watts]) : std::nullopt;
   result.power = on_scale(reading[Metric::power_watts], limits.idle_watts, own_limit ? own_limit : limits.power_watts);
-  if (!result.power) result.power = on_scale(reading[Metric::power_share], kIdlePowerShare, 1.0);
+  if (!result.power) result.power = on_scale(reading[Metric::power_share], idle_power_share(Vendor::nvidia), 1.0);
   result.heat = on_scale(reading[Metric::temperature_c], limits.idle_c, limits.slowdown_c);
   result.estimate = result.power ? result.power : result.heat;
   if (result.power && result.heat) {
@@ -122,6 +98,8 @@ Saturation saturation_of(const Reading& reading, const Limits& limits) {
   return result;
 }
 
+bool is_reliable(const Saturation& saturation) { return saturation.evidence == Evidence::measured || saturation.power; }
+
 std::optional<double> utilization_of(const Reading& reading) {
   if (reading[Metric::gpu_util]) return reading[Metric::gpu_util];
   // Some drivers leave engine activity at 0 while the SMs work, and it cannot be less than theirs.
@@ -129,11 +107,15 @@ std::optional<double> utilization_of(const Reading& reading) {
   return engine ? std::max(engine, reading[Metric::sm_active]) : std::nullopt;
 }
 
-Reading mean_reading(const TelemetrySeries& series) {
-  Reading mean;
-  for (std::size_t i = 0; i < kMetricCount; ++i) mean.values[i] = series.mean(static_cast<Metric>(i));
-  mean[Metric::throttle_reasons].reset();  // a mask has no mean
-  return mean;
+std::optional<double> video_share(const Reading& reading) {
+  return std::max(reading[Metric::encoder_util], reading[Metric::decoder_util]);
+}
+
+std::optional<double> memory_share_of(const Reading& reading, std::optional<double> usual_total) {
+  const std::optional<double>& used = reading[Metric::memory_used_bytes];
+  const std::optional<double> total =
+      reading[Metric::memory_total_bytes] ? reading[Metric::memory_total_bytes] : usual_total;
+  return used && total > 0.0 ? *used / *total : reading[Metric::memory_used_share];
 }
 
 }  // namespace gpuwhy

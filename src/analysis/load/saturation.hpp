@@ -8,9 +8,6 @@
 
 namespace gpuwhy {
 
-// Above this, with no capacity errors, a GPU is healthy.
-inline constexpr double kHealthySaturation = 0.8;
-
 struct LimitOptions {
   std::optional<double> power_limit_watts;
   std::optional<double> max_temperature_c;
@@ -26,11 +23,10 @@ struct Limits {
 };
 
 // Each limit comes from the options, else the reading, else the device table (`spec` may be null). Idle levels are
-// typical ones.
-Limits limits_for(const Reading& reading, const DeviceSpec* spec, const LimitOptions& options = {});
-// The same, but with the GPU's own idle levels if it was seen idle. `vendor` counts where there is no `spec`.
-Limits limits_for(const TelemetrySeries& series, const DeviceSpec* spec, Vendor vendor,
-                  const LimitOptions& options = {});
+// typical ones, and `vendor` counts where there is no `spec`.
+Limits limits_for(const Reading& reading, const DeviceSpec* spec, Vendor vendor, const LimitOptions& options = {});
+// The same, but with the GPU's own idle levels if it was seen idle.
+Limits limits_for(const TelemetrySeries& series, const DeviceSpec* spec, Vendor vendor, const LimitOptions& options);
 
 struct Saturation {
   std::optional<double> power;     // 0 at the idle level, 1 at the limit
@@ -41,11 +37,12 @@ struct Saturation {
 };
 
 Saturation saturation_of(const Reading& reading, const Limits& limits);
+// Heat alone cannot tell a well-cooled GPU from an empty one.
+bool is_reliable(const Saturation& saturation);
 
 // The share of time in which the GPU had any work: GPU-Util, or the counter that stands in for it under MIG.
 std::optional<double> utilization_of(const Reading& reading);
-
-// Each metric's mean over time.
-Reading mean_reading(const TelemetrySeries& series);
+std::optional<double> video_share(const Reading& reading);  // of the encoder or the decoder, whichever is busier
+std::optional<double> memory_share_of(const Reading& reading, std::optional<double> usual_total = std::nullopt);
 
 }  // namespace gpuwhy

@@ -4,25 +4,13 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "analysis/load/saturation.hpp"
+#include "analysis/load/load_words.hpp"
 #include "analysis/load/xid_catalog.hpp"
+#include "model/recording.hpp"
 
 namespace gpuwhy {
-
-enum class UseState : std::uint8_t {
-  unknown,      // nothing tells its load
-  idle,         // next to no work
-  underused,    // not saturated, and not known to have work nearly always
-  busy,         // nearly always has work, and nothing tells its saturation
-  unsaturated,  // nearly always has work, which does not fill it
-  healthy,      // saturated, with no capacity errors
-  overloaded,   // had capacity errors
-  faulty,       // had hardware or driver errors
-};
-std::string_view name_of(UseState state);
 
 // The load at one time, or its mean over a stretch. Shares are 0..1.
 struct Load {
@@ -38,13 +26,15 @@ struct MigUse {
   std::string profile;
   std::string workload;
   Load load;  // of the instance, not of the board
+  Judgement judgement;
 };
 
 struct GpuUse {
   std::int64_t readings = 0;
   std::optional<Nanoseconds> duration_ns;
   std::string workload;
-  UseState state = UseState::unknown;
+  Judgement judgement;                 // of the means below
+  UseState state = UseState::unknown;  // from that, unless the GPU had errors
 
   // Means over time.
   Reading mean;
@@ -54,7 +44,7 @@ struct GpuUse {
 
   // Shares of the time.
   std::optional<double> idle_share;
-  std::optional<double> false_busy_share;    // GPU-Util was high and saturation low
+  std::optional<double> false_busy_share;
   std::optional<double> power_capped_share;  // normal under heavy math
   std::optional<double> slowed_share;        // by heat or a power fault
 
@@ -62,6 +52,14 @@ struct GpuUse {
   std::optional<double> energy_joules;
   std::vector<MigUse> mig_instances;
   std::vector<Load> history;  // for drawing: equal stretches of the logged time, oldest first; at most 240
+};
+
+// One GPU of a report, as the stages in this folder take it.
+struct WatchedGpu {
+  const DeviceInfo& device;
+  const Gpu& recorded;     // has its telemetry, if any
+  const DeviceSpec* spec;  // may be null
+  std::size_t input;
 };
 
 struct HostUse {
@@ -105,6 +103,16 @@ struct XidError {
   XidInfo info;
   std::vector<XidIncident> incidents;
   std::optional<std::size_t> gpu_report;  // into Report::gpus
+  // What it befell during the logged time: an error from another day says nothing of their state.
+  std::vector<std::size_t> struck_gpus;
+  std::optional<std::size_t> struck_host;  // where the telemetry does not say which of its GPUs it was
+};
+
+struct UseReport {
+  std::vector<std::optional<GpuUse>> gpus;  // in the order given; nothing for a GPU without telemetry
+  std::vector<HostUse> hosts;
+  std::vector<XidError> errors;  // gravest first
+  Warnings warnings;
 };
 
 }  // namespace gpuwhy

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "analysis/load/gpu_use.hpp"
@@ -93,122 +92,119 @@ int gravity(XidClass xid_class) {
   return static_cast<int>(std::find(std::begin(kOrder), std::end(kOrder), xid_class) - kOrder);
 }
 
-void mark(UseState& state, XidClass xid_class) {
-  if (xid_class == XidClass::capacity) state = std::max(state, UseState::overloaded);
-  if (xid_class == XidClass::hardware || xid_class == XidClass::driver) state = UseState::faulty;
-}
-
-class Errors {
+class ErrorFinder {
  public:
-  Errors(Report& report, std::span<const Recording> recordings) : report_(report), recordings_(recordings) {}
+  ErrorFinder(std::span<const WatchedGpu> gpus, const UseReport& use) : gpus_(gpus), use_(use) {}
 
-  void add_all() {
+  XidErrors find_in(std::span<const Recording> recordings) {
     std::map<Key, std::vector<XidEvent>> groups;
-    for (const Recording& recording : recordings_) {
+    for (const Recording& recording : recordings) {
       for (const XidEvent& event : recording.xids)
         groups[{event.host, event.gpu, event.code, event.nonfatal}].push_back(event);
     }
-    for (auto& group : groups) add(fold(std::move(group.second)));
-    std::stable_sort(report_.errors.begin(), report_.errors.end(), [](const XidError& a, const XidError& b) {
-      return gravity(a.info.xid_class) < gravity(b.info.xid_class);
-    });
+    std::vector<XidError> errors;
+    errors.reserve(groups.size());
+    for (auto& group : groups) errors.push_back(error_of(fold(std::move(group.second))));
+    std::ranges::stable_sort(errors, {}, [](const XidError& error) { return gravity(error.info.xid_class); });
+    return {std::move(errors), warnings_};
   }
 
  private:
-  void add(const std::vector<XidEvent>& bursts) {
+  XidError error_of(const std::vector<XidEvent>& bursts) {
     const XidEvent& first = bursts.front();
     XidError error{first.code, first.gpu, first.host,
                    first.nonfatal ? describe_nonfatal_xid(first.code) : describe_xid(first.code)};
     const std::vector<std::size_t> own = gpus_named_by(first);
-    HostUse* const host = own.empty() ? host_of(first) : nullptr;
+    const std::optional<std::size_t> host = own.empty() ? host_of(first) : std::nullopt;
+    const std::vector<std::size_t>& gpus = host ? use_.hosts[*host].gpus : own;
+    const bool one_of_several = host && gpus.size() > 1;
     if (!own.empty()) error.gpu_report = own.front();
     for (const XidEvent& burst : bursts) {
       XidIncident incident{burst.time, burst.clock, burst.lines, burst.process};
-      const std::vector<std::size_t>& gpus = host != nullptr ? host->gpus : own;
-      const bool elsewhen = !gpus.empty() && !find_load(burst, gpus, incident);
-      incident.load_of_host = incident.load && host != nullptr && gpus.size() > 1;
+      if (!gpus.empty() && find_load(burst, gpus, incident)) {
+        error.struck_host = host;
+        if (!one_of_several) error.struck_gpus = gpus;
+      }
+      incident.load_of_host = incident.load && one_of_several;
       error.incidents.push_back(std::move(incident));
-      // An error from another day says nothing of the state in the logged time.
-      if (elsewhen) continue;
-      if (host != nullptr) mark(host->state, error.info.xid_class);
-      if (host != nullptr && gpus.size() > 1) continue;
-      for (const std::size_t gpu : gpus) mark(report_.gpus[gpu].use->state, error.info.xid_class);
     }
-    report_.errors.push_back(std::move(error));
+    return error;
   }
 
   // Several, if the GPU is in several inputs.
   std::vector<std::size_t> gpus_named_by(const XidEvent& event) const {
     std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < report_.gpus.size(); ++i) {
-      const DeviceInfo& device = report_.gpus[i].device;
+    for (std::size_t i = 0; i < gpus_.size(); ++i) {
+      const DeviceInfo& device = gpus_[i].device;
       const bool same_place = device.pci_address.empty()
                                   ? device.index && event.gpu == fmt::format("GPU {}", *device.index)
                                   : event.gpu == device.pci_address;
       const bool same = !event.uuid.empty() && !device.uuid.empty()
                             ? lower(event.uuid) == lower(device.uuid)
                             : same_place && may_be_same(event.host, device.host);
-      if (same && report_.gpus[i].use) found.push_back(i);
+      if (same && use_.gpus[i]) found.push_back(i);
     }
     // Every host of a fleet has the same addresses.
-    const auto elsewhere = [&](std::size_t gpu) {
-      return report_.gpus[gpu].device.host != report_.gpus[found.front()].device.host;
-    };
+    const auto elsewhere = [&](std::size_t gpu) { return gpus_[gpu].device.host != gpus_[found.front()].device.host; };
     if (std::any_of(found.begin(), found.end(), elsewhere)) found.clear();
     return found;
   }
 
   // For telemetry that gives no addresses. A lone host may go by another name there, as an instance does by its id.
-  HostUse* host_of(const XidEvent& event) {
-    for (HostUse& host : report_.hosts) {
-      const DeviceInfo& device = report_.gpus[host.gpus.front()].device;
+  std::optional<std::size_t> host_of(const XidEvent& event) const {
+    for (std::size_t i = 0; i < use_.hosts.size(); ++i) {
+      const HostUse& host = use_.hosts[i];
+      const DeviceInfo& device = gpus_[host.gpus.front()].device;
       const bool named = !host.name.empty() && short_host(host.name) == short_host(event.host);
       const bool comparable = !device.pci_address.empty() || (!device.uuid.empty() && !event.uuid.empty());
-      if (!comparable && (named || report_.hosts.size() == 1)) return &host;
+      if (!comparable && (named || use_.hosts.size() == 1)) return i;
     }
-    return nullptr;
+    return std::nullopt;
   }
 
   // False if the event lies outside the time of the telemetry.
   bool find_load(const XidEvent& event, const std::vector<std::size_t>& gpus, XidIncident& incident) {
     if (++lookups_ > kMostLoads) {
-      report_.warnings.add(WarningId::limit_reached, "looked up the load only for the first {} Xid incidents",
-                           format_count(kMostLoads));
+      warnings_.add(WarningId::limit_reached, "looked up the load only for the first {} Xid incidents",
+                    format_count(kMostLoads));
       return true;
     }
     std::vector<Load> loads;
     bool comparable = false;
     for (const std::size_t index : gpus) {
-      const GpuReport& gpu = report_.gpus[index];
-      const TelemetrySeries& series = recordings_[gpu.telemetry_recording].gpus[gpu.telemetry_gpu].telemetry;
+      const TelemetrySeries& series = gpus_[index].recorded.telemetry;
       const std::optional<Nanoseconds> time = on_clock_of(series, event);
       if (!time) continue;
       comparable = true;
       if (series.clock() == Clock::utc && event.clock != Clock::utc) {
-        report_.warnings.add(
+        warnings_.add(
             WarningId::unreliable_times,
             "the kernel log names no time zone and was taken to be in UTC; save it with: journalctl -k -o short-iso");
       }
       if (const Reading* reading = reading_before(series, *time)) {
-        loads.push_back(load_of(*reading, *gpu.use));
+        loads.push_back(load_of(*reading, *use_.gpus[index]));
         incident.load_age_ns = std::max(incident.load_age_ns, *time - *reading->time);
       }
     }
     if (!loads.empty()) incident.load = mean_load(loads);
     if (!comparable && event.time) {
-      report_.warnings.add(WarningId::unreliable_times,
-                           "the errors and the telemetry share no clock; both need the time of day, as from dmesg -T");
+      warnings_.add(WarningId::unreliable_times,
+                    "the errors and the telemetry share no clock; both need the time of day, as from dmesg -T");
     }
     return !comparable || !loads.empty();
   }
 
-  Report& report_;
-  std::span<const Recording> recordings_;
+  std::span<const WatchedGpu> gpus_;
+  const UseReport& use_;
+  Warnings warnings_;
   std::size_t lookups_ = 0;
 };
 
 }  // namespace
 
-void add_errors(Report& report, std::span<const Recording> recordings) { Errors(report, recordings).add_all(); }
+XidErrors find_xid_errors(std::span<const Recording> recordings, std::span<const WatchedGpu> gpus,
+                          const UseReport& use) {
+  return ErrorFinder(gpus, use).find_in(recordings);
+}
 
 }  // namespace gpuwhy

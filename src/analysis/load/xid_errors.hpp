@@ -1,14 +1,19 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
-#include "analysis/report.hpp"
-#include "model/recording.hpp"
+#include "analysis/load/use_report.hpp"
 
 namespace gpuwhy {
 
-// Fills Report::errors from the Xid events of all the inputs, with the load when each struck, and marks the GPUs and
-// hosts that they befell. GpuReport::use and Report::hosts must be filled.
-void add_errors(Report& report, std::span<const Recording> recordings);
+struct XidErrors {
+  std::vector<XidError> errors;  // gravest first
+  Warnings warnings;
+};
+
+// The Xid events of all the inputs, with the load when each struck. Of `use`, the GPUs and the hosts must be known.
+XidErrors find_xid_errors(std::span<const Recording> recordings, std::span<const WatchedGpu> gpus,
+                          const UseReport& use);
 
 }  // namespace gpuwhy

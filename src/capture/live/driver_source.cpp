@@ -56,7 +56,7 @@ class Poller {
     GpuSample sample;
     sample.seconds = static_cast<double>(now - std::exchange(previous_, now)) / kSecond;
     sample.xids = xids_->drain();
-    sample.reading = gpu_.poll({.activity = !mig_ && !counters_, .energy = energy_.due(now)});
+    sample.reading = gpu_.poll({.activity = !mig_ && !counters_, .energy = energy_.due(now), .video = true});
     sample.lost = gpu_.lost();
     if (sample.lost) return sample;
 

@@ -1,47 +1,15 @@
 #include <algorithm>
 
+#include "model/dcgm_fields.hpp"
 #include "present/live/metrics.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr double kMebibytes = 1.0 / (1024 * 1024);
-
-struct Field {
-  Metric metric;
-  std::string_view name;
-  std::string_view help;
-  double scale = 1;
-};
-
-// dcgm-exporter repeats these on each MIG instance.
-constexpr std::array kBoardFields{
-    Field{Metric::sm_clock_mhz, "DCGM_FI_DEV_SM_CLOCK", "SM clock, in MHz."},
-    Field{Metric::memory_clock_mhz, "DCGM_FI_DEV_MEM_CLOCK", "Memory clock, in MHz."},
-    Field{Metric::temperature_c, "DCGM_FI_DEV_GPU_TEMP", "Temperature of the GPU die, in degrees Celsius."},
-    Field{Metric::power_watts, "DCGM_FI_DEV_POWER_USAGE", "Power drawn by the board, in watts."},
-    Field{Metric::power_limit_watts, "DCGM_FI_DEV_ENFORCED_POWER_LIMIT", "The enforced power limit, in watts."},
-};
-
-constexpr std::array kPartFields{
-    Field{Metric::gpu_util, "DCGM_FI_DEV_GPU_UTIL", "Time in which any kernel ran, in percent.", 100},
-    Field{Metric::memory_util, "DCGM_FI_DEV_MEM_COPY_UTIL", "Time with memory traffic, in percent.", 100},
-    Field{Metric::memory_used_bytes, "DCGM_FI_DEV_FB_USED", "GPU memory in use, in MiB.", kMebibytes},
-    Field{Metric::memory_total_bytes, "DCGM_FI_DEV_FB_TOTAL", "GPU memory fitted, in MiB.", kMebibytes},
-    Field{Metric::engine_active, "DCGM_FI_PROF_GR_ENGINE_ACTIVE", "Share of time with any work."},
-    Field{Metric::sm_active, "DCGM_FI_PROF_SM_ACTIVE", "Share of time in which the average SM had work."},
-    Field{Metric::sm_occupancy, "DCGM_FI_PROF_SM_OCCUPANCY", "Share of the warp slots that were filled."},
-    Field{Metric::tensor_active, "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", "Share of cycles in which tensor cores worked."},
-    Field{Metric::dram_active, "DCGM_FI_PROF_DRAM_ACTIVE", "Share of peak memory bandwidth."},
-    Field{Metric::fp64_active, "DCGM_FI_PROF_PIPE_FP64_ACTIVE", "Share of cycles in which the FP64 pipes worked."},
-    Field{Metric::fp32_active, "DCGM_FI_PROF_PIPE_FP32_ACTIVE", "Share of cycles in which the FP32 pipes worked."},
-    Field{Metric::fp16_active, "DCGM_FI_PROF_PIPE_FP16_ACTIVE", "Share of cycles in which the FP16 pipes worked."},
-};
-
-constexpr Family kFree{"DCGM_FI_DEV_FB_FREE", MetricType::gauge, "GPU memory not in use, in MiB."};
-constexpr Family kEnergyConsumption{"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", MetricType::counter,
-                                    "Energy drawn, in millijoules."};
-constexpr Family kXid{"DCGM_FI_DEV_XID_ERRORS", MetricType::gauge, "The code of the latest Xid error."};
+void add_field(Exposition& out, const dcgm::Field& field, const Labels& labels, std::optional<double> value,
+               MetricType type = MetricType::gauge) {
+  if (value) out.add({field.name, type, field.help}, labels, *value * field.unit.scale);
+}
 
 Labels board_labels(const LiveGpu& gpu, const NodeStatus& node) {
   const DeviceInfo& device = gpu.device;
@@ -69,16 +37,13 @@ Labels with_holder(const Labels& labels, const std::vector<Holding>& holdings, c
 }
 
 void add_part(Exposition& out, const Labels& labels, const GpuStatus& gpu, const Reading& part) {
-  const auto add = [&](const Field& field, const Reading& reading) {
-    if (!reading[field.metric]) return;
-    out.add({field.name, MetricType::gauge, field.help}, labels, *reading[field.metric] * field.scale);
-  };
-  for (const Field& field : kBoardFields) add(field, gpu.now.reading);
-  for (const Field& field : kPartFields) add(field, part);
+  for (const dcgm::Field& field : dcgm::kBoardFields) add_field(out, field, labels, gpu.now.reading[field.metric]);
+  for (const dcgm::Field& field : dcgm::kPartFields) add_field(out, field, labels, part[field.metric]);
   if (part[Metric::memory_total_bytes] && part[Metric::memory_used_bytes]) {
-    out.add(kFree, labels, (*part[Metric::memory_total_bytes] - *part[Metric::memory_used_bytes]) * kMebibytes);
+    add_field(out, dcgm::kFreeMemory, labels, *part[Metric::memory_total_bytes] - *part[Metric::memory_used_bytes]);
   }
-  if (gpu.now.reading[Metric::power_watts]) out.add(kEnergyConsumption, labels, gpu.totals.energy_joules * 1000);
+  if (gpu.now.reading[Metric::power_watts])
+    add_field(out, dcgm::kEnergy, labels, gpu.totals.energy_joules, MetricType::counter);
 }
 
 }  // namespace
@@ -87,7 +52,8 @@ void add_dcgm_metrics(Exposition& out, const NodeStatus& node) {
   for (const GpuStatus& gpu : node.gpus) {
     const Labels board = board_labels(gpu.gpu, node);
     const auto earlier = [](const auto& a, const auto& b) { return a.second.last_time < b.second.last_time; };
-    if (!gpu.xids.empty()) out.add(kXid, board, std::max_element(gpu.xids.begin(), gpu.xids.end(), earlier)->first);
+    if (!gpu.xids.empty())
+      add_field(out, dcgm::kXid, board, std::max_element(gpu.xids.begin(), gpu.xids.end(), earlier)->first);
     if (gpu.now.mig.empty()) add_part(out, with_holder(board, gpu.now.holdings, ""), gpu, gpu.now.reading);
     std::vector<int> listed;  // several compute instances may share a GPU instance, which is all that DCGM labels
     for (const MigStatus& status : gpu.now.mig) {

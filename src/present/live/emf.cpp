@@ -37,11 +37,11 @@ double xid_count(const GpuStatus& gpu) {
 std::vector<Datum> data_of(const GpuStatus& gpu, const GpuStatus& before) {
   std::vector<Datum> data{{"Up", "None", gpu.contact == Contact::up ? 1.0 : 0.0},
                           {"XidErrors", "Count", xid_count(gpu) - xid_count(before)}};
-  if (const std::optional<double> saturation = gpu.totals.saturation.mean_since(before.totals.saturation)) {
+  if (const std::optional<double> saturation = gpu.totals.saturation.since(before.totals.saturation)) {
     data.push_back({"Saturation", "Percent", *saturation * 100});
   }
   for (const Mean& mean : kMeans) {
-    const auto value = gpu.totals.readings[mean.metric].mean_since(before.totals.readings[mean.metric]);
+    const auto value = gpu.totals.readings[mean.metric].since(before.totals.readings[mean.metric]);
     if (value) data.push_back({mean.name, mean.unit, *value * mean.scale});
   }
   return data;
@@ -73,7 +73,7 @@ std::string line_of(const GpuStatus& gpu, const GpuStatus& before, Nanoseconds w
     json.field("Gpu", std::to_string(*device.index));
     json.field("Uuid", device.uuid);
     json.field("Model", device.name);
-    json.field("Verdict", id_of(gpu.now.judgement.verdict));
+    json.field("Verdict", id_of(verdict_of(gpu.now.judgement)));
     json.field("SaturationEvidence", name_of(gpu.now.saturation.evidence));
     for (const Datum& datum : data) json.field(datum.name, datum.value);
   });

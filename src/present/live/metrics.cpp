@@ -91,7 +91,7 @@ void add_readings(Exposition& out, const Labels& labels, const GpuStatus& gpu) {
     out.add({activity.ratio, kGauge, activity.help}, labels, reading[activity.metric]);
     out.add({activity.seconds, kCounter, activity.help}, labels, gpu.totals.readings[activity.metric].sum);
   }
-  if (reading[Metric::sm_active]) out.add(kProfiled, labels, gpu.totals.readings[Metric::sm_active].seconds);
+  if (reading[Metric::sm_active]) out.add(kProfiled, labels, gpu.totals.readings[Metric::sm_active].weight);
   for (const Level& level : kLevels) {
     if (reading[level.metric]) out.add(level.family, labels, *reading[level.metric] * level.scale);
   }
@@ -113,9 +113,10 @@ void add_judgement(Exposition& out, const Labels& labels, const GpuStatus& gpu) 
     out.add(kFlops, labels.with("bound", "high"), now.tflops->high * 1e12);
   }
   const Judgement& judgement = now.judgement;
-  out.add(kVerdict, labels.with("verdict", id_of(judgement.verdict)).with("evidence", name_of(judgement.evidence)), 1);
-  for (std::size_t i = 0; i < kVerdictCount; ++i) {
-    out.add(kVerdicts, labels.with("verdict", id_of(static_cast<Verdict>(i))), gpu.totals.verdict_seconds[i]);
+  out.add(kVerdict, labels.with("verdict", id_of(verdict_of(judgement))).with("evidence", name_of(judgement.evidence)),
+          1);
+  for (std::size_t i = 0; i < kLoadVerdictCount; ++i) {
+    out.add(kVerdicts, labels.with("verdict", id_of(static_cast<LoadVerdict>(i))), gpu.totals.verdict_seconds[i]);
   }
 }
 

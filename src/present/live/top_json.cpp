@@ -1,5 +1,6 @@
 #include "analysis/load/xid_catalog.hpp"
 #include "base/json_writer.hpp"
+#include "present/live/load_wording.hpp"
 #include "present/live/top.hpp"
 
 namespace gpuwhy {
@@ -34,11 +35,11 @@ void text_or_null(JsonWriter& json, std::string_view name, std::string_view text
   text.empty() ? json.field(name, std::nullopt) : json.field(name, text);
 }
 
-void write_activity(JsonWriter& json, const Judgement& judgement, const Reading& reading) {
-  json.field("verdict", id_of(judgement.verdict));
+void write_activity(JsonWriter& json, const Judgement& judgement, std::string_view reason, const Reading& reading) {
+  json.field("verdict", id_of(verdict_of(judgement)));
   json.field("evidence", name_of(judgement.evidence));
-  text_or_null(json, "reason", judgement.reason);
-  text_or_null(json, "advice", judgement.advice);
+  text_or_null(json, "reason", reason);
+  text_or_null(json, "advice", wording_of(verdict_of(judgement)).advice);
   for (const Key& key : kActivityKeys) json.field(key.name, reading[key.metric]);
 }
 
@@ -68,7 +69,7 @@ void write_process(JsonWriter& json, const GpuProcess& process) {
 void write_instance(JsonWriter& json, const MigStatus& instance) {
   json.field("uuid", instance.now.uuid);
   text_or_null(json, "profile", instance.now.profile);
-  write_activity(json, instance.judgement, instance.now.reading);
+  write_activity(json, instance.judgement, reason_for(instance.judgement), instance.now.reading);
 }
 
 void write_xid(JsonWriter& json, const std::pair<const int, XidTally>& xid) {
@@ -89,7 +90,7 @@ void write_gpu(JsonWriter& json, const GpuStatus& gpu) {
   json.field("uuid", gpu.gpu.device.uuid);
   text_or_null(json, "host", gpu.gpu.device.host);
   json.field("contact", id_of(gpu.contact));
-  write_activity(json, gpu.now.judgement, gpu.now.reading);
+  write_activity(json, gpu.now.judgement, gpu.contact == Contact::up ? reason_for(gpu.now) : "", gpu.now.reading);
   write_board(json, gpu.now);
   if (gpu.now.processes_known) {
     write_objects(json, "processes", gpu.now.processes, write_process);

@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "present/live/load_wording.hpp"
 #include "present/live/top_parts.hpp"
 
 namespace gpuwhy {
@@ -29,12 +30,6 @@ std::string sm_cell(const GpuStatus::Now& now) {
   return "~" + format_percent(now.saturation.value);
 }
 
-std::string memory_cell(const GpuStatus::Now& now) {
-  const std::optional<double>& used = now.reading[Metric::memory_used_bytes];
-  const std::optional<double>& total = now.reading[Metric::memory_total_bytes];
-  return format_percent(used && total > 0.0 ? *used / *total : now.reading[Metric::memory_used_share]);
-}
-
 constexpr std::array kColumns{
     Column{"Util", 5, percent<Metric::gpu_util>},
     Column{"SM", 6, sm_cell},
@@ -45,7 +40,7 @@ constexpr std::array kColumns{
     Column{"Temp", 6, [](const GpuStatus::Now& now) { return format_whole(now.reading[Metric::temperature_c], "°C"); }},
     Column{"MHz", 6, [](const GpuStatus::Now& now) { return format_whole(now.reading[Metric::sm_clock_mhz], ""); },
            kWidthForClock},
-    Column{"Mem", 5, memory_cell},
+    Column{"Mem", 5, [](const GpuStatus::Now& now) { return format_percent(memory_share_of(now.reading)); }},
 };
 
 std::string name_cell(std::string_view name, std::size_t width) {
@@ -77,20 +72,8 @@ ScreenLines gpu_table(const NodeStatus& node, std::size_t width) {
 }
 
 Span verdict_span(const Judgement& judgement) {
-  const std::string name =
-      (judgement.evidence == Evidence::inferred ? "~" : "") + std::string(name_of(judgement.verdict));
-  switch (judgement.verdict) {
-    case Verdict::healthy:
-      return {name, Tone::good};
-    case Verdict::idle:
-    case Verdict::unknown:
-      return {name, Tone::plain};
-    case Verdict::falsely_busy:
-    case Verdict::throttled:
-      return {name, Tone::bad};
-    default:
-      return {name, Tone::warn};
-  }
+  const VerdictWording& wording = wording_of(verdict_of(judgement));
+  return {(judgement.evidence == Evidence::inferred ? "~" : "") + std::string(wording.name), wording.tone};
 }
 
 Span verdict_span(const GpuStatus& gpu) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/load/gpu_label.hpp"
+#include "analysis/job/gpu_label.hpp"
 #include "analysis/report.hpp"
 
 namespace gpuwhy {

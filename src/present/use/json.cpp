@@ -48,6 +48,7 @@ void write_instance(JsonWriter& json, const MigUse& instance) {
   json.field("id", instance.id);
   json.field("profile", unless_empty(instance.profile));
   json.field("workload", unless_empty(instance.workload));
+  json.field("verdict", id_of(verdict_of(instance.judgement)));
   write_load(json, instance.load);
 }
 
@@ -56,6 +57,7 @@ void write_gpu(JsonWriter& json, const DeviceInfo& device, const GpuUse& use) {
   json.field("index", device.index);
   json.field("workload", unless_empty(use.workload));
   json.field("state", name_of(use.state));
+  json.field("verdict", id_of(verdict_of(use.judgement)));
   json.field("readings", use.readings);
   json.field("duration_ns", use.duration_ns);
   for (const NamedMetric& mean : kMeans) json.field(mean.name, use.mean[mean.metric]);

@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/load/gpu_label.hpp"
-#include "analysis/load/gpu_use.hpp"
-#include "analysis/load/use.hpp"
-#include "analysis/load/weighted_mean.hpp"
+#include "analysis/job/evidence.hpp"
+#include "analysis/job/gpu_label.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/weighted_mean.hpp"
 #include "present/labelled.hpp"
 #include "present/use/use.hpp"
 
@@ -162,7 +161,7 @@ std::string render_notes(const Report& report, const Console& console) {
   }
   WeightedMean video;
   for (const GpuReport& gpu : report.gpus) {
-    if (gpu.use) video.add(std::max(gpu.use->mean[Metric::encoder_util], gpu.use->mean[Metric::decoder_util]));
+    if (gpu.use) video.add(video_share(gpu.use->mean));
   }
   if (video.value() >= kNotableVideo)
     text += labelled(console, "video",
@@ -211,6 +210,8 @@ std::string log_verdict(const Report& report) {
   WeightedMean utilization;
   WeightedMean saturation;
   bool inferred = false;
+  WeightedMean tensor;  // of the inefficient ones
+  WeightedMean dram;
   for (const GpuReport& gpu : report.gpus) {
     if (!gpu.use) continue;
     ++gpus;
@@ -222,6 +223,9 @@ std::string log_verdict(const Report& report) {
     utilization.add(gpu.use->utilization);
     if (is_reliable(gpu.use->saturation)) saturation.add(gpu.use->saturation.value);
     inferred |= gpu.use->saturation.evidence == Evidence::inferred;
+    if (gpu.use->state != UseState::inefficient) continue;
+    tensor.add(gpu.use->judgement.tensor);
+    dram.add(gpu.use->judgement.dram);
   }
   const std::string name = names.size() == 1 ? *names.begin() : "";
   std::vector<std::string> parts{name.empty() ? format_count(gpus, "GPU")
@@ -232,6 +236,11 @@ std::string log_verdict(const Report& report) {
   if (utilization.value()) load.push_back(fmt::format("busy {} of the time", format_percent(utilization.value())));
   if (saturation.value())
     load.push_back(fmt::format("{} saturated{}", format_percent(saturation.value()), inferred ? " (inferred)" : ""));
+  if (tensor.value()) {
+    load.push_back(fmt::format("but {}inefficient: tensor cores are at {} and DRAM at {}",
+                               tensor.weight < static_cast<double>(gpus) ? fmt::format("{} ", tensor.weight) : "",
+                               format_percent(tensor.value()), format_percent(dram.value())));
+  }
   parts.push_back(load.empty() ? "load unknown" : join(load, ", "));
   if (!report.errors.empty()) parts.push_back(count_errors(report));
   if (report.errors.empty() && faulty != 0) parts.push_back(format_count(faulty, "faulty GPU"));

@@ -1,6 +1,5 @@
 #include "analysis/findings/telemetry/rules.hpp"
 #include "analysis/load/gpu_use.hpp"
-#include "analysis/load/weighted_mean.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {
@@ -17,14 +16,14 @@ std::optional<Finding> rules::false_busy(const GpuTelemetry& it) {
     return mean_over(it.recorded.telemetry,
                      [&](const Reading& r) { return is_false_busy(r, use.limits) == true ? of(r) : std::nullopt; });
   };
-  const double utilization = *while_so(utilization_of);
+  const double utilization = *while_so(kernel_share);
   const double saturation = while_so([&](const Reading& r) { return saturation_of(r, use.limits).value; }).value_or(0);
   const std::optional<double> sm_active = while_so([](const Reading& r) { return r[Metric::sm_active]; });
   const std::optional<double> watts = while_so([](const Reading& r) { return r[Metric::power_watts]; });
 
   // The same work, packed into a saturated GPU.
   const double share = *use.false_busy_share;
-  const double saving = share * (utilization - saturation / kHealthySaturation);
+  const double saving = share * (utilization - saturation / kFullShare);
   const Action action{ActionId::find_small_kernels};
   Finding finding{.actions = {{action}},
                   .saving = {saving, saving * spread_of(action).low, share * (utilization - saturation)}};
@@ -34,7 +33,7 @@ std::optional<Finding> rules::false_busy(const GpuTelemetry& it) {
                                 ? fmt::format("it drew only {:.0f} of {:.0f} W", *watts, *use.limits.power_watts)
                                 : fmt::format("it was only {} saturated", format_percent(saturation));
   finding.summary = fmt::format("Busy but unsaturated {} of the time: GPU-Util read {} while {}.",
-                                format_percent(share), format_percent(utilization), truth);
+                                format_percent(share), format_percent(while_so(utilization_of)), truth);
   return finding;
 }
 

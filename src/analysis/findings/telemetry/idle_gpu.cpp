@@ -1,7 +1,7 @@
 #include "analysis/findings/telemetry/rules.hpp"
 #include "analysis/load/gpu_use.hpp"
-#include "analysis/load/weighted_mean.hpp"
 #include "base/format.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -31,7 +31,7 @@ std::string holder_of(const GpuTelemetry& it) {
 double idle_instance_share(const GpuUse& use) {
   WeightedMean share;
   for (const MigUse& instance : use.mig_instances) {
-    if (instance.load.utilization) share.add(*instance.load.utilization <= kIdleActivity);
+    if (instance.judgement.busy) share.add(instance.judgement.condition == Condition::idle);
   }
   return share.value().value_or(0);
 }
@@ -41,7 +41,7 @@ double idle_instance_share(const GpuUse& use) {
 std::optional<Finding> rules::idle_gpu(const GpuTelemetry& it) {
   // A timeline says why the GPU waited, and its own findings claim that time.
   if (!it.gpu.use || it.beside_kernels) return std::nullopt;
-  const std::optional<double> activity = activity_of(it.gpu.use->mean);
+  const std::optional<double> activity = it.gpu.use->judgement.busy;
   if (!activity || 1 - *activity < kLeastUnused) return std::nullopt;
   const double unused = 1 - *activity;
   const double idle = std::min(std::max(it.gpu.use->idle_share.value_or(0), idle_instance_share(*it.gpu.use)), unused);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/load/gpu_label.hpp"
-#include "analysis/load/use.hpp"
+#include "analysis/job/evidence.hpp"
+#include "analysis/job/gpu_label.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 

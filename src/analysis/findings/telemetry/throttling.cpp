@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "analysis/findings/telemetry/rules.hpp"
-#include "analysis/load/weighted_mean.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

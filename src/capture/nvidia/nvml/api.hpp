@@ -41,6 +41,8 @@ struct NvmlApi {
   GPUWHY_NVML(cores, nvmlDeviceGetNumGpuCores);
 
   GPUWHY_NVML(utilization, nvmlDeviceGetUtilizationRates);
+  GPUWHY_NVML(encoder, nvmlDeviceGetEncoderUtilization);
+  GPUWHY_NVML(decoder, nvmlDeviceGetDecoderUtilization);
   GPUWHY_NVML(power, nvmlDeviceGetPowerUsage);
   GPUWHY_NVML(power_limit, nvmlDeviceGetEnforcedPowerLimit);
   GPUWHY_NVML(energy, nvmlDeviceGetTotalEnergyConsumption);

@@ -76,6 +76,13 @@ void read_heat(nvmlDevice_t device, Reading& reading) {
   }
 }
 
+std::optional<double> video_utilization(const auto& call, nvmlDevice_t device) {
+  unsigned percent = 0;
+  unsigned period_us = 0;
+  const bool known = call(device, &percent, &period_us) == NVML_SUCCESS && percent <= 100;
+  return known ? std::optional(percent / 100.0) : std::nullopt;
+}
+
 void read_clocks(nvmlDevice_t device, Reading& reading) {
   const NvmlApi& api = nvml_api();
   reading[Metric::sm_clock_mhz] = query<unsigned>(api.clock, device, NVML_CLOCK_SM);
@@ -118,6 +125,10 @@ Reading NvmlGpu::poll(PollOptions options) {
   if (result == NVML_SUCCESS && utilization.gpu <= 100 && utilization.memory <= 100) {
     reading[Metric::gpu_util] = utilization.gpu / 100.0;
     reading[Metric::memory_util] = utilization.memory / 100.0;
+  }
+  if (options.video) {
+    reading[Metric::encoder_util] = video_utilization(api.encoder, handle_);
+    reading[Metric::decoder_util] = video_utilization(api.decoder, handle_);
   }
   reading[Metric::power_watts] = from_milli(query<unsigned>(api.power, handle_));
   read_heat(handle_, reading);

@@ -26,6 +26,7 @@ struct PollOptions {
   bool activity = true;    // GPM, 0.5 ms: SM, tensor, DRAM and pipe activity since the previous poll that asked
   bool processes = false;  // their number, 0.2 ms
   bool energy = false;     // 3.4 ms
+  bool video = false;      // the encoder and the decoder; not measured
 };
 
 class NvmlGpu {

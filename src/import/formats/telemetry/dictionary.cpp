@@ -1,5 +1,10 @@
 #include "import/formats/telemetry/dictionary.hpp"
 
+#include <algorithm>
+#include <vector>
+
+#include "model/dcgm_fields.hpp"
+
 namespace gpuwhy::telemetry {
 namespace {
 
@@ -92,38 +97,37 @@ constexpr Entry kEntries[] = {
   {dmon, dram_active, "%", "?dram"},
   {dmon, Role::unused, "", "mtemp bar1 rxpci txpci ?jpg ?ofa"},
 
-  // DCGM: dcgmi's tag, the exporter's name up to 4.8, its name from 4.9 (less the unit), and its name before 2.0.
-  {dcgm, gpu_util, "%", "GPUTL DCGM_FI_DEV_GPU_UTIL dcgm_gpu_utilization"},
-  {dcgm, memory_util, "%", "MCUTL DCGM_FI_DEV_MEM_COPY_UTIL DCGM_FI_DEV_MEMORY_UTIL dcgm_mem_copy_utilization"},
-  {dcgm, encoder_util, "%", "ECUTL DCGM_FI_DEV_ENC_UTIL"},
-  {dcgm, decoder_util, "%", "DCUTL DCGM_FI_DEV_DEC_UTIL"},
-  {dcgm, engine_active, "ratio", "GRACT DCGM_FI_PROF_GR_ENGINE_ACTIVE DCGM_FI_PROF_GR_ENGINE_UTIL"},
-  {dcgm, sm_active, "ratio", "SMACT DCGM_FI_PROF_SM_ACTIVE DCGM_FI_PROF_SM_UTIL"},
-  {dcgm, sm_occupancy, "ratio", "SMOCC DCGM_FI_PROF_SM_OCCUPANCY"},
-  {dcgm, tensor_active, "ratio", "TENSO DCGM_FI_PROF_PIPE_TENSOR_ACTIVE DCGM_FI_PROF_TENSOR_UTIL"},
-  {dcgm, dram_active, "ratio", "DRAMA DCGM_FI_PROF_DRAM_ACTIVE DCGM_FI_PROF_DRAM_UTIL"},
-  {dcgm, fp64_active, "ratio", "FP64A DCGM_FI_PROF_PIPE_FP64_ACTIVE DCGM_FI_PROF_FP64_UTIL"},
-  {dcgm, fp32_active, "ratio", "FP32A DCGM_FI_PROF_PIPE_FP32_ACTIVE DCGM_FI_PROF_FP32_UTIL"},
-  {dcgm, fp16_active, "ratio", "FP16A DCGM_FI_PROF_PIPE_FP16_ACTIVE DCGM_FI_PROF_FP16_UTIL"},
-  {dcgm, power_watts, "W", "DCGM_FI_DEV_POWER_USAGE DCGM_FI_DEV_BOARD_POWER dcgm_power_usage POWINST DCGM_FI_DEV_POWER_USAGE_INSTANT"},
-  {dcgm, power_limit_watts, "W", "EPLMT DCGM_FI_DEV_ENFORCED_POWER_LIMIT PMLMT DCGM_FI_DEV_POWER_MGMT_LIMIT"},
-  {dcgm, energy_joules, "mJ", "TOTEC DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION"},
+  // DCGM: dcgmi's tags, the exporter's names before 2.0, and those of its metrics that are not in dcgm_fields.hpp.
+  {dcgm, gpu_util, "%", "GPUTL dcgm_gpu_utilization"},
+  {dcgm, memory_util, "%", "MCUTL dcgm_mem_copy_utilization"},
+  {dcgm, encoder_util, "%", "ECUTL"},
+  {dcgm, decoder_util, "%", "DCUTL"},
+  {dcgm, engine_active, "ratio", "GRACT"},
+  {dcgm, sm_active, "ratio", "SMACT"},
+  {dcgm, sm_occupancy, "ratio", "SMOCC"},
+  {dcgm, tensor_active, "ratio", "TENSO"},
+  {dcgm, dram_active, "ratio", "DRAMA"},
+  {dcgm, fp64_active, "ratio", "FP64A"},
+  {dcgm, fp32_active, "ratio", "FP32A"},
+  {dcgm, fp16_active, "ratio", "FP16A"},
+  {dcgm, power_watts, "W", "dcgm_power_usage POWINST DCGM_FI_DEV_POWER_USAGE_INSTANT"},
+  {dcgm, power_limit_watts, "W", "EPLMT PMLMT DCGM_FI_DEV_POWER_MGMT_LIMIT"},
+  {dcgm, energy_joules, "mJ", "TOTEC"},
   {dcgm, energy_joules, "J", "DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL"},
-  {dcgm, temperature_c, "C", "TMPTR DCGM_FI_DEV_GPU_TEMP dcgm_gpu_temp"},
+  {dcgm, temperature_c, "C", "TMPTR dcgm_gpu_temp"},
   {dcgm, slowdown_temperature_c, "C", "SDTMP DCGM_FI_DEV_SLOWDOWN_TEMP"},
-  {dcgm, sm_clock_mhz, "MHz", "SMCLK DCGM_FI_DEV_SM_CLOCK dcgm_sm_clock"},
+  {dcgm, sm_clock_mhz, "MHz", "SMCLK dcgm_sm_clock"},
   {dcgm, max_sm_clock_mhz, "MHz", "SMMAX DCGM_FI_DEV_MAX_SM_CLOCK"},
-  {dcgm, memory_clock_mhz, "MHz", "MMCLK DCGM_FI_DEV_MEM_CLOCK DCGM_FI_DEV_MEMORY_CLOCK dcgm_memory_clock"},
-  {dcgm, memory_used_bytes, "MiB", "FBUSD DCGM_FI_DEV_FB_USED dcgm_fb_used"},
-  {dcgm, memory_total_bytes, "MiB", "FBTTL DCGM_FI_DEV_FB_TOTAL DCGM_FI_DEV_FB_CAPACITY"},
-  {dcgm, kFreeMemory, "MiB", "FBFRE DCGM_FI_DEV_FB_FREE dcgm_fb_free"},
+  {dcgm, memory_clock_mhz, "MHz", "MMCLK dcgm_memory_clock"},
+  {dcgm, memory_used_bytes, "MiB", "FBUSD dcgm_fb_used"},
+  {dcgm, memory_total_bytes, "MiB", "FBTTL"},
+  {dcgm, kFreeMemory, "MiB", "FBFRE dcgm_fb_free"},
   {dcgm, kReservedMemory, "MiB", "FBRSV DCGM_FI_DEV_FB_RESERVED"},
   {dcgm, throttle_reasons, "", "DVCCTR DCGM_FI_DEV_CLOCKS_EVENT_REASONS DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"},
   {dcgm, power_throttled_seconds, "ns", "DCGM_FI_DEV_POWER_VIOLATION ?PVIOL"},
   {dcgm, thermal_throttled_seconds, "ns", "DCGM_FI_DEV_THERMAL_VIOLATION ?TVIOL"},
   {dcgm, uncorrected_memory_errors, "", "EDVTL EDVDV DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
-  {dcgm, kRemapFailure, "", "DCGM_FI_DEV_ROW_REMAP_FAILURE DCGM_FI_DEV_ROW_REMAP_FAILED"},
-  {dcgm, Role::xid, "", "XIDER DCGM_FI_DEV_XID_ERRORS DCGM_FI_DEV_XID_ERROR dcgm_xid_errors"},
+  {dcgm, Role::xid, "", "XIDER dcgm_xid_errors"},
   {dcgm, Role::unused, "", "PCITX PCIRX NVLTX NVLRX MMTMP"},
 
   // rocm-smi: the keys of its JSON, CSV and text, then the columns of its table. Its "GFX Activity" is a running total.
@@ -216,6 +220,23 @@ constexpr Entry kEntries[] = {
 
 }  // namespace
 
-std::span<const Entry> dictionary() { return kEntries; }
+// The exporter's usual metrics come before its others, such as the power limit that is enforced before the one that is
+// set.
+std::vector<Entry> dictionary() {
+  std::vector<Entry> entries(std::begin(kEntries), std::end(kEntries));
+  auto next = std::ranges::find(entries, Source::dcgm, &Entry::source);
+  const auto add = [&](const dcgm::Field& field, Meaning meaning) {
+    for (const std::string_view name : {field.name, field.renamed}) {
+      if (!name.empty()) next = entries.insert(next, {Source::dcgm, meaning, field.unit.symbol, name}) + 1;
+    }
+  };
+  for (const dcgm::Field& field : dcgm::kBoardFields) add(field, field.metric);
+  for (const dcgm::Field& field : dcgm::kPartFields) add(field, field.metric);
+  add(dcgm::kFreeMemory, kFreeMemory);
+  add(dcgm::kEnergy, energy_joules);
+  add(dcgm::kXid, Role::xid);
+  add(dcgm::kRemapFailure, kRemapFailure);
+  return entries;
+}
 
 }  // namespace gpuwhy::telemetry

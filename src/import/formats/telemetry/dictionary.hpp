@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string_view>
+#include <vector>
 
 #include "model/reading.hpp"
 
@@ -57,6 +57,6 @@ struct Entry {
   std::string_view names;
 };
 
-std::span<const Entry> dictionary();
+std::vector<Entry> dictionary();
 
 }  // namespace gpuwhy::telemetry

@@ -1,4 +1,4 @@
-#include "analysis/load/gpu_label.hpp"
+#include "analysis/job/gpu_label.hpp"
 
 #include <algorithm>
 

@@ -1,0 +1,16 @@
+// The USE method (utilization, saturation, errors) over all the inputs of a report.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "analysis/load/use_report.hpp"
+
+namespace gpuwhy {
+
+// The Xid events come from `recordings`. `label_of` names one of `gpus` in a warning.
+UseReport assess_use(std::span<const WatchedGpu> gpus, std::span<const Recording> recordings,
+                     const LimitOptions& limits, const std::function<std::string(std::size_t)>& label_of);
+
+}  // namespace gpuwhy
