@@ -26,7 +26,7 @@ inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // Moves a number such as "85" or "433.78" out of the text. It is exact, as both sides of its division are.
 // For the hottest loop only: it takes at most nine characters, and leaves every other form to parse_quantity. On the
-// cells of an nvidia-smi log it takes 4.6 ns and fast_float 10.5, which would make reading that log 15% slower.
+// cells of an nvidia-smi log it takes 4.6 ns and fast_float 10.5, which would make reading that log a tenth slower.
 inline bool take_plain_number(std::string_view& text, double& value) {
   std::uint32_t digits = 0;
   std::uint32_t divisor = 0;
