@@ -15,7 +15,7 @@ class Outbox {
   void set_open(bool open) { open_ = open; }
   bool is_open() const { return open_.load(std::memory_order_relaxed); }
 
-  void add(const record::Work& work, std::string_view name) noexcept { add(work, name, batch_.activity.work); }
+  void add(const record::KernelOrCopy& work, std::string_view name) noexcept { add(work, name, batch_.activity.work); }
   void add(const record::Call& call, std::string_view name) noexcept { add(call, name, batch_.activity.calls); }
   void add(const record::Mark& mark, std::string_view name) noexcept { add(mark, name, batch_.activity.marks); }
   void count_dropped(std::uint64_t records) noexcept { dropped_ += records; }

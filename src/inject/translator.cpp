@@ -9,8 +9,7 @@
 namespace gpuwhy::inject {
 namespace {
 
-using record::Work;
-using record::WorkKind;
+using record::KernelOrCopy;
 
 // Later versions of a record only add fields at the end, so CUPTI 12.0's layouts read those of 12 and 13 alike.
 using KernelRecord = CUpti_ActivityKernel9;
@@ -37,9 +36,9 @@ CallNames sort_calls(const CuptiApi& cupti, CUpti_CallbackDomain domain) {
   return names;
 }
 
-Work kernel_work(const KernelRecord& kernel) {
+KernelOrCopy kernel_work(const KernelRecord& kernel) {
   const auto triple = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return std::array{x, y, z}; };
-  Work work;
+  KernelOrCopy work;
   work.grid = triple(kernel.gridX, kernel.gridY, kernel.gridZ);
   work.block = triple(kernel.blockX, kernel.blockY, kernel.blockZ);
   work.registers = kernel.registersPerThread;
@@ -47,27 +46,27 @@ Work kernel_work(const KernelRecord& kernel) {
   return work;
 }
 
-Work transfer(WorkKind kind, std::uint64_t bytes) {
-  Work work;
+KernelOrCopy transfer(EventKind kind, std::uint64_t bytes) {
+  KernelOrCopy work;
   work.kind = kind;
   work.bytes = bytes;
   return work;
 }
 
-std::pair<WorkKind, std::string_view> direction_of(const CopyRecord& copy) {
+std::pair<EventKind, std::string_view> direction_of(const CopyRecord& copy) {
   switch (copy.copyKind) {
     case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
     case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-      return {WorkKind::copy_to_device, "Memcpy HtoD"};
+      return {EventKind::copy_to_device, "Memcpy HtoD"};
     case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
     case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
-      return {WorkKind::copy_to_host, "Memcpy DtoH"};
+      return {EventKind::copy_to_host, "Memcpy DtoH"};
     case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
-      return {WorkKind::copy_to_host, "Memcpy HtoH"};
+      return {EventKind::copy_to_host, "Memcpy HtoH"};
     case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
-      return {WorkKind::copy_peer, "Memcpy PtoP"};
+      return {EventKind::copy_peer, "Memcpy PtoP"};
     default:
-      return {WorkKind::copy_on_device, "Memcpy DtoD"};
+      return {EventKind::copy_on_device, "Memcpy DtoD"};
   }
 }
 
@@ -84,7 +83,7 @@ Translator::Translator(const CuptiApi& cupti)
 }
 
 template <typename Record>
-bool Translator::add_work(const Record& from, Work work, std::string_view name) const {
+bool Translator::add_work(const Record& from, KernelOrCopy work, std::string_view name) const {
   if (from.start == 0 || from.end == 0) return false;
   work.start.ns = static_cast<Nanoseconds>(from.start + clock_offset_);
   work.duration = from.end - from.start;
@@ -112,18 +111,18 @@ bool Translator::add(const CUpti_Activity& activity) const {
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
       const auto& copy = reinterpret_cast<const CopyRecord&>(activity);
       const auto [kind, name] = direction_of(copy);
-      Work work = transfer(kind, copy.bytes);
+      KernelOrCopy work = transfer(kind, copy.bytes);
       work.pageable =
           copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE || copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
       return add_work(copy, work, name);
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY2: {
       const auto& copy = reinterpret_cast<const PeerCopyRecord&>(activity);
-      return add_work(copy, transfer(WorkKind::copy_peer, copy.bytes), "Memcpy PtoP");
+      return add_work(copy, transfer(EventKind::copy_peer, copy.bytes), "Memcpy PtoP");
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {
       const auto& fill = reinterpret_cast<const MemsetRecord&>(activity);
-      return add_work(fill, transfer(WorkKind::memset, fill.bytes), "Memset");
+      return add_work(fill, transfer(EventKind::memset, fill.bytes), "Memset");
     }
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       add_call(reinterpret_cast<const CUpti_ActivityAPI&>(activity), runtime_calls_);

@@ -27,7 +27,7 @@ class Translator {
 
  private:
   template <typename Record>
-  bool add_work(const Record& from, record::Work work, std::string_view name) const;
+  bool add_work(const Record& from, record::KernelOrCopy work, std::string_view name) const;
   void add_call(const CUpti_ActivityAPI& call, const CallNames& names) const;
 
   CallNames runtime_calls_;

@@ -24,6 +24,7 @@ struct Geometry {
   auto operator<=>(const Geometry&) const = default;
 };
 
+// Recordings store these by number, so new ones go at the end.
 enum class EventKind : std::uint8_t { kernel, copy_to_device, copy_to_host, copy_peer, copy_on_device, memset };
 
 struct GpuEvent {

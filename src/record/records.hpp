@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/device.hpp"
+#include "model/timeline.hpp"
 #include "record/codec.hpp"
 
 namespace gpuwhy::record {
@@ -51,13 +52,11 @@ struct Names {
   static void fields(auto& r, auto& f) { f(r.names); }
 };
 
-enum class WorkKind : std::uint8_t { kernel, copy_to_device, copy_to_host, copy_peer, copy_on_device, memset };
-
-// A kernel, a copy or a memset.
-struct Work {
+// A memset counts as a copy.
+struct KernelOrCopy {
   Time start;
   std::uint64_t duration = 0;
-  WorkKind kind = WorkKind::kernel;
+  EventKind kind = EventKind::kernel;
   bool pageable = false;
   bool in_graph = false;
   std::uint32_t name = 0;
@@ -104,7 +103,7 @@ inline bool names_step(std::string_view name) {
 struct Activity {
   static constexpr std::uint64_t kType = 5;
   std::uint32_t process = 0;
-  std::vector<Work> work;
+  std::vector<KernelOrCopy> work;
   std::vector<Call> calls;
   std::vector<Mark> marks;
   std::uint64_t dropped = 0;  // records lost to full buffers

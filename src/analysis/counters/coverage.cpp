@@ -4,7 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "analysis/counters/holders.hpp"
+#include "analysis/counters/running_process.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -164,15 +164,16 @@ class SampleWalk {
 };
 
 // Switches among the traced program's own processes cost it time too, but that is no other process's doing.
-std::vector<Holder> holders_of(const std::vector<const CounterSample*>& samples,
-                               const std::vector<PartStretch>& events) {
+std::vector<RunningProcess> running_in(const std::vector<const CounterSample*>& samples,
+                                       const std::vector<PartStretch>& events) {
   std::vector<Interval> times;
   times.reserve(events.size());
   for (const PartStretch& event : events) times.push_back(event.time);
-  std::vector<Holder> holders = find_holders(samples, times);
-  const auto foreign = static_cast<double>(std::count(holders.begin(), holders.end(), Holder::other));
-  if (foreign < kLeastSharing * static_cast<double>(holders.size())) holders.assign(holders.size(), Holder::traced);
-  return holders;
+  std::vector<RunningProcess> running = find_running_processes(samples, times);
+  const auto foreign = static_cast<double>(std::count(running.begin(), running.end(), RunningProcess::other));
+  if (foreign < kLeastSharing * static_cast<double>(running.size()))
+    running.assign(running.size(), RunningProcess::traced);
+  return running;
 }
 
 // Sums of sampled time.
@@ -182,12 +183,12 @@ struct Sharing {
   double idle = 0;
   double idle_lost = 0;
 
-  void add(Holder holder, double length, double idle_share) {
+  void add(RunningProcess holder, double length, double idle_share) {
     idle += idle_share * length;
-    if (holder == Holder::traced) return;
+    if (holder == RunningProcess::traced) return;
     lost += length;
     idle_lost += idle_share * length;
-    if (holder == Holder::switching) switching += length;
+    if (holder == RunningProcess::switching) switching += length;
   }
 };
 
@@ -203,7 +204,7 @@ Coverage find_coverage(const Gpu& gpu, std::optional<Interval> window) {
   for (const PartStretch& event : events) span.end = std::max(span.end, event.time.end);
   const std::vector<const CounterSample*> samples = usable_samples(gpu, span);
   add_paced_times(calls_by_length(events, samples), coverage.kinds);
-  const std::vector<Holder> holders = holders_of(samples, events);
+  const std::vector<RunningProcess> running = running_in(samples, events);
   const auto gap_part = static_cast<Index>(coverage.kinds.size());
   SampleWalk walk(in_phases(with_long_gaps(events, gap_part), coverage.kinds));
   Sharing sharing;
@@ -219,11 +220,11 @@ Coverage find_coverage(const Gpu& gpu, std::optional<Interval> window) {
       if (portion.part == gap_part) continue;
       busy += portion.share;
       coverage.kinds[portion.part].sampled_ns += portion.share * length;
-      if (holders[i] != Holder::traced) coverage.kinds[portion.part].lost_ns += portion.share * length;
+      if (running[i] != RunningProcess::traced) coverage.kinds[portion.part].lost_ns += portion.share * length;
     }
     coverage.sampled_ns += sample.end - sample.start;
-    sharing.add(holders[i], length, std::max(0.0, 1 - busy));
-    if (holders[i] != Holder::traced) continue;
+    sharing.add(running[i], length, std::max(0.0, 1 - busy));
+    if (running[i] != RunningProcess::traced) continue;
     if (busy == 0) coverage.untraced_ns += sample.sm_active.value_or(0) * length;
     coverage.samples.push_back(&sample);
     coverage.rows.add(std::move(portions));

@@ -164,16 +164,17 @@ std::vector<NameId> Guests::intern(const std::vector<std::string>& names) {
 }
 
 void Guests::renumber_gpus(Guest& guest, Activity& activity) {
-  activity.dropped += std::erase_if(activity.work, [&](const Work& work) { return !guest.devices.contains(work.gpu); });
+  activity.dropped +=
+      std::erase_if(activity.work, [&](const KernelOrCopy& work) { return !guest.devices.contains(work.gpu); });
   std::map<std::uint32_t, std::uint64_t> busy_ns;
-  for (Work& work : activity.work) {
+  for (KernelOrCopy& work : activity.work) {
     const auto [gpu, fresh] = guest.gpus.try_emplace(work.gpu);
     if (fresh) {
       gpu->second = gpus_.add(guest.devices[work.gpu]);
       gpus_.mark_used(gpu->second);
     }
     work.gpu = gpu->second;
-    if (work.kind == WorkKind::kernel) busy_ns[work.gpu] += work.duration;
+    if (work.kind == EventKind::kernel) busy_ns[work.gpu] += work.duration;
   }
   for (const auto& [gpu, busy] : busy_ns) {
     if (busy >= kNotableWorkNs) gpus_.mark_busy(gpu);

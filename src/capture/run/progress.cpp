@@ -21,7 +21,7 @@ constexpr std::int64_t kLeastSteps = 5;
 }  // namespace
 
 void Progress::add(const record::Activity& activity, const StringPool& names) {
-  for (const record::Work& work : activity.work) {
+  for (const record::KernelOrCopy& work : activity.work) {
     if (record::plausible(work.start, work.duration)) add(work);
   }
   for (const record::Call& call : activity.calls) {
@@ -34,8 +34,8 @@ void Progress::add(const record::Activity& activity, const StringPool& names) {
   }
 }
 
-void Progress::add(const record::Work& work) {
-  const bool is_kernel = work.kind == record::WorkKind::kernel;
+void Progress::add(const record::KernelOrCopy& work) {
+  const bool is_kernel = work.kind == EventKind::kernel;
   if (is_kernel && known_.insert(work.name).second) steady_ = {};
   if (steady_.amount.launches == 0) steady_.time = {work.start.ns, work.start.ns};
   for (Amount* amount : {&window_, &steady_.amount}) {

@@ -41,7 +41,7 @@ class Progress {
     std::int64_t marked_steps = 0;
   };
 
-  void add(const record::Work& work);
+  void add(const record::KernelOrCopy& work);
 
   std::unordered_set<NameId> known_;
   bool marks_steps_ = false;

@@ -117,9 +117,9 @@ class Collector {
     dropped_ += activity.dropped;
     if (!open) return;
     TracedWindow& window = contents_.windows[*open];
-    for (const Work& work : activity.work) {
+    for (const KernelOrCopy& work : activity.work) {
       existing(recording_.gpus, work.gpu);
-      if (work.kind > WorkKind::memset) throw Malformed();
+      if (work.kind > EventKind::memset) throw Malformed();
     }
     keep(activity.work, window.work);
     keep(activity.calls, window.calls);
@@ -143,7 +143,7 @@ class Collector {
       bogus_ += possible ? 0 : 1;
       return !possible || (window.closed && start.ns > *window.closed);
     };
-    std::erase_if(window.work, [&](const Work& work) { return outside(work.start, work.duration); });
+    std::erase_if(window.work, [&](const KernelOrCopy& work) { return outside(work.start, work.duration); });
     std::erase_if(window.calls, [&](const Call& call) { return outside(call.start, call.duration); });
     std::erase_if(window.marks, [&](const Mark& mark) { return outside(mark.time, 0); });
   }

@@ -12,7 +12,7 @@ struct TracedWindow {
   Nanoseconds opened = 0;
   std::optional<Nanoseconds> closed;
   bool requested = false;
-  std::vector<record::Work> work;
+  std::vector<record::KernelOrCopy> work;
   std::vector<record::Call> calls;
   std::vector<record::Mark> marks;
 };

@@ -33,8 +33,8 @@ struct Stretch {
 void add_window(const TracedWindow& window, const StringPool& names, Stretch& stretch) {
   stretch.time.end = std::max(stretch.time.end, window.closed.value_or(kForever));
   stretch.requested |= window.requested;
-  for (const record::Work& work : window.work) {
-    if (work.kind != record::WorkKind::kernel) continue;
+  for (const record::KernelOrCopy& work : window.work) {
+    if (work.kind != EventKind::kernel) continue;
     stretch.kernels.push_back({{work.start.ns, work.start.ns + static_cast<Nanoseconds>(work.duration)}, work.name});
   }
   for (const record::Call& call : window.calls) {
@@ -65,7 +65,7 @@ Nanoseconds memory_settled(const Contents& contents, Nanoseconds last_work) {
   const Nanoseconds until = std::min(last_work, contents.start.time.ns + kLongestLoading);
   std::unordered_set<std::uint32_t> used;
   for (const TracedWindow& window : contents.windows) {
-    for (const record::Work& work : window.work) used.insert(work.gpu);
+    for (const record::KernelOrCopy& work : window.work) used.insert(work.gpu);
   }
   std::map<std::uint32_t, std::vector<std::pair<Nanoseconds, double>>> by_gpu;
   for (const record::Telemetry& telemetry : contents.readings) {

@@ -12,11 +12,8 @@ namespace gpuwhy::run_import {
 namespace {
 
 using record::Call;
+using record::KernelOrCopy;
 using record::Mark;
-using record::Work;
-
-constexpr std::array kEventKinds{EventKind::kernel,    EventKind::copy_to_device, EventKind::copy_to_host,
-                                 EventKind::copy_peer, EventKind::copy_on_device, EventKind::memset};
 
 Nanoseconds end_of(const auto& item) { return item.start.ns + static_cast<Nanoseconds>(item.duration); }
 
@@ -34,7 +31,7 @@ std::vector<Interval> merged(std::vector<Interval> intervals) {
 // ran: a range that ends later lacks some of its work.
 std::optional<Nanoseconds> cut_in_queue(const TracedWindow& window, const StringPool& names) {
   std::unordered_set<std::uint32_t> ran;
-  for (const Work& work : window.work) ran.insert(work.correlation);
+  for (const KernelOrCopy& work : window.work) ran.insert(work.correlation);
   std::optional<Nanoseconds> last_run, last_queued;
   for (const Call& call : window.calls) {
     if (ran.contains(call.correlation)) {
@@ -89,7 +86,7 @@ class Builder {
   std::map<std::uint32_t, std::map<std::size_t, std::size_t>> events_by_process() const {
     std::map<std::uint32_t, std::map<std::size_t, std::size_t>> by_gpu;
     for (const TracedWindow& window : contents_.windows) {
-      for (const Work& work : window.work) {
+      for (const KernelOrCopy& work : window.work) {
         if (work.start.ns >= from_) ++by_gpu[work.gpu][window.process];
       }
     }
@@ -102,7 +99,7 @@ class Builder {
     add_ranges(window, recording_.hosts[host]);
     // A window counts from its first event, since work that was queued before it opened runs unseen.
     std::map<std::uint32_t, Interval> extents;
-    for (const Work& work : window.work) {
+    for (const KernelOrCopy& work : window.work) {
       Gpu& gpu = recording_.gpus[work.gpu];
       if (gpu.host != host || work.start.ns < from_) continue;
       const GpuEvent& event = gpu.events.emplace_back(event_of(work, window.process, launches));
@@ -112,9 +109,9 @@ class Builder {
     for (const auto& [gpu, extent] : extents) recording_.gpus[gpu].traced.push_back(extent);
   }
 
-  GpuEvent event_of(const Work& work, std::size_t process, const Launches& launches) {
+  GpuEvent event_of(const KernelOrCopy& work, std::size_t process, const Launches& launches) {
     GpuEvent event{work.start.ns, end_of(work), work.bytes, work.name};
-    event.kind = kEventKinds[static_cast<std::size_t>(work.kind)];
+    event.kind = work.kind;
     event.stream = streams_(process, work.stream);
     event.pageable = work.pageable;
     event.in_graph = work.in_graph;

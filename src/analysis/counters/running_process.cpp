@@ -1,4 +1,4 @@
-#include "analysis/counters/holders.hpp"
+#include "analysis/counters/running_process.hpp"
 
 #include <algorithm>
 #include <map>
@@ -109,9 +109,10 @@ bool is_busy(const CounterSample& sample) {
 
 }  // namespace
 
-std::vector<Holder> find_holders(std::span<const CounterSample* const> samples, std::span<const Interval> events) {
-  std::vector<Holder> holders(samples.size(), Holder::traced);
-  if (std::none_of(samples.begin(), samples.end(), switches)) return holders;
+std::vector<RunningProcess> find_running_processes(std::span<const CounterSample* const> samples,
+                                                   std::span<const Interval> events) {
+  std::vector<RunningProcess> running(samples.size(), RunningProcess::traced);
+  if (std::none_of(samples.begin(), samples.end(), switches)) return running;
 
   const std::vector<Turn> turns = find_turns(samples, EventIndex(events));
   const std::size_t round = turns_per_round(turns);
@@ -122,15 +123,15 @@ std::vector<Holder> find_holders(std::span<const CounterSample* const> samples, 
     for (std::size_t turn = 0; turn < burst.size(); ++turn) {
       if (own[turn]) continue;
       for (std::size_t i = burst[turn].first; i <= burst[turn].last; ++i) {
-        if (is_busy(*samples[i])) holders[i] = Holder::other;
+        if (is_busy(*samples[i])) running[i] = RunningProcess::other;
       }
     }
     first = end;
   }
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    if (switches(samples[i])) holders[i] = Holder::switching;
+    if (switches(samples[i])) running[i] = RunningProcess::switching;
   }
-  return holders;
+  return running;
 }
 
 }  // namespace gpuwhy

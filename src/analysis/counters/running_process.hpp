@@ -10,10 +10,11 @@
 
 namespace gpuwhy {
 
-enum class Holder : std::uint8_t { traced, other, switching };
+enum class RunningProcess : std::uint8_t { traced, other, switching };
 
-// One holder per sample. `events` are the traced kernels and copies, ordered by start. Samples count as another
+// One per sample. `events` are the traced kernels and copies, ordered by start. Samples count as another
 // process's only where context switches show one.
-std::vector<Holder> find_holders(std::span<const CounterSample* const> samples, std::span<const Interval> events);
+std::vector<RunningProcess> find_running_processes(std::span<const CounterSample* const> samples,
+                                                   std::span<const Interval> events);
 
 }  // namespace gpuwhy
