@@ -1,26 +1,31 @@
 #include "import/formats/run/startup.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <limits>
 #include <map>
+#include <span>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.hpp"
 #include "record/convert.hpp"
-#include "record/repeats.hpp"
 
 namespace gpuwhy::run_import {
 namespace {
 
-using record::KernelRun;
-using record::kForever;
-using record::Repeats;
-
+constexpr Nanoseconds kForever = std::numeric_limits<Nanoseconds>::max();
 constexpr double kSettledMemory = 0.9;                  // of the level that it later keeps
 constexpr Nanoseconds kLongestLoading = 900 * kSecond;  // memory that is taken later is the job's own doing
 constexpr int kLeastRepeats = 3;
 constexpr double kMostRareShare = 0.02;
 // Kernels that never come back are start-up only if they took this little beside the work that follows.
 constexpr double kMostOneOffShare = 0.25;
+
+struct KernelRun {
+  Interval time;
+  NameId name = 0;
+};
 
 // The windows of all processes that were open together.
 struct Stretch {
@@ -83,7 +88,43 @@ Nanoseconds memory_settled(const Contents& contents, Nanoseconds last_work) {
   return settled;
 }
 
-bool repeats_enough(const Repeats& tail) { return tail.rare_share(kLeastRepeats) <= kMostRareShare; }
+// How often each kernel ran from some time to another, and for how long.
+class Repeats {
+ public:
+  Repeats(std::span<const KernelRun> runs, Interval stretch) {
+    for (const KernelRun& run : runs) {
+      if (run.time.start < stretch.start || run.time.start >= stretch.end) continue;
+      Tally& tally = by_name_[run.name];
+      ++tally.runs;
+      tally.time_ns += static_cast<double>(std::max<Nanoseconds>(run.time.length(), 1));
+    }
+  }
+
+  double busy_ns() const {
+    return time_of([](NameId, int) { return true; });
+  }
+  double time_absent_from(const Repeats& other) const {
+    return time_of([&](NameId name, int) { return !other.by_name_.contains(name); });
+  }
+  bool steady() const {
+    return busy_ns() > 0 &&
+           time_of([](NameId, int runs) { return runs < kLeastRepeats; }) <= kMostRareShare * busy_ns();
+  }
+
+ private:
+  struct Tally {
+    int runs = 0;
+    double time_ns = 0;
+  };
+
+  double time_of(const std::function<bool(NameId name, int runs)>& wanted) const {
+    double total = 0;
+    for (const auto& [name, tally] : by_name_) total += wanted(name, tally.runs) ? tally.time_ns : 0;
+    return total;
+  }
+
+  std::unordered_map<NameId, Tally> by_name_;
+};
 
 // Where steady work begins in this stretch, given the names that ran before it.
 std::optional<Nanoseconds> steady_from(const Stretch& stretch, std::unordered_set<std::uint32_t>& seen) {
@@ -97,9 +138,9 @@ std::optional<Nanoseconds> steady_from(const Stretch& stretch, std::unordered_se
     const Repeats tail(stretch.kernels, {*last_new + 1, kForever});
     // Otherwise the program goes through phases, and the earlier ones are as much its work as the last.
     const bool head_is_warm_up = head.time_absent_from(tail) <= kMostOneOffShare * tail.busy_ns();
-    if (head.launches() > 0 && head_is_warm_up && repeats_enough(tail)) return *last_new + 1;
+    if (head.busy_ns() > 0 && head_is_warm_up && tail.steady()) return *last_new + 1;
   }
-  if (stretch.graphs_built && !repeats_enough(Repeats(stretch.kernels, {from, kForever}))) return std::nullopt;
+  if (stretch.graphs_built && !Repeats(stretch.kernels, {from, kForever}).steady()) return std::nullopt;
   return from;
 }
 
