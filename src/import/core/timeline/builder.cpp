@@ -87,17 +87,22 @@ void TimelineBuilder::add_call(HostThread thread, std::optional<ProfilerId> corr
   process.timeline.calls.push_back({.start = time->start, .end = time->end, .name = name, .thread = thread_of(thread)});
 }
 
-void TimelineBuilder::add_marker(HostThread thread, RowTimes times, std::string_view text) {
+void TimelineBuilder::add_range(HostThread thread, RowTimes times, HostRange range) {
   const std::optional<Interval> time = checked(times);
   if (!time) return;
+  range.start = time->start;
+  range.end = time->end;
+  range.thread = thread_of(thread);
+  processes_[thread.process].timeline.ranges.push_back(range);
+}
+
+void TimelineBuilder::add_marker(HostThread thread, RowTimes times, std::string_view text) {
   const pytorch::NvtxLabel label = pytorch::parse_nvtx_label(text);
-  processes_[thread.process].timeline.ranges.push_back({.start = time->start,
-                                                        .end = time->end,
-                                                        .name = name(label.name),
-                                                        .inputs = inputs_of(label.sizes),
-                                                        .thread = thread_of(thread),
-                                                        .kind = label.kind,
-                                                        .sequence = to_sequence(label.sequence)});
+  add_range(thread, times,
+            {.name = name(label.name),
+             .inputs = inputs_of(label.sizes),
+             .kind = label.kind,
+             .sequence = to_sequence(label.sequence)});
 }
 
 void TimelineBuilder::take_host_side(TimelineBuilder& other) {

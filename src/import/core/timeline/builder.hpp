@@ -1,5 +1,4 @@
-// Joins a system profiler's flat tables of GPU work, API calls and markers into a Recording. They may come in any
-// order.
+// Joins a tracer's flat tables of GPU work, API calls and markers into a Recording. They may come in any order.
 #pragma once
 
 #include <cstdint>
@@ -51,7 +50,8 @@ class TimelineBuilder {
 
   void add_work(const WorkOrigin& origin, RowTimes times, GpuEvent event);
   void add_call(HostThread thread, std::optional<ProfilerId> correlation, RowTimes times, NameId name);
-  // An NVTX or ROCTx range.
+  void add_range(HostThread thread, RowTimes times, HostRange range);
+  // An NVTX or ROCTx range, which is an operator with its shapes if a framework labelled it as one.
   void add_marker(HostThread thread, RowTimes times, std::string_view text);
 
   // Takes the calls and markers that another thread gathered. This builder must have none of its own.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace gpuwhy {
@@ -26,6 +25,16 @@ Geometry from_work_items(Geometry geometry) {
     geometry.grid[axis] = static_cast<std::uint32_t>((geometry.grid[axis] + block - 1) / block);
   }
   return geometry;
+}
+
+std::vector<Interval> merged(std::vector<Interval> runs) {
+  std::sort(runs.begin(), runs.end(), [](Interval a, Interval b) { return a.start < b.start; });
+  std::vector<Interval> apart;
+  for (const Interval& run : runs) {
+    if (apart.empty() || apart.back().end < run.start) apart.push_back(run);
+    apart.back().end = std::max(apart.back().end, run.end);
+  }
+  return apart;
 }
 
 void LaunchIndex::seal() {

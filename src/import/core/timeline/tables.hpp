@@ -37,6 +37,9 @@ class GeometryTable {
 // AMD's runtime counts a grid in work-items; the model counts it in workgroups.
 Geometry from_work_items(Geometry geometry);
 
+// In order, with those that touch or overlap made one.
+std::vector<Interval> merged(std::vector<Interval> runs);
+
 // Finds the call that launched a GPU event by the correlation id that they share.
 class LaunchIndex {
  public:

@@ -8,16 +8,6 @@ namespace {
 
 constexpr ProfilerId kMaxNumber = ProfilerId{1} << 40;
 
-std::vector<Interval> merged(std::vector<Interval> runs) {
-  std::sort(runs.begin(), runs.end(), [](Interval a, Interval b) { return a.start < b.start; });
-  std::vector<Interval> apart;
-  for (const Interval& run : runs) {
-    if (apart.empty() || apart.back().end < run.start) apart.push_back(run);
-    apart.back().end = std::max(apart.back().end, run.end);
-  }
-  return apart;
-}
-
 }  // namespace
 
 void DispatchCoverage::add(ProfilerId process, std::optional<ProfilerId> dispatch, RowTimes times) {
