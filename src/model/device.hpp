@@ -10,6 +10,7 @@
 
 namespace gpuwhy {
 
+// Recordings store these by number, so new ones go at the end.
 enum class Vendor : std::uint8_t { unknown, nvidia, amd };
 
 // What an input says about its GPU.

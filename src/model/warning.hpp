@@ -48,6 +48,7 @@ enum class WarningId : std::uint8_t {
   other,
 };
 std::string_view name_of(WarningId id);
+WarningId parse_warning_id(std::string_view name);  // `other` if it is none of them
 
 struct Warning {
   WarningId id = WarningId::other;

@@ -110,11 +110,13 @@ class Decoder {
     return Raw{*type, in.rest_.substr(0, *size)};
   }
 
-  // Bytes after the known fields are ignored, so a later version can add some. Throws Malformed.
+  // Fields past the end of the body keep their defaults, and bytes past the last field are ignored. Throws Malformed.
   template <typename Record>
   static Record decode(const Raw& raw) {
     Record record;
-    Decoder(raw.body).get(record);
+    Decoder in(raw.body);
+    const auto get_those_present = [&](auto&... fields) { ((in.rest_.empty() ? void() : in.get(fields)), ...); };
+    Record::fields(record, get_those_present);
     return record;
   }
 

@@ -1,4 +1,7 @@
-// The records of a .gpuwhy file. Numbers and field orders are the format: add at the end, and never reuse one.
+// The records of a .gpuwhy file. Type numbers and the order of fields are the format, and none may change.
+//
+// A record, which has a `kType`, grows by a field at its end, whose default says what older files mean. The structs
+// inside records have no length of their own and cannot grow: more about each kernel or call takes a new record type.
 #pragma once
 
 #include "model/device.hpp"
@@ -29,11 +32,11 @@ struct Start {
 struct Device {
   static constexpr std::uint64_t kType = 2;
   std::uint32_t gpu = 0;
-  DeviceInfo info;
+  DeviceInfo info{.vendor = Vendor::nvidia};
   static void fields(auto& r, auto& f) {
     auto& i = r.info;
     f(r.gpu, i.name, i.uuid, i.pci_address, i.index, i.compute_major, i.compute_minor, i.sms, i.threads_per_sm,
-      i.registers_per_sm, i.shared_bytes_per_sm, i.warp_size, i.memory_bytes);
+      i.registers_per_sm, i.shared_bytes_per_sm, i.warp_size, i.memory_bytes, i.vendor);
   }
 };
 
@@ -169,7 +172,8 @@ struct Xid {
 struct Note {
   static constexpr std::uint64_t kType = 10;
   std::string text;
-  static void fields(auto& r, auto& f) { f(r.text); }
+  std::string id;  // the name of a WarningId
+  static void fields(auto& r, auto& f) { f(r.text, r.id); }
 };
 
 // The last record of a recording that was finished.

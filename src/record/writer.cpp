@@ -56,9 +56,10 @@ Writer::~Writer() {
   close(file_);
 }
 
-void Writer::note(const std::string& text) {
+void Writer::note(WarningId id, const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  if (notes_.size() < kMaxNotes && notes_.insert(text).second) Encoder::append(pending_, Note{text});
+  if (notes_.size() < kMaxNotes && notes_.insert(text).second)
+    Encoder::append(pending_, Note{text, std::string(name_of(id))});
 }
 
 void Writer::flush() {

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "model/warning.hpp"
 #include "record/records.hpp"
 
 namespace gpuwhy::record {
@@ -35,7 +36,7 @@ class Writer {
     if (pending_.size() >= kFrameBytes) write_pending();
   }
   // Adds a Note, unless the same one was added before.
-  void note(const std::string& text);
+  void note(WarningId id, const std::string& text);
   void flush();
   void replace_earlier();
 

@@ -97,7 +97,8 @@ void Guests::accept_all() {
     if (may_connect(socket)) {
       guests_.push_back({std::move(socket)});
     } else {
-      writer_.note("a process of another user was not traced; run gpuwhy as the user that the program runs as");
+      writer_.note(WarningId::not_traced,
+                   "a process of another user was not traced; run gpuwhy as the user that the program runs as");
     }
   }
 }
@@ -118,7 +119,7 @@ bool Guests::receive(Guest& guest) {
     guest.unread.erase(0, guest.unread.size() - rest.size());
     return true;
   } catch (const Malformed&) {
-    writer_.note("a process sent unreadable trace data, and was not traced any further");
+    writer_.note(WarningId::not_traced, "a process sent unreadable trace data, and was not traced any further");
     return false;
   }
 }
@@ -132,7 +133,7 @@ void Guests::handle(Guest& guest, Hello& hello) {
 
 void Guests::handle(Guest& guest, Device& device) { guest.devices[device.gpu] = std::move(device.info); }
 
-void Guests::handle(Guest& /*guest*/, Note& note) { writer_.note(note.text); }
+void Guests::handle(Guest& /*guest*/, Note& note) { writer_.note(WarningId::not_traced, note.text); }
 
 void Guests::handle(Guest& guest, Window& window) {
   guest.tracing = window.opens;

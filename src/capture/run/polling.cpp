@@ -34,7 +34,8 @@ class PolledGpu {
     const Reading reading = gpu_.poll({.processes = true, .energy = with_energy});
     for (const int code : xids_.drain()) writer.add(record::Xid{number_, {wall_time()}, code});
     if (gpu_.lost()) {
-      writer.note(fmt::format("GPU {} ({}) stopped answering during the run; look for Xid errors in the kernel's log",
+      writer.note(WarningId::gpu_fault,
+                  fmt::format("GPU {} ({}) stopped answering during the run; look for Xid errors in the kernel's log",
                               gpu_.info().index.value_or(0), gpu_.info().name));
       return false;
     }
@@ -59,22 +60,25 @@ void Polling::start() {
     try {
       poll_until_stopped();
     } catch (const Error& error) {
-      writer_.note(fmt::format("power, clocks and memory use were not read, because NVML says: {}", error.what()));
+      writer_.note(WarningId::no_telemetry,
+                   fmt::format("power, clocks and memory use were not read, because NVML says: {}", error.what()));
       on_no_gpu_(error);
     } catch (const std::exception& error) {
-      writer_.note(fmt::format("reading power, clocks and memory use ended early: {}", error.what()));
+      writer_.note(WarningId::no_telemetry,
+                   fmt::format("reading power, clocks and memory use ended early: {}", error.what()));
     }
   });
 }
 
 void Polling::stop() {
-  if (!worker_.stop(5 * kSecond)) writer_.note("the driver stopped answering, so the last readings are missing");
+  if (!worker_.stop(5 * kSecond))
+    writer_.note(WarningId::no_telemetry, "the driver stopped answering, so the last readings are missing");
 }
 
 void Polling::poll_until_stopped() {
   const Nanoseconds began = steady_time();
   NvmlNode node = open_nvml();
-  for (const Warning& warning : node.warnings) writer_.note(warning.text);
+  for (const Warning& warning : node.warnings) writer_.note(warning.id, warning.text);
   std::list<PolledGpu> polled;
   for (NvmlGpu& gpu : node.gpus) polled.emplace_back(gpu, gpus_.add(gpu.info()));
 

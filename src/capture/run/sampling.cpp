@@ -43,9 +43,9 @@ void Sampling::start(const std::string& cupti_path) {
       CounterSampler sampler(cupti_path);
       sample_until_stopped(sampler);
     } catch (const CountersUnavailable& refusal) {
-      writer_.note("counters were not sampled: " + sentence(refusal));
+      writer_.note(WarningId::missing_counters, "counters were not sampled: " + sentence(refusal));
     } catch (const std::exception& error) {
-      writer_.note(fmt::format("sampling counters ended early: {}", error.what()));
+      writer_.note(WarningId::missing_counters, fmt::format("sampling counters ended early: {}", error.what()));
     }
     given_up_ = true;
   });
@@ -54,6 +54,7 @@ void Sampling::start(const std::string& cupti_path) {
 void Sampling::stop(bool had_window) {
   if (had_window && started_ && !tried_ && !given_up_) {
     writer_.note(
+        WarningId::missing_counters,
         "counters were not sampled: the GPU was not busy for long enough in a window; it takes about a second");
   }
   worker_.stop(3 * kSecond);
@@ -135,7 +136,8 @@ bool Sampling::record_burst(CounterSampler& sampler, const GpuTable::Entry& gpu,
     tally.failures += refusal.busy() ? 0 : 1;
     const bool maybe_partly = tally.sampled || refusal.busy();
     if (!untraced && (refusal.busy() || !tally.sampled || tally.failures == kMostFailures)) {
-      writer_.note(fmt::format("counters were not sampled{}: {}", maybe_partly ? " for some or all of the run" : "",
+      writer_.note(WarningId::missing_counters,
+                   fmt::format("counters were not sampled{}: {}", maybe_partly ? " for some or all of the run" : "",
                                sentence(refusal)));
     }
     return false;
@@ -143,7 +145,8 @@ bool Sampling::record_burst(CounterSampler& sampler, const GpuTable::Entry& gpu,
   tally.failures = 0;
   tally.sampled = true;
   if (burst.overflowed && !untraced)
-    writer_.note("some counter samples were lost to a full buffer, as happens on a busy host");
+    writer_.note(WarningId::missing_counters,
+                 "some counter samples were lost to a full buffer, as happens on a busy host");
   if (untraced && window_open_) return false;
   if (untraced) std::transform(burst.samples.begin(), burst.samples.end(), burst.samples.begin(), pace_of);
   record::Burst saved = record::burst_of(gpu.number, burst.samples);

@@ -40,7 +40,8 @@ Variables Session::variables_for_child() {
                                                : obstacle_to_injection();
   injected_ = !obstacle;
   if (injected_) return injection_variables(find_program(options_.command[0]).value_or(""), guests_.address());
-  writer_.note(fmt::format("kernels were not traced: {}; {}", obstacle->cause, obstacle->remedy));
+  writer_.note(WarningId::not_traced,
+               fmt::format("kernels were not traced: {}; {}", obstacle->cause, obstacle->remedy));
   return {};
 }
 
@@ -62,10 +63,12 @@ void Session::record() {
   polling_.stop();
   if (injected_ && !guests_.ever_came()) {
     writer_.note(
+        WarningId::not_traced,
         "kernels were not traced: no process of the program started CUDA; if it does so in a container, under sudo or "
         "on another host, put gpuwhy run there");
   } else if (injected_ && !schedule_.ever_opened()) {
-    writer_.note("kernels were not traced: the program ended before --delay had passed; give a shorter one");
+    writer_.note(WarningId::not_traced,
+                 "kernels were not traced: the program ended before --delay had passed; give a shorter one");
   }
   writer_.add(record::End{{wall_time()}});
   save();

@@ -66,7 +66,7 @@ class Collector {
     started_ = true;
   }
   void add(End&) { ended_ = true; }
-  void add(Note& note) { recording_.warnings.add({WarningId::other, std::move(note.text)}); }
+  void add(Note& note) { recording_.warnings.add({parse_warning_id(note.id), std::move(note.text)}); }
   void add(Process& process) {
     contents_.processes.push_back(std::move(process));
     open_.emplace_back();
@@ -76,7 +76,7 @@ class Collector {
   }
   void add(Device& device) {
     if (device.gpu == recording_.gpus.size() && device.gpu < kMaxGpus) recording_.gpus.emplace_back();
-    device.info.vendor = Vendor::nvidia;
+    if (device.info.vendor > Vendor::amd) device.info.vendor = Vendor::unknown;
     device.info.host = contents_.start.host;
     existing(recording_.gpus, device.gpu).device = std::move(device.info);
   }
