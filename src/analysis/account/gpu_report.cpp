@@ -35,21 +35,13 @@ std::optional<double> flops_of(const Account& account) {
   return total;
 }
 
-// As rocprofv3 --kernel-trace records: with neither copies nor the host, nothing shows that there were no copies.
-bool holds_kernels_only(const Timeline& timeline) {
-  const Gpu& gpu = timeline.gpu();
-  return gpu.device.vendor == Vendor::amd && gpu.host == kNone &&
-         std::all_of(gpu.events.begin(), gpu.events.end(),
-                     [](const GpuEvent& e) { return e.kind == EventKind::kernel; });
-}
-
 std::vector<Line> unmeasured_lines(const Account& account, bool has_flops) {
   const bool math = has_flops && account.peaks.reference_tflops();
   const bool memory = account.peaks.memory_gbps && time_of(account, [](const Work& w) { return w.bytes(); }) > 0;
   const auto measurable = [&](Line line) -> bool {
     switch (line) {
       case Line::copies:
-        return account.has_timeline() && !holds_kernels_only(account.timeline);
+        return account.has_timeline() && !account.timeline.gpu().kernels_only;
       case Line::host_stall:
       case Line::launch_gaps:
       case Line::communication:
@@ -235,7 +227,7 @@ Warnings caveats_on(const Account& account, const GpuReport& report) {
                 "Kernels with {} of the time moved data faster than DRAM can, so the cache served them.",
                 format_percent(over_memory));
   }
-  const bool replayed = !account.has_timeline() && account.timeline.gpu().device.vendor == Vendor::nvidia;
+  const bool replayed = account.timeline.recording().replayed;
   if (replayed && static_cast<double>(account.ledger[Line::throttled]) > kWorthMentioning * account.length_ns()) {
     caveats.add(WarningId::tracer_overhead,
                 "Unless given --clock-control none, Nsight Compute lowers the clock, which shows as throttled.");

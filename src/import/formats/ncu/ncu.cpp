@@ -167,7 +167,7 @@ class NcuReader {
 bool detect_csv(std::string_view head) { return !find_header(head, {.is_header = is_header}).empty(); }
 
 std::vector<Recording> read_csv(Input& input) {
-  Recording recording{.kind = SourceKind::kernel_table};
+  Recording recording{.kind = SourceKind::kernel_table, .replayed = true};
   add_launches(read_ncu_launches(input, recording), recording);
   if (recording.gpus.empty()) {
     throw Error(input.name() + " lists no kernel launch", "check the kernel filter and launch range given to ncu");

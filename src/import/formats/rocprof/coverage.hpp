@@ -14,6 +14,7 @@ class DispatchCoverage {
   void add(ProfilerId process, std::optional<ProfilerId> dispatch, RowTimes times);
 
   // If any are missing, limits Gpu::traced to the unbroken runs, so that unseen kernels do not pass for idle time.
+  // With neither copies nor the host, as under --kernel-trace alone, nothing shows that there were no copies.
   void apply_to(Recording& recording);
 
  private:
