@@ -1,7 +1,9 @@
 #include "capture/run/injection.hpp"
 
-#include <climits>
+#include <unistd.h>
+
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/text.hpp"
 #include "capture/nvidia/cupti/folders.hpp"
@@ -22,10 +24,9 @@ std::optional<std::string> foreign_library(const char* variable) {
 }
 
 std::string injected_library_path() {
-  std::string path(PATH_MAX, '\0');
-  path.resize(std::max<ssize_t>(readlink("/proc/self/exe", path.data(), path.size()), 0));
-  for (int level = 0; level < 2; ++level) path = path.substr(0, path.rfind('/'));
-  return path + "/lib/gpuwhy/" + std::string(kLibraryName);
+  std::error_code ignored;  // the library is then reported as missing
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib/gpuwhy" /
+         kLibraryName;
 }
 
 }  // namespace
