@@ -63,10 +63,7 @@ class NcuReader {
       }
     }
     recording_.warnings = table_.warnings();
-    if (unreadable_ > 0) {
-      recording_.warnings.add(WarningId::skipped_rows, "left out {} with no number",
-                              format_count(unreadable_, "reading"));
-    }
+    recording_.warnings.add_count(WarningId::skipped_rows, "left out {} with no number", unreadable_, "reading");
     return std::move(launches_);
   }
 

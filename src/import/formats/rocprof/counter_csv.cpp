@@ -4,7 +4,6 @@
 #include <initializer_list>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/text/table_reader.hpp"
 #include "import/core/timeline/columns.hpp"
@@ -116,9 +115,7 @@ std::string_view read_dispatches(Input& input, DispatchTable& dispatches, Warnin
     if (!rows.add_to(dispatches)) table.skip_row();
   }
   warnings.append(table.warnings());
-  if (rows.unreadable() > 0) {
-    warnings.add(WarningId::skipped_rows, "left out {} with no number", format_count(rows.unreadable(), "reading"));
-  }
+  warnings.add_count(WarningId::skipped_rows, "left out {} with no number", rows.unreadable(), "reading");
   return table.column("Agent_Id") ? "rocprofv3 counters" : "rocprof-compute counters";
 }
 

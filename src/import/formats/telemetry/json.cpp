@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/formats/telemetry/formats.hpp"
 #include "import/formats/telemetry/json_objects.hpp"
@@ -55,10 +54,8 @@ std::vector<Recording> read_json(Input& input) {
     throw Error(input.name() + " is damaged or cut off: it holds no valid JSON object",
                 "save the whole output again, unedited");
   }
-  if (damaged != 0)
-    log.warnings().add(WarningId::skipped_rows, "skipped {}", format_count(damaged, "damaged or cut-off JSON object"));
-  if (foreign != 0)
-    log.warnings().add(WarningId::unused_data, "skipped {} of another kind", format_count(foreign, "JSON object"));
+  log.warnings().add_count(WarningId::skipped_rows, "skipped {}", damaged, "damaged or cut-off JSON object");
+  log.warnings().add_count(WarningId::unused_data, "skipped {} of another kind", foreign, "JSON object");
   replies.finish();
   Recording recording = log.finish();
   if (!replies.format().empty()) recording.format = replies.format();

@@ -289,10 +289,8 @@ Recording Log::finish() {
     const std::string why = recording_.warnings.empty() ? "" : " (" + join(recording_.warnings.texts(), "; ") + ")";
     throw Error(name_ + " holds no reading of a GPU's load" + why, how_to_record(source_));
   }
-  if (zero_powers_ != 0) {
-    warnings().add(WarningId::ambiguous_values, "took the power as unknown in {} of 0 W from a GPU at work",
-                   format_count(zero_powers_, "reading"));
-  }
+  warnings().add_count(WarningId::ambiguous_values, "took the power as unknown in {} of 0 W from a GPU at work",
+                       zero_powers_, "reading");
   if (!times_.doubt().empty()) warnings().add({WarningId::unreliable_times, times_.doubt()});
   std::int64_t pauses = 0;
   std::int64_t jumps = 0;
@@ -305,14 +303,11 @@ Recording Log::finish() {
     jumps = std::max(jumps, board.gpu.telemetry.jumps());
     recording_.gpus.push_back(std::move(board.gpu));
   }
-  if (pauses != 0)
-    warnings().add(WarningId::missing_data, "left out {} in the logging", format_count(pauses, "long pause"));
-  if (jumps != 0) {
-    warnings().add(WarningId::unreliable_times,
-                   "time runs the wrong way at {}, and the parts were read one after another; if they are from "
-                   "different hosts, give each its own file or log a \"hostname\" column",
-                   format_count(jumps, "place"));
-  }
+  warnings().add_count(WarningId::missing_data, "left out {} in the logging", pauses, "long pause");
+  warnings().add_count(WarningId::unreliable_times,
+                       "time runs the wrong way at {}, and the parts were read one after another; if they are from "
+                       "different hosts, give each its own file or log a \"hostname\" column",
+                       jumps, "place");
   std::vector<Gpu>& gpus = recording_.gpus;
   if (source_ != Source::wandb && std::any_of(gpus.begin(), gpus.end(), looks_like_fractions)) {
     warnings().add(

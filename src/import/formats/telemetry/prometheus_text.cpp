@@ -3,7 +3,6 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/text/line_reader.hpp"
 #include "import/formats/telemetry/formats.hpp"
@@ -88,8 +87,7 @@ class Scrapes {
       }
     }
     pivot_.flush();
-    if (damaged_ != 0)
-      log_.warnings().add(WarningId::skipped_rows, "skipped {}", format_count(damaged_, "damaged or cut-off line"));
+    log_.warnings().add_count(WarningId::skipped_rows, "skipped {}", damaged_, "damaged or cut-off line");
     Recording recording = log_.finish();
     recording.format = "Prometheus scrape";
     return recording;

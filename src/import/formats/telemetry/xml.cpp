@@ -48,9 +48,7 @@ class XmlLog {
       }
     }
     if (find_gpu(text_) != kNowhere) ++damaged_;
-    if (damaged_ != 0)
-      log_.warnings().add(WarningId::skipped_rows, "skipped {}",
-                          format_count(damaged_, "damaged or cut-off <gpu> element"));
+    log_.warnings().add_count(WarningId::skipped_rows, "skipped {}", damaged_, "damaged or cut-off <gpu> element");
     return log_.finish();
   }
 
