@@ -23,7 +23,7 @@ PARTS = {
 RECORDS = {
     "Start": f"time:time writer:text host:text {PLACEMENT} keep_startup:uint",
     "Device": "gpu:uint name:text uuid:text pci_address:text index:int? major:int? minor:int? sms:int? "
-    "threads_per_sm:int? registers_per_sm:int? shared_bytes_per_sm:int? warp_size:int? memory_bytes:d?",
+    "threads_per_sm:int? registers_per_sm:int? shared_bytes_per_sm:int? warp_size:int? memory_bytes:d? vendor:uint",
     "Process": f"pid:uint {PLACEMENT}",
     "Names": "names:text*",
     "Activity": "process:uint work:Work* calls:Call* marks:Mark* dropped:uint",
@@ -31,9 +31,10 @@ RECORDS = {
     "Burst": "gpu:uint untraced:uint spans:Span* columns:Column* dropped:uint",
     "Telemetry": "gpu:uint time:time values:Value*",
     "Xid": "gpu:uint time:time code:int",
-    "Note": "text:text",
+    "Note": "text:text id:text",
     "End": "time:time",
 }
+ADDED = {"vendor", "id"}  # fields that earlier writers lack; a record that is not given one ends before it
 TYPES = [None, *RECORDS]
 FIELDS = {name: [field.split(":") for field in fields.split()] for name, fields in {**PARTS, **RECORDS}.items()}
 
@@ -69,7 +70,8 @@ class Reader:
             return self.take(self.uint()).decode()
         if kind in "fd":
             return struct.unpack("<" + kind, self.take(struct.calcsize(kind)))[0]
-        return SimpleNamespace(type=kind, **{name: self.get(inner) for name, inner in FIELDS[kind]})
+        present = ((name, inner) for name, inner in FIELDS[kind] if name not in ADDED or self.at < len(self.data))
+        return SimpleNamespace(type=kind, **{name: self.get(inner) for name, inner in present})
 
 
 class Writer:
@@ -101,7 +103,8 @@ class Writer:
             self.data += struct.pack("<" + kind, value)
         else:
             for name, inner in FIELDS[kind]:
-                self.put(inner, getattr(value, name, None))
+                if name not in ADDED or hasattr(value, name):
+                    self.put(inner, getattr(value, name, None))
 
     def blob(self, data):
         self.uint(len(data))

@@ -169,6 +169,7 @@ def test_a_cut_anywhere_gives_the_whole_frames_before_it(path):
         b"\x08\0\0\0not zstd",
         b"\xff\xff\xff\xff",
         frame(b"\x05\x7f"),
+        frame(b"\x0a\x02\x05h"),  # a field that ends half way is no absent one
         frame(encode([record("Activity", process=7)])),
         frame(encode([record("Burst", gpu=3)])),
     ],
@@ -181,12 +182,26 @@ def test_damage_costs_only_what_follows_it(path, damage):
 
 
 def test_records_and_fields_of_a_later_gpuwhy_are_passed_over(path):
-    unknown_record, note_with_extra_field = b"\x63\x02hi", b"\x0a\x05\x02hi\x01\x02"
+    unknown_record, note_with_extra_field = b"\x63\x02hi", b"\x0a\x09\x02hi\x03new\x01\x02"
     records = encode([*OPENING, *window(1, ["decode"] * 10), END]) + unknown_record + note_with_extra_field
     path.write_bytes(HEADER + frame(records))
     report = gpuwhy_json("report", path)
     assert report["gpus"][0]["events"] == 10
     assert "hi" in report["warnings"] and "1 record was skipped" in "".join(report["warnings"])
+    assert report["warning_ids"] == ["other", "unused_data"]
+
+
+def test_a_record_that_ends_before_its_later_fields_takes_their_defaults(path):
+    notes = [record("Note", text="early"), record("Note", text="late", id="not_traced")]
+    report = gpuwhy_json("report", write(path, [*OPENING, *notes, *window(1, ["decode"] * 10), END]))
+    assert list(zip(report["warnings"], report["warning_ids"])) == [("early", "other"), ("late", "not_traced")]
+
+
+@pytest.mark.parametrize(("fields", "amd"), [({}, False), ({"vendor": 1}, False), ({"vendor": 2}, True)])
+def test_a_device_is_nvidias_unless_its_record_names_the_vendor(path, fields, amd):
+    device = record("Device", gpu=0, name="a card", **fields)
+    report = gpuwhy("report", write(path, [OPENING[0], device, memory(0, 1), memory(1, 1), END])).stdout
+    assert ("rocprofv3" in report) == amd
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ def test_loading_is_left_out_unless_the_user_chose_when_to_trace(gpu):
 def test_a_program_that_ends_before_the_delay_is_told_so(gpu):
     gpu.run(PROGRAM, "steps:30", flags=["--delay", "9999"])
     assert "ended before --delay" in gpu.warnings() and "not busy" not in gpu.warnings()
+    assert "not_traced" in gpu.report()["warning_ids"]
 
 
 def test_sigusr1_takes_a_window_and_the_growing_recording_can_be_read(gpu):
