@@ -54,6 +54,11 @@ bool transforms(const Work& work, const Timeline& timeline) {
 std::optional<double> carried(const Member& member, const Timeline& timeline) {
   const Work& work = *member.work;
   if (work.parts.size() == 1) return 1;
+  if (work.evidence == Evidence::measured && !work.flops() && work.bytes() > 0) {
+    const Part& part = *member.part;
+    if (!part.counters || !part.counters->dram_bytes) return std::nullopt;
+    return *part.counters->dram_bytes * part.calls / *work.bytes();
+  }
   const auto carries = [&](const Part& part) {
     const bool helper = !does_matrix_math(timeline.class_of(part.name).category) && &part != work.parts.data();
     return !(does_matrix_math(work.category) && helper);

@@ -1,6 +1,7 @@
 #include "analysis/account/operators.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "model/frameworks/pytorch.hpp"
 
@@ -44,6 +45,49 @@ OperatorMatch OperatorFinder::of(const GpuEvent& event) {
                              category != Category::optimizer && event.kind == EventKind::kernel;
   const bool touches = whole_tensors && op.inputs != kNone && pytorch::lists_operands(timeline_.name(op.name));
   return {inner, touches ? OperatorMatch::Model::touching : OperatorMatch::Model::none};
+}
+
+std::vector<OperatorMatch> OperatorFinder::match_all(const std::vector<Interval>& steps) {
+  std::vector<OperatorMatch> matches(timeline_.size());
+  for (Index i = 0; i < timeline_.size(); ++i) matches[i] = of(timeline_[i]);
+  if (timeline_.recording().kind == SourceKind::run) lend(steps, matches);
+  return matches;
+}
+
+void OperatorFinder::lend(const std::vector<Interval>& steps, std::vector<OperatorMatch>& matches) const {
+  struct Step {
+    Index first = 0, size = 0, matched = 0;
+  };
+  std::vector<Step> found;
+  Index at = 0;
+  for (const Interval& time : steps) {
+    while (at < timeline_.size() && timeline_[at].start < time.start) ++at;
+    Step& step = found.emplace_back(Step{at});
+    for (; at < timeline_.size() && timeline_[at].start < time.end; ++at, ++step.size)
+      step.matched += matches[at].range != kNone ? 1 : 0;
+  }
+  const auto lender =
+      std::max_element(found.begin(), found.end(), [](Step a, Step b) { return a.matched < b.matched; });
+  if (lender == found.end() || lender->matched == 0) return;
+
+  // An operator that the step's edge cuts in two would count twice in each borrower.
+  std::set<Index> cut;
+  for (Index i = 0; i < timeline_.size(); ++i) {
+    if (matches[i].shared() && (i < lender->first || i >= lender->first + lender->size)) cut.insert(matches[i].range);
+  }
+  for (const Step& step : found) {
+    bool alike = step.size == lender->size;
+    for (Index i = 0; alike && i < step.size; ++i) {
+      const GpuEvent& own = timeline_[step.first + i];
+      const GpuEvent& other = timeline_[lender->first + i];
+      alike = own.name == other.name && own.geometry == other.geometry && own.bytes == other.bytes;
+    }
+    for (Index i = 0; alike && i < step.size; ++i) {
+      const OperatorMatch lent = matches[lender->first + i];
+      if (matches[step.first + i].range != kNone || cut.contains(lent.range)) continue;
+      matches[step.first + i] = {lent.range, lent.model, step.first + 1};
+    }
+  }
 }
 
 Index OperatorFinder::result_inputs(const OperatorMatch& match) const {

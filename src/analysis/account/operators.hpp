@@ -18,6 +18,7 @@ struct OperatorMatch {
 
   Index range = kNone;
   Model model = Model::none;
+  Index echo = 0;  // tells apart the steps that borrow this range from another; 0 for the call that it timed
 
   // Whether all kernels with this match share one cost.
   bool shared() const { return model != Model::none; }
@@ -27,12 +28,16 @@ class OperatorFinder {
  public:
   explicit OperatorFinder(const Timeline& timeline);
 
-  OperatorMatch of(const GpuEvent& event);
+  // By position in the timeline. Labels slow the host, so a program under `run` may give them for a few steps only.
+  // Another step that runs the very same kernels, in the same order and with the same grids, takes their operators.
+  std::vector<OperatorMatch> match_all(const std::vector<Interval>& steps);
   OpCost cost(const OperatorMatch& match, const KernelClass& main_kernel) const;
   // For a convolution whose strides were not recorded, the inputs of the operator that ran next; else kNone.
   Index result_inputs(const OperatorMatch& match) const;
 
  private:
+  OperatorMatch of(const GpuEvent& event);
+  void lend(const std::vector<Interval>& steps, std::vector<OperatorMatch>& matches) const;
   bool is_math(NameId op);
   bool is_streaming(NameId op, NameId kernel);
 

@@ -28,10 +28,15 @@ void take_cost_from_counters(Work& work) {
     for (const Part& part : work.parts) total += part.counters ? (*part.counters.*amount).value_or(0) * part.calls : 0;
     return total / work.calls;
   };
+  if (work.evidence == Evidence::derived) {
+    if (!work.cost.bytes) work.cost.bytes = per_call(&KernelCounters::dram_bytes);  // NVTX labels give no element types
+    return;
+  }
   OpCost measured{.category = work.cost.category,
                   .flops = per_call(&KernelCounters::flops),
                   .bytes = per_call(&KernelCounters::dram_bytes)};
   if (!measured.known()) return;
+  if (does_matrix_math(measured.category)) measured.shapes = work.cost.shapes;
   work.cost = std::move(measured);
   work.evidence = Evidence::measured;
 }
@@ -50,7 +55,7 @@ std::optional<Precision> pipe_of(const Work& work, const Peaks& peaks) {
   if (work.evidence == Evidence::measured && counters->precision) return counters->precision;
   if (!does_matrix_math(work.category)) return std::nullopt;
   const std::optional<Precision> data = work.cost.precision;
-  if (!data) return work.kernel.precision;
+  if (!data) return work.kernel.precision || !counters ? work.kernel.precision : counters->precision;
   if (data == Precision::fp64) {
     return work.kernel.tensor_cores != false && peaks.of(Precision::fp64_tensor) ? Precision::fp64_tensor : data;
   }
@@ -77,7 +82,7 @@ double mean_over_parts(const Work& work, double otherwise, Property&& property) 
 void settle_cost(Work& work, const Peaks& peaks) {
   if (work.cost.rough && refuted(work, peaks)) work.cost = {.category = work.cost.category, .shapes = work.cost.shapes};
   if (work.cost.known()) work.evidence = work.cost.rough ? Evidence::inferred : Evidence::derived;
-  if (work.lane == Lane::compute && work.evidence != Evidence::derived) take_cost_from_counters(work);
+  if (work.lane == Lane::compute) take_cost_from_counters(work);
   work.category = category_of(work);
   work.pipe = pipe_of(work, peaks);
   if (work.evidence == Evidence::none && work.category != Category::unknown) work.evidence = Evidence::inferred;

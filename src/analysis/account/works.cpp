@@ -48,8 +48,8 @@ class Gatherer {
     site_ns_.resize(result_.works.size());
     for (Index i = 0; i < timeline_.size(); ++i) {
       const double inside = inside_of(timeline_[i], window_.parts);
+      if (inside > 0) add_event(instances_[instance_of[i]], i, inside);
       instance_of[i] = inside > 0 ? instances_[instance_of[i]].work : kNone;
-      if (inside > 0) add_event(instance_of[i], i, inside);
     }
     result_.work_of = std::move(instance_of);
     for (Index i = 0; i < result_.works.size(); ++i) {
@@ -75,11 +75,12 @@ class Gatherer {
     std::vector<Index> instance_of(timeline_.size());
     std::vector<Index> by_range(timeline_.host().ranges.size(), kNone);
     instances_.reserve(timeline_.size());
+    const std::vector<OperatorMatch> matches = operators_.match_all(window_.steps);
     for (Index i = 0; i < timeline_.size(); ++i) {
       const GpuEvent& event = timeline_[i];
-      const OperatorMatch match = operators_.of(event);
+      const OperatorMatch& match = matches[i];
       Index index = match.shared() ? by_range[match.range] : kNone;
-      if (index == kNone) {
+      if (index == kNone || instances_[index].match.echo != match.echo) {
         index = static_cast<Index>(instances_.size());
         instances_.push_back({.match = match, .first = i, .main = i});
         if (match.shared()) by_range[match.range] = index;
@@ -117,8 +118,8 @@ class Gatherer {
       result_.sequence.push_back({instance.work, timeline_[instance.first].start, instance.own_ns});
   }
 
-  void add_event(Index index, Index position, double inside) {
-    Work& work = result_.works[index];
+  void add_event(const Instance& instance, Index position, double inside) {
+    Work& work = result_.works[instance.work];
     const GpuEvent& event = timeline_[position];
     auto part = std::find_if(work.parts.begin(), work.parts.end(),
                              [&](const Part& p) { return p.name == event.name && p.geometry == event.geometry; });
@@ -126,9 +127,9 @@ class Gatherer {
     const double share = inside / weight_of(event);
     const double time_ns = share * static_cast<double>(event.end - event.start);
     const HostCall* launch = timeline_.launch_of(event);
-    const Index site =
-        launch != nullptr && launch->range != kNone ? timeline_.host().ranges[launch->range].site : kNone;
-    if (site != kNone) site_ns_[index][site] += time_ns;
+    const Index range = instance.match.echo != 0 || launch == nullptr ? instance.match.range : launch->range;
+    const Index site = range == kNone ? kNone : timeline_.host().ranges[range].site;
+    if (site != kNone) site_ns_[instance.work][site] += time_ns;
     part->calls += share;
     part->time_ns += time_ns;
     part->own_ns += sweep_.own_ns[position];

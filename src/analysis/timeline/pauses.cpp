@@ -83,11 +83,14 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
     if (cause == PauseCause::outside) return;
     for_overlaps(times, time, [&](std::size_t p, Nanoseconds ns) { spent[p][static_cast<std::size_t>(cause)] += ns; });
   };
-  bool any_operator = false;
+  std::optional<Interval> operators;  // from the first to the last
   for (Index i = 0; i < host.ranges.size(); ++i) {
     const HostRange& range = host.ranges[i];
     if (range.kind == RangeKind::step) continue;
-    any_operator = any_operator || range.kind == RangeKind::op;
+    if (range.kind == RangeKind::op) {
+      const Interval before = operators.value_or(Interval{range.start, range.end});
+      operators = {std::min(before.start, range.start), std::max(before.end, range.end)};
+    }
     add({range.start, range.end}, causes.of(range.name));
     const bool nested = range.parent != kNone && host.ranges[range.parent].kind == RangeKind::op;
     if (range.kind == RangeKind::op && !nested) add({range.start, range.end}, PauseCause::operators);
@@ -104,7 +107,10 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
     spent[p][static_cast<std::size_t>(PauseCause::peer)] = elsewhere[p];
     const auto most =
         std::find_if(spent[p].begin(), spent[p].end(), [&](Nanoseconds ns) { return 2 * ns > times[p].length(); });
-    const PauseCause otherwise = any_operator ? PauseCause::outside : PauseCause::unrecorded;
+    // A profiler records operators throughout, but a program under `run` labels them only for as long as it likes.
+    const bool recorded = operators && (timeline.recording().kind != SourceKind::run ||
+                                        (times[p].start < operators->end && times[p].end > operators->start));
+    const PauseCause otherwise = recorded ? PauseCause::outside : PauseCause::unrecorded;
     pauses[p].cause = most == spent[p].end() ? otherwise : static_cast<PauseCause>(most - spent[p].begin());
   }
   return pauses;
