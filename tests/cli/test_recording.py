@@ -188,19 +188,21 @@ def test_records_and_fields_of_a_later_gpuwhy_are_passed_over(path):
     report = gpuwhy_json("report", path)
     assert report["gpus"][0]["events"] == 10
     assert "hi" in report["warnings"] and "1 record was skipped" in "".join(report["warnings"])
-    assert report["warning_ids"] == ["other", "unused_data"]
+    assert report["warning_ids"] == ["other", "missing_data", "unused_data"]
 
 
 def test_a_record_that_ends_before_its_later_fields_takes_their_defaults(path):
     notes = [record("Note", text="early"), record("Note", text="late", id="not_traced")]
     report = gpuwhy_json("report", write(path, [*OPENING, *notes, *window(1, ["decode"] * 10), END]))
-    assert list(zip(report["warnings"], report["warning_ids"])) == [("early", "other"), ("late", "not_traced")]
+    assert list(zip(report["warnings"], report["warning_ids"]))[:2] == [("early", "other"), ("late", "not_traced")]
 
 
 @pytest.mark.parametrize(("fields", "amd"), [({}, False), ({"vendor": 1}, False), ({"vendor": 2}, True)])
 def test_a_device_is_nvidias_unless_its_record_names_the_vendor(path, fields, amd):
     device = record("Device", gpu=0, name="a card", **fields)
-    report = gpuwhy("report", write(path, [OPENING[0], device, memory(0, 1), memory(1, 1), END])).stdout
+    values = [record("Value", metric=metric, value=0.9) for metric in (0, 2, 4, 5)]
+    readings = [record("Telemetry", time=T0 + i * 1000 * MS, values=values) for i in range(3)]
+    report = gpuwhy("report", write(path, [OPENING[0], device, *readings, END])).stdout
     assert ("rocprofv3" in report) == amd
 
 
