@@ -91,22 +91,26 @@ def training_step(recipe: Recipe) -> Callable[[], None]:
     return step
 
 
-def follow(finding: gpuwhy.Finding, recipe: Recipe) -> Recipe:
-    """Does what the finding's fix says, and no more."""
-    if finding.id == "fusion":
-        return replace(
-            recipe,
-            compiled=recipe.compiled or "torch.compile" in finding.fix,
-            fused_optimizer=recipe.fused_optimizer or "fused=True" in finding.fix,
-        )
-    if finding.id == "misaligned_shapes":
-        return replace(recipe, vocabulary=int(finding.fix.removeprefix("Pad it to ").rstrip(".")))
+def apply(action: gpuwhy.Action, recipe: Recipe) -> Recipe:
+    if action.action == "pad_dimension" and action.parameters.get("from") == recipe.vocabulary:
+        return replace(recipe, vocabulary=action.parameters["to"])
     return {
-        "unfused_attention": replace(recipe, flash_attention=True),
-        "lower_precision": replace(recipe, narrow_residual=True),
-        "host_sync": replace(recipe, read_loss=False),
-        "launch_bound": replace(recipe, batch=2 * recipe.batch),
-    }.get(finding.id, recipe)
+        "sdpa": replace(recipe, flash_attention=True),
+        "compile": replace(recipe, compiled=True),
+        "fused_optimizer": replace(recipe, fused_optimizer=True),
+        "narrow_activations": replace(recipe, narrow_residual=True),
+        "keep_values_on_gpu": replace(recipe, read_loss=False),
+        "larger_batch": replace(recipe, batch=2 * recipe.batch),
+    }.get(action.action, recipe)
+
+
+def follow(finding: gpuwhy.Finding, recipe: Recipe) -> Recipe:
+    """Takes those of the finding's actions that a recipe can express, and an alternative only in the place of one."""
+    before = recipe
+    for action in finding.actions:
+        if not action.alternative or recipe == before:
+            before, recipe = recipe, apply(action, recipe)
+    return recipe
 
 
 def time_ms(step: Callable[[], None], count: int) -> float:

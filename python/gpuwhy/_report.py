@@ -60,13 +60,36 @@ class Gpu(Record):
     kernels: list[Kernel]
 
 
+class Action(Record):
+    action: str
+    parameters: dict[str, Any]
+    fix: str
+    alternative: bool
+    risk: str
+    saving: float | None
+    saving_low: float | None
+    saving_high: float | None
+
+
+class Site(Record):
+    """Its pass is `site["pass"]`, as Python reserves that word."""
+
+    file: str | None
+    line: int | None
+    function: str | None
+    module: str | None
+
+
 class Finding(Record):
     id: str
     saving: float
     saving_low: float
     saving_high: float
+    saving_basis: str
     summary: str
     fix: str
+    actions: list[Action]
+    sites: list[Site]
     where: str | None
     source: str | None
     caveat: str | None
@@ -100,7 +123,7 @@ class Report(Record):
         return f'<iframe title="gpuwhy" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
-_TYPES: dict[str, type[Record]] = {"gpus": Gpu, "kernels": Kernel, "findings": Finding}
+_TYPES: dict[str, type[Record]] = {"gpus": Gpu, "kernels": Kernel, "findings": Finding, "actions": Action, "sites": Site}
 
 
 def _objects(value: Any, kind: type[Record]) -> Any:
