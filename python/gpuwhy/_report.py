@@ -123,7 +123,13 @@ class Report(Record):
         return f'<iframe title="gpuwhy" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
-_TYPES: dict[str, type[Record]] = {"gpus": Gpu, "kernels": Kernel, "findings": Finding, "actions": Action, "sites": Site}
+_TYPES: dict[str, type[Record]] = {
+    "gpus": Gpu,
+    "kernels": Kernel,
+    "findings": Finding,
+    "actions": Action,
+    "sites": Site,
+}
 
 
 def _objects(value: Any, kind: type[Record]) -> Any:

@@ -2,7 +2,9 @@
 
 #include <optional>
 #include <span>
+#include <string>
 
+#include "analysis/job/throughput.hpp"
 #include "analysis/report.hpp"
 #include "model/recording.hpp"
 
@@ -15,11 +17,13 @@ struct AnalysisOptions {
   std::optional<double> price_per_hour;
   std::optional<CounterBaseline> counter_baseline;
   std::optional<LayerBaseline> layer_baseline;
+  ThroughputOptions throughput;
+  std::optional<std::string> named_profile;  // the file of peaks.profiles, if the user chose it
   bool matmul_only = false;
   bool keep_slices = false;
 };
 
-// One report from all the inputs: the ranks of a job, or several views of it.
+// One finished report from all the inputs: the ranks of a job, or several views of it.
 Report analyze(std::span<const Recording> recordings, const AnalysisOptions& options);
 
 }  // namespace gpuwhy

@@ -120,10 +120,8 @@ struct GpuReport {
   DeviceInfo device;
   std::optional<int> rank;
   Peaks peaks;
-  std::size_t recording = 0;            // into Report::inputs
-  std::size_t gpu = 0;                  // its place among that input's GPUs
-  std::size_t telemetry_recording = 0;  // the same, unless another input lent it counters and telemetry
-  std::size_t telemetry_gpu = 0;
+  std::size_t input = 0;  // into Report::inputs
+  int number = 0;         // its index on its host, or else its place in that input
 
   std::optional<TimelineReport> timeline;
   std::optional<GpuLedger> ledger;  // always there with a timeline

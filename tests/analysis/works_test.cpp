@@ -22,7 +22,7 @@ TEST(Works, KnowEachOfTheirSitesWithMostTimeFirst) {
   }
   nest(host);
 
-  const Account account = account_of(recording, gpu, {});
+  const Account account = open_account(recording, gpu, {});
   ASSERT_EQ(account.works().size(), 1U);
   const std::vector<SiteTime>& sites = account.works()[0].sites;
   ASSERT_EQ(sites.size(), 2U);

@@ -134,23 +134,33 @@ void warn_if_uncorrected(Account& account) {
 
 }  // namespace
 
-Account account_of(const Recording& recording, const Gpu& gpu, const AccountOptions& options) {
+Account open_account(const Recording& recording, const Gpu& gpu, const AccountOptions& options) {
   Account account{.timeline = Timeline(recording, gpu), .peaks = peaks_for(gpu.device, options.peaks)};
   if (gpu.events.empty()) {
     account.work_table = gather_totals(account.timeline);
-    imply_costs_of_totals(account);
-  } else {
-    account.window = find_window(account.timeline);
-    account.sweep = sweep(account.timeline, account.window, options.keep_pieces);
-    account.pauses = find_pauses(account.timeline, account.sweep);
-    account.work_table = gather_works(account.timeline, account.window, account.sweep);
+    return account;
+  }
+  account.window = find_window(account.timeline);
+  account.sweep = sweep(account.timeline, account.window, options.keep_pieces);
+  account.pauses = find_pauses(account.timeline, account.sweep);
+  account.work_table = gather_works(account.timeline, account.window, account.sweep);
+  return account;
+}
+
+Account close_account(Account account, const std::optional<OtherView>& view, const AccountOptions& options) {
+  const Gpu& gpu = account.timeline.gpu();
+  account.telemetry = view && !view->gpu->telemetry.empty() ? view->gpu : &gpu;
+  if (account.has_timeline()) {
     const Interval whole{account.window.parts.front().start, account.window.parts.back().end};
     account.attribution =
-        options.borrowed != nullptr ? *options.borrowed : attribute_counters(recording, gpu, account.peaks, whole);
+        view ? view->counters : attribute_counters(account.timeline.recording(), gpu, account.peaks, whole);
     account.warnings = account.attribution.warnings;
     account_gaps(account);
-    options.step_ms ? remove_overhead(account, *options.step_ms) : remove_measured_overhead(account, gpu);
+    const std::optional<double> step_ms = view && !options.step_ms ? view->step_ms : options.step_ms;
+    step_ms ? remove_overhead(account, *step_ms) : remove_measured_overhead(account, gpu);
     warn_if_uncorrected(account);
+  } else {
+    imply_costs_of_totals(account);
   }
   describe_parts(account);
   if (options.matmul_only) keep_matmuls(account);

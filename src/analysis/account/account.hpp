@@ -1,4 +1,5 @@
-// Everything known of one GPU's work: what the rules read and the report is made from.
+// An account is everything that is known of one GPU's work: its events, the window of whole steps, the events summed
+// into works, and the ledger that shares the window out among them. The rules read it, and the report is made from it.
 #pragma once
 
 #include <optional>
@@ -20,6 +21,11 @@ struct Wait {
   double ns = 0;
 };
 
+// What the other ranks of the job show of this one.
+struct Peers {
+  std::optional<Wait> wait;
+};
+
 struct Account {
   Timeline timeline;
   Peaks peaks;
@@ -33,8 +39,8 @@ struct Account {
   Ledger ledger;  // that and every work's
   // Idle time that was taken out as the tracer's own doing; unknown if no true step time was given.
   std::optional<Nanoseconds> overhead_ns;
-  std::optional<Wait> wait;
-  bool has_peers = false;  // other ranks of the job are in the input
+  std::optional<Peers> peers;      // for the rank that speaks for a job
+  const Gpu* telemetry = nullptr;  // the view of this GPU that has its readings, if any has
   Warnings warnings;
 
   bool has_timeline() const { return !window.parts.empty(); }
@@ -46,11 +52,19 @@ struct AccountOptions {
   PeakOptions peaks;
   std::optional<double> step_ms;
   bool keep_pieces = false;
-  bool matmul_only = false;               // for an input that has no timeline
-  const Attribution* borrowed = nullptr;  // counters from another input of the same job
+  bool matmul_only = false;  // for an input that has no timeline
 };
 
-// The recording must outlive the result.
-Account account_of(const Recording& recording, const Gpu& gpu, const AccountOptions& options);
+// What another input of the same job adds to a timeline without counters.
+struct OtherView {
+  const Gpu* gpu = nullptr;
+  Attribution counters;           // under the timeline's own names and geometries
+  std::optional<double> step_ms;  // where its tracer slowed the job less
+};
+
+// An account is made in two halves, since the works of the first tell which other view is of the same job. The first
+// finds the window and the works, and the second costs them and fills the ledger. The recording must outlive both.
+Account open_account(const Recording& recording, const Gpu& gpu, const AccountOptions& options);
+Account close_account(Account account, const std::optional<OtherView>& view, const AccountOptions& options);
 
 }  // namespace gpuwhy

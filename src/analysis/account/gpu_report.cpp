@@ -186,7 +186,8 @@ TimelineReport timeline_of(const Account& account, const KernelTable& table) {
 
 }  // namespace
 
-GpuReport report_on(const Account& account, const KernelTable& table) {
+GpuReport report_on(const Account& account) {
+  const KernelTable table = kernel_table_of(account);
   const Gpu& gpu = account.timeline.gpu();
 
   GpuReport report{.name = gpu.device.name, .device = gpu.device, .rank = gpu.rank, .peaks = account.peaks};

@@ -17,7 +17,7 @@ CounterBaseline counter_baseline_of(const Report& best_case) {
     throw Error(fmt::format("the baseline {} has no matmul kernel with measured activity", best_case.inputs.front()),
                 "record examples/matmulformer.py with counters, as docs/counters.md shows");
   }
-  return {best_case.inputs[busiest->recording], busiest->name, busiest->work.activity->matmul};
+  return {best_case.inputs[busiest->input], busiest->name, busiest->work.activity->matmul};
 }
 
 Warnings doubts_about(const CounterBaseline& baseline, std::span<const GpuReport> gpus) {

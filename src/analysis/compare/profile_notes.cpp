@@ -6,13 +6,19 @@
 
 namespace gpuwhy {
 
-ProfileNotes profile_notes(std::span<const GpuReport> gpus) {
+ProfileNotes profile_notes(std::span<const GpuReport> gpus, const std::optional<std::string>& named_profile) {
+  ProfileNotes notes;
+  if (named_profile &&
+      std::none_of(gpus.begin(), gpus.end(), [](const GpuReport& each) { return each.peaks.attainable; })) {
+    notes.warnings.add(WarningId::flag_not_applied, "{} was measured on another GPU model, so it was not used.",
+                       *named_profile);
+  }
   const auto gpu = std::find_if(gpus.begin(), gpus.end(),
                                 [](const GpuReport& each) { return each.peaks.attainable && each.ledger; });
-  if (gpu == gpus.end()) return {};
+  if (gpu == gpus.end()) return notes;
   const Peaks& peaks = gpu->peaks;
-  ProfileNotes notes{fmt::format("; savings assume the {} TFLOP/s and {} GB/s that bench peak found attainable",
-                                 format_number(peaks.good_tflops(peaks.reference)), format_number(peaks.good_gbps()))};
+  notes.evidence = fmt::format("; savings assume the {} TFLOP/s and {} GB/s that bench peak found attainable",
+                               format_number(peaks.good_tflops(peaks.reference)), format_number(peaks.good_gbps()));
   if (!peaks.attainable->below_norm) return notes;
   notes.warnings.add(WarningId::doubtful_baseline,
                      "{} comes from a card that was under its model's norm, so savings may be understated. Run gpuwhy "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -9,9 +10,9 @@ namespace gpuwhy {
 
 struct ProfileNotes {
   std::string evidence;  // a clause to append: the measured ceilings that savings assume; empty without any
-  Warnings warnings;     // of a profile that should not be trusted
+  Warnings warnings;     // of a profile that should not be trusted, or was named and not used
 };
 
-ProfileNotes profile_notes(std::span<const GpuReport> gpus);
+ProfileNotes profile_notes(std::span<const GpuReport> gpus, const std::optional<std::string>& named_profile);
 
 }  // namespace gpuwhy

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "analysis/findings/host_pace.hpp"
 #include "analysis/findings/rule.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
-#include "base/text.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -39,34 +39,45 @@ Gain draw(const Claim& claim, Ledger& from, Ledger& to) {
           std::clamp(claim.gain.high_ns, ns, available)};
 }
 
-void point_at_works(const Account& account, const KernelTable& table, const Proposal& proposal, Finding& finding) {
+void point_at_works(const Account& account, const GpuReport& gpu, const Proposal& proposal, Finding& finding) {
   if (proposal.main().work == kNone) return;
   const Work& main = account.works()[proposal.main().work];
-  if (finding.where.empty()) finding.where = label_of(account, main);
-  if (finding.source.empty()) finding.source = source_line(account.timeline, main.range);
+  if (finding.where.empty()) finding.where = label_of(account, *proposal.example);
   if (main.lane == Lane::compute && finding.evidence == Evidence::derived) {
     finding.evidence = std::max(main.evidence, Evidence::inferred);
   }
-  std::set<std::size_t> rows;
+  std::set<std::string_view> names;
   for (const Claim& claim : proposal.claims) {
     if (claim.work == kNone) continue;
     for (const Part& part : account.works()[claim.work].parts) {
-      if (part.calls > 0) rows.insert(table.row_of.at(part.name));
+      if (part.calls > 0) names.insert(account.timeline.name(part.name));
     }
   }
-  finding.kernels.assign(rows.begin(), rows.end());
+  for (std::size_t row = 0; row < gpu.kernels.size(); ++row) {
+    if (names.contains(gpu.kernels[row].name)) finding.kernels.push_back(row);
+  }
 }
 
-bool uses_pytorch(const Account& account) {
-  const Timeline& timeline = account.timeline;
-  return contains(timeline.recording().format, "PyTorch") ||
-         std::any_of(account.works().begin(), account.works().end(), [&](const Work& work) {
-           const std::string_view kernel = timeline.name(work.parts[0].name);
-           // A name may be mangled, or cut to its function as Nsight Compute does.
-           return contains(kernel, "at::") || contains(kernel, "2at6native") ||
-                  contains(kernel, "elementwise_kernel") || kernel.starts_with("triton_") ||
-                  timeline.name(work.op).starts_with("aten::");
-         });
+std::vector<Site> sites_of(const Account& account, const Proposal& proposal) {
+  std::map<Site, double> site_ns;
+  const std::vector<Site>& table = account.timeline.recording().sites;
+  for (const auto& [range, ns] : proposal.ranges_ns) site_ns[account.timeline.site_of(range)] += ns;
+  for (const Claim& claim : proposal.claims) {
+    if (claim.work == kNone) continue;
+    const Work& work = account.works()[claim.work];
+    for (const auto& [site, ns] : work.sites)
+      site_ns[table[site]] += claim.gain.ns * ns / std::max(work.time_ns(), 1.0);
+  }
+  const Work* example = proposal.example;
+  if (example != nullptr && !example->sites.empty()) site_ns[table[example->sites[0].site]] = kAllOfIt;
+  if (!proposal.ranges_ns.empty()) site_ns[account.timeline.site_of(proposal.ranges_ns[0].first)] = kAllOfIt;
+  site_ns.erase(Site{});
+
+  std::vector<Site> sites;
+  sites.reserve(site_ns.size());
+  for (const auto& [site, ns] : site_ns) sites.push_back(site);
+  std::stable_sort(sites.begin(), sites.end(), [&](const Site& a, const Site& b) { return site_ns[a] > site_ns[b]; });
+  return sites;
 }
 
 // Takes the claims out of what is unclaimed, and states what they yield, in all and for each action.
@@ -96,7 +107,7 @@ Finding settle(const Account& account, const Proposal& proposal, Unclaimed& uncl
 
 }  // namespace
 
-Diagnosis diagnose(const Account& account, const KernelTable& table) {
+Diagnosis claim_time(const Account& account, const GpuReport& gpu) {
   Diagnosis diagnosis;
   if (account.length_ns() <= 0) return diagnosis;
   Unclaimed unclaimed{.idle = account.idle};
@@ -105,14 +116,17 @@ Diagnosis diagnose(const Account& account, const KernelTable& table) {
   for (const auto& [cause, rule] : kRules) {
     std::optional<Proposal> proposal = rule(account, unclaimed);
     if (!proposal || proposal->claims.empty()) continue;
-    if (proposal->finding.actions.empty()) proposal->finding.advise(proposal->main().action);
+    const Claim& main = proposal->main();
+    if (proposal->finding.actions.empty()) proposal->finding.advise(main.action);
+    if (proposal->example == nullptr && main.work != kNone) proposal->example = &account.works()[main.work];
     if (row_of(proposal->finding.actions[0].action.id).keeps_launches) limit_to_host_pace(account, *proposal);
     Unclaimed after = unclaimed;
     Finding finding = settle(account, *proposal, after);
     if (finding.saving.share < kSmallestSaving) continue;
     finding.cause = cause;
-    finding.framework = uses_pytorch(account) ? Framework::pytorch : Framework::none;
-    point_at_works(account, table, *proposal, finding);
+    finding.framework = account.timeline.recording().framework;
+    finding.sites = sites_of(account, *proposal);
+    point_at_works(account, gpu, *proposal, finding);
     diagnosis.findings.push_back(std::move(finding));
     unclaimed = std::move(after);
   }

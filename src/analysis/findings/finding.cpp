@@ -1,6 +1,7 @@
 #include "analysis/findings/finding.hpp"
 
 #include "analysis/findings/catalogue.hpp"
+#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace gpuwhy {
@@ -19,6 +20,9 @@ std::string fix_of(const Finding& finding) {
   return join(sentences, " ");
 }
 
-std::string source_of(const Finding& finding) { return finding.source; }
+std::string source_of(const Finding& finding) {
+  if (finding.sites.empty() || finding.sites[0].file.empty()) return "";
+  return fmt::format("{}({}): {}", finding.sites[0].file, finding.sites[0].line, finding.sites[0].function);
+}
 
 }  // namespace gpuwhy

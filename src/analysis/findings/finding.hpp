@@ -43,7 +43,7 @@ struct Finding {
   Cause cause{};
   std::vector<Advice> actions;  // at least one
   Framework framework = Framework::none;
-  std::string source;
+  std::vector<Site> sites;  // that of `where` first, then most time first
   Saving saving;
   std::string summary;
   std::string where;  // "aten::mm [16384,768]x[768,50257]", or a kernel's short name

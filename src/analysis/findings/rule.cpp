@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
-#include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -63,10 +63,8 @@ const Claim& Proposal::main() const {
 
 bool in_optimizer(const Account& account, const Work& work) {
   const Timeline& timeline = account.timeline;
-  const auto is_step = [&](const HostRange& range) { return timeline.name(range.name).starts_with("Optimizer."); };
-  // Without operators, the update of Adam and its relatives is the one sure sign.
-  return work.category == Category::optimizer || contains(timeline.name(work.parts[0].name), "addcdiv") ||
-         enclosing(timeline.host(), work.range, is_step) != kNone;
+  return work.category == Category::optimizer || pytorch::is_adam_update(timeline.name(work.parts[0].name)) ||
+         timeline.site_of(work.range).pass == Pass::optimizer;
 }
 
 std::string label_of(const Account& account, const Work& work) {

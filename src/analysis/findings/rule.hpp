@@ -46,11 +46,14 @@ struct Claim {
   Gain gain;
 };
 
-// The rule writes the finding's summary and makes claims. The rest comes from the claims: the saving, the kernels, and,
-// unless the rule sets them, `where`, the sites and the action, which is that of the largest claim.
+// The rule writes the finding's summary and makes claims. The rest comes from the claims: the saving, the kernels and
+// their sites. The largest claim gives the action and the example, unless the rule names its own.
 struct Proposal {
   Finding finding;
   std::vector<Claim> claims;
+  const Work* example = nullptr;  // for `where`
+  // For idle time, which no work explains: the host ranges that it is spent in, with the one for `where` first.
+  std::vector<std::pair<Index, double>> ranges_ns;
 
   void claim(Index work, Line line, const Action& action, const Gain& gain);
   // Claims with the action's own spread: that a work gets from `before_ns` down to `after_ns`, or that about `ns` goes.

@@ -101,18 +101,17 @@ std::string log_learn_more(const Report& report) {
 }  // namespace
 
 bool only_logs(const Report& report) {
-  return std::all_of(report.gpus.begin(), report.gpus.end(),
-                     [](const GpuReport& gpu) { return !gpu.ledger && gpu.kernels.empty(); });
+  return std::all_of(report.gpus.begin(), report.gpus.end(), [](const GpuReport& gpu) { return !gpu.has_work(); });
 }
 
-void describe_evidence(std::span<const Recording> recordings, std::span<const Account> accounts, Report& report) {
-  const Sources sources = sources_of(recordings, accounts);
-  report.evidence = only_logs(report) ? log_evidence(report) : list_of(sources);
-  report.learn_more = only_logs(report) ? log_learn_more(report) : advice_for(sources);
-  if (sources.shapes) return;
+EvidenceNotes evidence_of(std::span<const Recording> recordings, const Job& job, const Report& report) {
+  const Sources sources = sources_of(recordings, job.gpus);
+  EvidenceNotes notes = only_logs(report) ? EvidenceNotes{log_evidence(report), log_learn_more(report)}
+                                          : EvidenceNotes{list_of(sources), advice_for(sources)};
   for (const Recording& recording : recordings) {
-    if (!recording.learn_more.empty()) report.learn_more = recording.learn_more;
+    if (!sources.shapes && !recording.learn_more.empty()) notes.learn_more = recording.learn_more;
   }
+  return notes;
 }
 
 }  // namespace gpuwhy

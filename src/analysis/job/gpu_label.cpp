@@ -14,15 +14,15 @@ std::string gpu_label(const Report& report, std::size_t index) {
   }
   const auto same_index = [&](const GpuReport& other) { return other.device.index == gpu.device.index; };
   if (gpu.device.index && count(same_index) == 1) return fmt::format("GPU {}", *gpu.device.index);
-  const int number = gpu.device.index.value_or(static_cast<int>(gpu.gpu));
-  if (report.inputs.size() == 1 && gpu.device.host.empty() && !gpu.device.index) return fmt::format("GPU {}", number);
-  const std::string& path = report.inputs[gpu.recording];
+  if (report.inputs.size() == 1 && gpu.device.host.empty() && !gpu.device.index)
+    return fmt::format("GPU {}", gpu.number);
+  const std::string& path = report.inputs[gpu.input];
   const auto same_place = [&](const GpuReport& other) {
-    return other.device.host == gpu.device.host && same_index(other) && report.inputs[other.recording] != path;
+    return other.device.host == gpu.device.host && same_index(other) && report.inputs[other.input] != path;
   };
   const std::string place =
       gpu.device.host.empty() || count(same_place) > 0 ? path.substr(path.rfind('/') + 1) : gpu.device.host;
-  return fmt::format("{} GPU {}", place, number);
+  return fmt::format("{} GPU {}", place, gpu.number);
 }
 
 }  // namespace gpuwhy

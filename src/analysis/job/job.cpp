@@ -1,8 +1,10 @@
 #include "analysis/job/job.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
+#include "analysis/job/views.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -22,8 +24,7 @@ std::vector<std::string> runs_missing(std::set<int> present, int size) {
   return runs;
 }
 
-}  // namespace
-
+// Whether the recordings that gpuwhy run made on several nodes add up to one whole job.
 Warnings gaps_in_job(std::span<const Recording> recordings) {
   std::set<std::string> jobs;
   std::set<int> ranks;
@@ -48,6 +49,67 @@ Warnings gaps_in_job(std::span<const Recording> recordings) {
             fmt::format(
                 "{} {} of {} {} missing. For the whole job, give gpuwhy report a folder with every node's recording.",
                 one ? "Rank" : "Ranks", join(missing, ", "), size, one ? "is" : "are")}}};
+}
+
+// Timelines from two inputs that hold the same place in a job are two runs.
+void warn_of_separate_runs(Job& job) {
+  for (auto later = job.gpus.begin(); later != job.gpus.end(); ++later) {
+    const Gpu& gpu = later->timeline.gpu();
+    const auto earlier = std::find_if(job.gpus.begin(), later, [&](const Account& account) {
+      const Gpu& other = account.timeline.gpu();
+      const bool same_gpu = other.device.host == gpu.device.host && other.device.index == gpu.device.index;
+      return account.has_timeline() && later->has_timeline() &&
+             &account.timeline.recording() != &later->timeline.recording() && other.rank == gpu.rank &&
+             (gpu.rank || same_gpu);
+    });
+    if (earlier == later) continue;
+    job.warnings.add(
+        WarningId::unlike_runs,
+        "The inputs are separate runs, and each finding is of one of them. To compare two: gpuwhy diff {} {}",
+        earlier->timeline.recording().path, later->timeline.recording().path);
+    return;
+  }
+}
+
+// A rank that `gpuwhy run` did not sample is another GPU, not another view of a sampled one.
+bool takes_counters(const Account& account) {
+  return account.has_timeline() && account.timeline.recording().kind != SourceKind::run;
+}
+
+}  // namespace
+
+Job job_of(std::span<const Recording> recordings, const AccountOptions& options) {
+  Job job{.warnings = gaps_in_job(recordings)};
+  for (const Recording& recording : recordings) {
+    for (const Gpu& gpu : recording.gpus) job.gpus.push_back(open_account(recording, gpu, options));
+  }
+  const auto rank = [](const Account& account) {
+    return account.timeline.gpu().rank.value_or(std::numeric_limits<int>::max());
+  };
+  std::stable_sort(job.gpus.begin(), job.gpus.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+
+  std::vector<const Account*> others;
+  for (Account& account : job.gpus) {
+    if (!takes_counters(account)) others.push_back(&(account = close_account(std::move(account), {}, options)));
+  }
+  // A timeline that takes another view's counters stands for that view too.
+  std::set<const Gpu*> joined;
+  for (Account& account : job.gpus) {
+    if (!takes_counters(account)) continue;
+    const ViewMatch match = find_other_view(account, others);
+    job.warnings.append(match.warnings);
+    if (match.view) joined.insert(match.view->gpu);
+    account = close_account(std::move(account), match.view, options);
+  }
+  std::erase_if(job.gpus, [&](const Account& account) { return joined.contains(&account.timeline.gpu()); });
+
+  job.ranks = compare_ranks(job.gpus);
+  if (job.ranks.typical) {
+    job.gpus[*job.ranks.typical].peers = Peers{job.ranks.wait};
+  } else {
+    warn_of_separate_runs(job);
+  }
+  return job;
 }
 
 }  // namespace gpuwhy

@@ -1,16 +1,23 @@
-// Whether the recordings that gpuwhy run made on several nodes add up to one whole job.
+// A job is all the GPUs in the inputs, each with one account however many inputs show it.
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
-#include "model/recording.hpp"
-#include "model/warning.hpp"
+#include "analysis/job/ranks.hpp"
 
 namespace gpuwhy {
 
-// Warnings that name the missing ranks, or the different jobs.
-Warnings gaps_in_job(std::span<const Recording> recordings);
+struct Job {
+  std::vector<Account> gpus;  // in the order of their ranks, where they have any
+  Ranks ranks;
+  Warnings warnings;  // of inputs that do not add up to one whole job
+
+  // Ranks move in step, so a fix that only one of them needs would not speed up the job, unless it is the straggler.
+  bool speaks_for_job(std::size_t gpu) const { return ranks.typical.value_or(gpu) == gpu; }
+};
+
+// The recordings must outlive the result.
+Job job_of(std::span<const Recording> recordings, const AccountOptions& options);
 
 }  // namespace gpuwhy

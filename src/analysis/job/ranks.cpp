@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/findings/finding.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr double kLeastLead = 0.1;  // of the typical rank's time in collectives
+constexpr double kLeastLead = 0.1;   // of the typical rank's time in collectives
+constexpr double kLeastWait = 0.03;  // of its window
 
 double steps_of(const Account& account) { return std::max<double>(account.window.steps.size(), 1); }
 
@@ -33,7 +33,7 @@ std::string cause_of(const Account& slow, const Account& typical, double scale) 
 
 }  // namespace
 
-Ranks compare_ranks(std::vector<Account>& accounts) {
+Ranks compare_ranks(std::span<const Account> accounts) {
   std::vector<std::size_t> tied;
   std::set<int> numbers;
   bool all_have_steps = true;
@@ -45,7 +45,6 @@ Ranks compare_ranks(std::vector<Account>& accounts) {
     tied.push_back(i);
   }
   if (tied.size() < 2) return {};
-  for (const std::size_t i : tied) accounts[i].has_peers = true;
 
   const auto units = [&](std::size_t i) { return all_have_steps ? steps_of(accounts[i]) : 1; };
   const auto collective_ns = [&](std::size_t i) {
@@ -58,7 +57,7 @@ Ranks compare_ranks(std::vector<Account>& accounts) {
   const double lead = collective_ns(typical) - collective_ns(slow);
   const double exposed_lead =
       std::min(lead * units(typical), static_cast<double>(accounts[typical].sweep.in(Lane::communication)));
-  if (lead < kLeastLead * collective_ns(typical) || exposed_lead < kSmallestSaving * accounts[typical].length_ns()) {
+  if (lead < kLeastLead * collective_ns(typical) || exposed_lead < kLeastWait * accounts[typical].length_ns()) {
     return {.typical = typical};
   }
 
@@ -66,10 +65,7 @@ Ranks compare_ranks(std::vector<Account>& accounts) {
   const std::string name =
       gpu.rank ? fmt::format("rank {}", *gpu.rank) : fmt::format("GPU {}", gpu.device.index.value_or(slow));
   const std::string cause = cause_of(accounts[slow], accounts[typical], units(typical) / units(slow));
-  for (const std::size_t i : tied) {
-    if (i != slow) accounts[i].wait = Wait{name, cause, (collective_ns(i) - collective_ns(slow)) * units(i)};
-  }
-  return {slow, typical};
+  return {slow, typical, Wait{name, cause, lead * units(typical)}};
 }
 
 }  // namespace gpuwhy

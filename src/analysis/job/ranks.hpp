@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "analysis/account/account.hpp"
 
@@ -12,10 +12,11 @@ struct Ranks {
   // Both index the accounts.
   std::optional<std::size_t> straggler;
   std::optional<std::size_t> typical;  // of ranks that collectives tie together, the one that speaks for the job
+  std::optional<Wait> wait;            // of the typical rank
 };
 
-// Finds the rank that the others wait for, and sets their Account::wait. Ranks leave a collective together, so the one
+// Finds the rank that the others wait for. Ranks leave a collective together, so the one
 // that spends least time in collectives arrived last. That needs no common clock.
-Ranks compare_ranks(std::vector<Account>& accounts);
+Ranks compare_ranks(std::span<const Account> accounts);
 
 }  // namespace gpuwhy

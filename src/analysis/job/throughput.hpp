@@ -2,11 +2,11 @@
 #pragma once
 
 #include <optional>
-#include <span>
+#include <vector>
 
 #include "analysis/calculators/mfu.hpp"
+#include "analysis/job/job.hpp"
 #include "analysis/report.hpp"
-#include "model/recording.hpp"
 
 namespace gpuwhy {
 
@@ -15,7 +15,10 @@ struct ThroughputOptions {
   std::optional<double> tokens_per_step;  // of one GPU; without it, what each recording says
 };
 
-// Fills GpuReport::throughput, and warns of whatever keeps it or its MFU from being known.
-void add_throughput(Report& report, std::span<const Recording> recordings, const ThroughputOptions& options);
+struct Throughputs {
+  std::vector<std::optional<Throughput>> gpus;
+  Warnings warnings;  // of whatever keeps a throughput or its MFU from being known
+};
+Throughputs throughputs_of(const Job& job, const ThroughputOptions& options);
 
 }  // namespace gpuwhy

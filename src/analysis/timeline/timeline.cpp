@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/format.hpp"
-
 namespace gpuwhy {
 
 Timeline::Timeline(const Recording& recording, const Gpu& gpu)
@@ -46,11 +44,6 @@ const Site& Timeline::site_of(Index range) const {
   static const Site unknown;
   const Index site = range == kNone ? kNone : host().ranges[range].site;
   return site == kNone ? unknown : recording_->sites[site];
-}
-
-std::string source_line(const Timeline& timeline, Index range) {
-  const Site& site = timeline.site_of(range);
-  return site.file.empty() ? "" : fmt::format("{}({}): {}", site.file, site.line, site.function);
 }
 
 }  // namespace gpuwhy

@@ -54,7 +54,4 @@ Index enclosing(const HostTimeline& host, Index range, Predicate&& wanted) {
   return kNone;
 }
 
-// The innermost stack frame around `range` that is the user's own code; empty if the trace has no stacks.
-std::string source_line(const Timeline& timeline, Index range);
-
 }  // namespace gpuwhy

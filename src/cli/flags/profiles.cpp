@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <memory>
 
-#include "analysis/report.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -72,12 +71,6 @@ std::vector<Attainable> ProfileFlags::profiles() const {
     }
   }
   return profiles;
-}
-
-void ProfileFlags::warn_if_unused(Report& report) const {
-  const auto uses_it = [](const GpuReport& gpu) { return gpu.peaks.attainable.has_value(); };
-  if (!file || std::any_of(report.gpus.begin(), report.gpus.end(), uses_it)) return;
-  report.warnings.add(WarningId::flag_not_applied, "{} was measured on another GPU model, so it was not used.", *file);
 }
 
 }  // namespace gpuwhy

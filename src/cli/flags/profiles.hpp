@@ -11,8 +11,6 @@
 
 namespace gpuwhy {
 
-struct Report;
-
 // Returns the file's path. Throws Error.
 std::string save_profile(std::string_view gpu_name, std::string_view json);
 
@@ -23,7 +21,6 @@ struct ProfileFlags {
   void add_to(std::vector<Option>& options);
   // The named file, or else all that are saved. A saved one that cannot be read is left out, with a notice.
   std::vector<Attainable> profiles() const;
-  void warn_if_unused(Report& report) const;
 };
 
 }  // namespace gpuwhy

@@ -98,9 +98,9 @@ Report ReportFlags::make_report(std::span<const Recording> recordings) const {
   options.keep_slices = html.has_value();
   options.limits = limits;
   options.price_per_hour = price_per_hour;
+  options.throughput = prepared;
+  options.named_profile = profile.file;
   Report report = analyze(recordings, options);
-  add_throughput(report, recordings, prepared);
-  profile.warn_if_unused(report);
   for (const Warning& warning : report.warnings) print_notice("warning: " + warning.text);
   return report;
 }

@@ -30,6 +30,9 @@ std::optional<Integer> leading_integer(std::string_view text) {
 }  // namespace
 
 bool is_aten(std::string_view op) { return op.starts_with("aten::"); }
+bool is_in_place(std::string_view op) { return op.ends_with('_'); }
+bool copies(std::string_view op) { return op == "aten::to" || contains(op, "copy"); }
+bool is_math_attention(std::string_view op) { return op == "aten::_scaled_dot_product_attention_math"; }
 
 // Early versions have no "autograd::engine::evaluate_function" around a node such as "MmBackward0".
 bool is_autograd_node(std::string_view op) {
@@ -86,6 +89,10 @@ std::optional<Site> user_code(std::string_view frame) {
 bool is_own_kernel(std::string_view kernel) {
   return kernel.starts_with("triton_") || has_any(kernel, {"at::", "2at6native", "elementwise_kernel"});
 }
+
+bool is_foreach_kernel(std::string_view kernel) { return contains(kernel, "multi_tensor_apply"); }
+bool is_fused_optimizer(std::string_view foreach_kernel) { return has_any(foreach_kernel, {"Fused", "Adam"}); }
+bool is_adam_update(std::string_view kernel) { return contains(kernel, "addcdiv"); }
 
 NvtxLabel parse_nvtx_label(std::string_view text) {
   const std::size_t fields = std::min({text.find(", seq = "), text.find(", op_id = "), text.find(", sizes = ")});

@@ -13,6 +13,9 @@ namespace gpuwhy::pytorch {
 
 // Operators.
 bool is_aten(std::string_view op);
+bool is_in_place(std::string_view op);
+bool copies(std::string_view op);
+bool is_math_attention(std::string_view op);  // the back end that writes the scores out
 bool is_autograd_node(std::string_view op);
 // Whether its recorded inputs are the tensors that it works on. An autograd node records only its gradients.
 bool lists_operands(std::string_view op);
@@ -33,7 +36,11 @@ std::string_view module_of(std::string_view frame);
 // The file, line and function of "train.py(12): forward". Nothing for PyTorch's own code and what it generated.
 std::optional<Site> user_code(std::string_view frame);
 
+// Kernels.
 bool is_own_kernel(std::string_view kernel);
+bool is_foreach_kernel(std::string_view kernel);
+bool is_fused_optimizer(std::string_view foreach_kernel);
+bool is_adam_update(std::string_view kernel);  // without operators, the one sure sign of an optimizer
 
 // Under torch.autograd.profiler.emit_nvtx, PyTorch labels a range "aten::mm, seq = 4, op_id = 9, sizes = [[8, 2], []]".
 struct NvtxLabel {

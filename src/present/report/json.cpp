@@ -61,7 +61,7 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   json.field("rank", gpu.rank);
   json.field("index", gpu.device.index);
   json.field("host", if_any(gpu.device.host));
-  json.field("input", report.inputs[gpu.recording]);
+  json.field("input", report.inputs[gpu.input]);
   json.field("model", if_any(gpu.peaks.spec != nullptr ? gpu.peaks.spec->id : ""));
   json.field("precision", name_of(gpu.peaks.reference));
   json.field("peak_tflops", gpu.peaks.reference_tflops());
@@ -121,6 +121,15 @@ void write_advice(JsonWriter& json, const Advice& advice, Framework framework) {
   write_saving(json, advice.saving);
 }
 
+void write_site(JsonWriter& json, const Site& site) {
+  constexpr std::string_view kPasses[] = {"", "forward", "backward", "optimizer"};
+  json.field("file", if_any(site.file));
+  json.field("line", site.line > 0 ? std::optional(site.line) : std::nullopt);
+  json.field("function", if_any(site.function));
+  json.field("module", if_any(site.module));
+  json.field("pass", if_any(kPasses[static_cast<std::size_t>(site.pass)]));
+}
+
 void write_finding(JsonWriter& json, const Finding& finding) {
   json.field("id", name_of(finding.cause));
   write_saving(json, finding.saving);
@@ -132,6 +141,9 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   });
   json.field("where", if_any(finding.where));
   json.field("source", if_any(source_of(finding)));
+  json.array("sites", [&] {
+    for (const Site& site : finding.sites) json.object([&] { write_site(json, site); });
+  });
   json.field("caveat", if_any(finding.caveat));
   json.field("evidence", name_of(finding.evidence));
   json.field("maybe_profiler", finding.maybe_profiler);

@@ -31,10 +31,7 @@ bool streams_weights(const Work& work, const Roofs& roofs) {
 }
 
 bool in_backward(const Account& account, const Work& work) {
-  const auto is_node = [&](const HostRange& range) {
-    return account.timeline.name(range.name).starts_with("autograd::");
-  };
-  return enclosing(account.timeline.host(), work.range, is_node) != kNone;
+  return account.timeline.site_of(work.range).pass == Pass::backward;
 }
 
 // The row counts of the matmuls that have rows enough.

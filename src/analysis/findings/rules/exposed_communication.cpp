@@ -24,7 +24,7 @@ std::optional<Proposal> rules::exposed_communication(const Account& account, con
   }
   proposal.finding.summary =
       fmt::format("Collectives run for {} with no compute beside them.", time_per_step(account, exposed_ns));
-  if (!account.has_peers)
+  if (!account.peers)
     proposal.finding.caveat = "Part of this may be waiting for a slower rank; all ranks' files together tell.";
   return proposal;
 }

@@ -6,6 +6,7 @@
 #include "analysis/findings/signs/chains.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -23,9 +24,9 @@ void fuse_optimizer(const Account& account, const Unclaimed& unclaimed, Proposal
   for (Index i = 0; i < account.works().size(); ++i) {
     const NameId kernel = account.works()[i].parts[0].name;
     const std::string_view name = account.timeline.name(kernel);
-    if (!contains(name, "multi_tensor_apply")) continue;
+    if (!pytorch::is_foreach_kernel(name)) continue;
     // Beside a fused optimizer, the other passes unscale, clip or average.
-    if (contains(name, "Fused") || contains(name, "Adam")) return;
+    if (pytorch::is_fused_optimizer(name)) return;
     passes[kernel] += unclaimed.left_ns(i);
     members.push_back(i);
   }
@@ -98,8 +99,8 @@ std::string members_of(const Chain& chain, const Account& account) {
   for (const Index i : chain) {
     const Work& work = account.works()[i];
     const std::string_view op = account.timeline.name(work.op);
-    std::string name = op.starts_with("aten::") ? std::string(op.substr(6))
-                                                : short_kernel_name(account.timeline.name(work.parts[0].name));
+    std::string name = pytorch::is_aten(op) ? std::string(op.substr(op.find("::") + 2))
+                                            : short_kernel_name(account.timeline.name(work.parts[0].name));
     if (name.starts_with("elementwise ")) name.erase(0, name.find(' ') + 1);
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(shorten(name, 28));
   }
@@ -150,8 +151,7 @@ void describe_chain(const Account& account, const Chain& chain, Proposal& propos
   finding.summary = fmt::format(
       "Memory-bound kernels run in chains ({}){}.", members_of(chain, account),
       example.cost.bytes ? ", moving " + bytes_per_step(account, saved_bytes) + " that fusion would not" : "");
-  finding.where = label_of(account, example);
-  finding.source = source_line(account.timeline, example.range);
+  proposal.example = &example;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "analysis/findings/signs/syncs.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -29,7 +30,7 @@ ActionId remedy_for(const Account& account, std::string_view call) {
   for (const GpuEvent& event : account.timeline.gpu().events) {
     uploads_ahead += (event.kind == EventKind::copy_to_device) - 2 * (event.kind == EventKind::copy_to_host);
   }
-  const bool uploads = uploads_ahead > 0 && (call == "aten::to" || contains(call, "copy"));
+  const bool uploads = uploads_ahead > 0 && pytorch::copies(call);
   return uploads ? ActionId::async_uploads : ActionId::keep_values_on_gpu;
 }
 
@@ -58,7 +59,8 @@ std::optional<Proposal> rules::host_sync(const Account& account, const Unclaimed
   proposal.claim(kNone, Line::launch_gaps, action, {ns, spread.low * least_ns, std::min(idle_ns, spread.high * ns)});
   Finding& finding = proposal.finding;
   finding.where = account.timeline.name(commonest->first);
-  finding.source = source_line(account.timeline, commonest->second.second);
+  proposal.ranges_ns = {{commonest->second.second, 0}};
+  for (const Sync& sync : syncs) proposal.ranges_ns.emplace_back(sync.range, sync.time.length());
   finding.summary = fmt::format("The host waits for the GPU in {}, and the GPU then idles until its queue refills.",
                                 count_per_step(account, static_cast<double>(syncs.size()), "sync"));
   const auto steps = static_cast<double>(account.window.steps.size());

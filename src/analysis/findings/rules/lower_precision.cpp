@@ -77,7 +77,7 @@ std::optional<Proposal> rules::lower_precision(const Account& account, const Unc
 
   Finding& finding = proposal.finding;
   if (2 * tf32_ns > proposal.claimed_ns()) {
-    finding.where = label_of(account, *tf32_example);
+    proposal.example = tf32_example;
     finding.summary = "Matrix math runs in TF32, at half the 16-bit rate and on tensors twice the size.";
     finding.advise(autocast);
     // Autocast narrows the activations too.

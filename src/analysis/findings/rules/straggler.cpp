@@ -8,8 +8,9 @@ namespace gpuwhy {
 
 std::optional<Proposal> rules::straggler(const Account& account, const Unclaimed& unclaimed) {
   const auto exposed_ns = static_cast<double>(account.ledger[Line::communication]);
-  if (!account.wait || exposed_ns <= 0) return std::nullopt;
-  const double share = std::min(account.wait->ns / exposed_ns, 1.0);
+  if (!account.peers || !account.peers->wait || exposed_ns <= 0) return std::nullopt;
+  const Wait& wait = *account.peers->wait;
+  const double share = std::min(wait.ns / exposed_ns, 1.0);
 
   Proposal proposal;
   for (Index i = 0; i < account.works().size(); ++i) {
@@ -17,10 +18,9 @@ std::optional<Proposal> rules::straggler(const Account& account, const Unclaimed
     const double ns = unclaimed.left_ns(i) * share;
     proposal.remove(i, Line::communication, {ActionId::balance_ranks}, ns);
   }
-  proposal.finding.summary =
-      fmt::format("The other ranks wait {} in collectives for {}, which {}.",
-                  time_per_step(account, exposed_ns * share), account.wait->rank, account.wait->cause);
-  proposal.finding.where = account.wait->rank;
+  proposal.finding.summary = fmt::format("The other ranks wait {} in collectives for {}, which {}.",
+                                         time_per_step(account, exposed_ns * share), wait.rank, wait.cause);
+  proposal.finding.where = wait.rank;
   return proposal;
 }
 

@@ -132,8 +132,7 @@ std::optional<Proposal> rules::unfused_attention(const Account& account, const U
                         ? fmt::format("Attention is written out: its matmuls, softmax, masks and casts move {}.",
                                       bytes_per_step(account, bytes))
                         : "Attention is written out: a softmax runs between two matmuls, so the scores cross memory.";
-  finding.where = label_of(account, *example);
-  finding.source = source_line(account.timeline, example->range);
+  proposal.example = example;
   return proposal;
 }
 

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "analysis/cost/operands.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 
 bool attention_fell_back(const Account& account) {
   const Timeline& timeline = account.timeline;
   const auto is_fallback = [&](const HostRange& range) {
-    if (range.inputs == kNone || timeline.name(range.name) != "aten::_scaled_dot_product_attention_math") return false;
+    if (range.inputs == kNone || !pytorch::is_math_attention(timeline.name(range.name))) return false;
     const auto query = tensor_at(timeline.recording().inputs[range.inputs], 0);
     return query && query->precision == Precision::fp16;
   };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/frameworks/pytorch.hpp"
+
 namespace gpuwhy {
 namespace {
 
@@ -21,7 +23,7 @@ bool fusable(const Work& work) {
 
 // One in-place operator on two tensors, again and again, walks a list of them, as an average of the weights does.
 bool updates_a_list(const Work& work, const Timeline& timeline) {
-  return timeline.name(work.op).ends_with('_') &&
+  return pytorch::is_in_place(timeline.name(work.op)) &&
          work.cost.bytes.value_or(0) >= 2 * work.cost.read_bytes + work.cost.written_bytes;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -17,7 +18,7 @@ bool blocks(std::string_view call) {
 Sync sync_of(const Timeline& timeline, const HostCall& call) {
   Sync sync{{call.start, call.end}, call.range, call.name};
   enclosing(timeline.host(), call.range, [&](const HostRange& range) {
-    if (range.kind != RangeKind::op || !timeline.name(range.name).starts_with("aten::")) return true;
+    if (range.kind != RangeKind::op || !pytorch::is_aten(timeline.name(range.name))) return true;
     sync = {{range.start, range.end}, static_cast<Index>(&range - timeline.host().ranges.data()), range.name};
     return false;
   });

@@ -1,7 +1,9 @@
-#include "analysis/findings/telemetry/rules.hpp"
+#include "analysis/findings/diagnosis.hpp"
 
 #include <algorithm>
 
+#include "analysis/findings/claims.hpp"
+#include "analysis/findings/telemetry_rule.hpp"
 #include "analysis/job/evidence.hpp"
 #include "analysis/job/gpu_label.hpp"
 #include "base/format.hpp"
@@ -14,20 +16,41 @@ constexpr std::size_t kMostNamed = 4;
 #define GPUWHY_TELEMETRY_ROW(id) {Cause::id, rules::id},
 constexpr std::pair<Cause, TelemetryRule*> kTelemetryRules[] = {GPUWHY_TELEMETRY_CAUSES(GPUWHY_TELEMETRY_ROW)};
 
-std::vector<GpuTelemetry> cases_of(const Report& report, std::span<const Recording> recordings) {
+// Of several GPUs with the same cause, the one that gains most describes it.
+Diagnosis from_kernels(const Job& job, const Report& report) {
+  Diagnosis all;
+  for (std::size_t gpu = 0; gpu < job.gpus.size(); ++gpu) {
+    if (!job.speaks_for_job(gpu)) continue;
+    Diagnosis own = claim_time(job.gpus[gpu], report.gpus[gpu]);
+    all.warnings.append(own.warnings);
+    for (Finding& finding : own.findings) {
+      finding.gpu = gpu;
+      const auto same = std::find_if(all.findings.begin(), all.findings.end(),
+                                     [&](const Finding& other) { return other.cause == finding.cause; });
+      if (same == all.findings.end()) {
+        all.findings.push_back(std::move(finding));
+      } else if (finding.saving.share > same->saving.share) {
+        *same = std::move(finding);
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<GpuTelemetry> cases_of(const Job& job, const Report& report, const std::vector<Finding>& of_kernels) {
   const bool beside_kernels = !only_logs(report);
   std::vector<GpuTelemetry> cases;
-  for (const GpuReport& gpu : report.gpus) {
-    const Gpu& recorded = recordings[gpu.telemetry_recording].gpus[gpu.telemetry_gpu];
-    cases.push_back({recorded, gpu, nullptr, {}, beside_kernels, !report.findings.empty()});
+  for (std::size_t i = 0; i < job.gpus.size(); ++i) {
+    cases.push_back({*job.gpus[i].telemetry, report.gpus[i], nullptr, {}, beside_kernels, !of_kernels.empty()});
   }
   for (const HostUse& host : report.hosts) {
     for (const std::size_t gpu : host.gpus) cases[gpu].host = &host;
   }
-  for (const Finding& finding : report.findings) cases[finding.gpu].claimed += finding.claimed;
+  for (const Finding& finding : of_kernels) cases[finding.gpu].claimed += finding.claimed;
   return cases;
 }
 
+// It describes the worst GPU, names the others, and saves a share of all the GPUs' time.
 Finding merge(std::vector<Finding> found, const Report& report) {
   std::stable_sort(found.begin(), found.end(),
                    [](const Finding& a, const Finding& b) { return a.saving.share > b.saving.share; });
@@ -48,8 +71,10 @@ Finding merge(std::vector<Finding> found, const Report& report) {
 
 }  // namespace
 
-void add_use_findings(Report& report, std::span<const Recording> recordings) {
-  const std::vector<GpuTelemetry> cases = cases_of(report, recordings);
+Diagnosis diagnose(const Job& job, const Report& report) {
+  Diagnosis diagnosis = from_kernels(job, report);
+  std::vector<Finding>& findings = diagnosis.findings;
+  const std::vector<GpuTelemetry> cases = cases_of(job, report, findings);
   for (const auto& [cause, rule] : kTelemetryRules) {
     std::vector<Finding> found;
     for (std::size_t gpu = 0; gpu < cases.size(); ++gpu) {
@@ -64,9 +89,13 @@ void add_use_findings(Report& report, std::span<const Recording> recordings) {
       found.push_back(std::move(*finding));
     }
     if (found.empty()) continue;
-    Finding& merged = report.findings.emplace_back(merge(std::move(found), report));
+    Finding& merged = findings.emplace_back(merge(std::move(found), report));
     if (merged.saving.share > 0) merged.actions[0].saving = merged.saving;
   }
+  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    return std::pair(!a.maybe_profiler, a.saving.share) > std::pair(!b.maybe_profiler, b.saving.share);
+  });
+  return diagnosis;
 }
 
 }  // namespace gpuwhy

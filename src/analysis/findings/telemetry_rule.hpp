@@ -1,8 +1,7 @@
-// The findings that rest on telemetry. Each rule judges one GPU, and its savings are shares of that GPU's time.
+// A rule on telemetry judges one GPU, and its savings are shares of that GPU's time.
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "analysis/findings/catalogue.hpp"
 #include "analysis/report.hpp"
@@ -25,8 +24,5 @@ namespace rules {
 #define GPUWHY_TELEMETRY_RULE(id) TelemetryRule id;
 GPUWHY_TELEMETRY_CAUSES(GPUWHY_TELEMETRY_RULE)
 }  // namespace rules
-
-// At most one finding per rule: it describes the worst GPU, names the others, and saves a share of all GPUs' time.
-void add_use_findings(Report& report, std::span<const Recording> recordings);
 
 }  // namespace gpuwhy

@@ -1,4 +1,4 @@
-#include "analysis/findings/telemetry/rules.hpp"
+#include "analysis/findings/telemetry_rule.hpp"
 #include "analysis/load/gpu_use.hpp"
 #include "base/format.hpp"
 #include "model/weighted_mean.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/findings/telemetry/rules.hpp"
+#include "analysis/findings/telemetry_rule.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

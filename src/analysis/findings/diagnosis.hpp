@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/job/job.hpp"
+#include "analysis/report.hpp"
+
+namespace gpuwhy {
+
+struct Diagnosis {
+  std::vector<Finding> findings;  // at most one for each cause, best first
+  Warnings warnings;
+};
+
+// Runs every rule. Of the report it reads the GPUs and the hosts.
+Diagnosis diagnose(const Job& job, const Report& report);
+
+}  // namespace gpuwhy
