@@ -56,6 +56,9 @@ struct DeviceSpec {
 // What an idle card typically draws, as a share of its power limit.
 double idle_power_share(Vendor vendor);
 
+// The share of a board that a MIG profile such as "3g.20gb" or "1c.3g.20gb" stands for.
+std::optional<double> mig_share(std::string_view profile, std::string_view board_name);
+
 std::span<const DeviceSpec> device_table();
 
 // The row for a --gpu value: an id or a product name. Throws Error, listing the ids, if there is none.

@@ -2,6 +2,7 @@
 // which is what frameworks use. On AMD, `fp32` is the matrix-core rate, which its BLAS libraries use by default.
 #include <cmath>
 
+#include "base/text.hpp"
 #include "model/device.hpp"
 
 namespace gpuwhy {
@@ -72,5 +73,12 @@ std::optional<double> DeviceSpec::flops_per_cycle(Precision precision) const {
 
 // Idle cards drew 10-14% of their limit (A100, H100, H200); an MI300X drew 23%.
 double idle_power_share(Vendor vendor) { return vendor == Vendor::amd ? 0.2 : 0.12; }
+
+std::optional<double> mig_share(std::string_view profile, std::string_view board_name) {
+  const bool four_slices = contains(board_name, "A30") || contains(board_name, "RTX PRO");
+  const double slices = parse_number(profile.substr(0, profile.find_first_of("cg"))).value_or(0);
+  const double share = slices / (four_slices ? 4 : 7);
+  return share > 0 && share <= 1 ? std::optional(share) : std::nullopt;
+}
 
 }  // namespace gpuwhy

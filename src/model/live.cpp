@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
@@ -37,13 +36,6 @@ Reading average(const std::vector<Reading>& readings) {
     });
   }
   return mean;
-}
-
-std::optional<double> mig_share(std::string_view profile, std::string_view board_name) {
-  const bool four_slices = contains(board_name, "A30") || contains(board_name, "RTX PRO 6000");
-  const double slices = parse_number(profile.substr(0, profile.find_first_of("cg"))).value_or(0);
-  const double share = slices / (four_slices ? 4 : 7);
-  return share > 0 && share <= 1 ? std::optional(share) : std::nullopt;
 }
 
 }  // namespace gpuwhy

@@ -39,7 +39,4 @@ struct GpuSample {
 // reason counts if most readings have it.
 Reading average(const std::vector<Reading>& readings);
 
-// The share of a board that a MIG profile such as "3g.20gb" or "1c.3g.20gb" stands for.
-std::optional<double> mig_share(std::string_view profile, std::string_view board_name);
-
 }  // namespace gpuwhy

@@ -71,7 +71,7 @@ Ruling rule_on(const Reading& reading, const Judgement& seen, const Saturation& 
   if (!seen.busy) {
     if (reading[Metric::processes] == 0.0) return {idle, Evidence::measured};
     if (!is_reliable(saturation)) return {unreported, Evidence::none};
-    return {saturation.value >= kFullShare ? saturated : light, saturation.evidence};
+    return saturation.value >= kFullShare ? Ruling(saturated, saturation.evidence) : Ruling(light, Evidence::none);
   }
   if (*seen.busy < kIdleBelow) return {idle, Evidence::measured};
   const double kernels = kernel_share(reading).value_or(0);

@@ -1,11 +1,17 @@
-#include "present/live/load_wording.hpp"
-
+// A judgement of a GPU's load, for people.
 #include <array>
 
 #include "base/format.hpp"
+#include "present/live/top_parts.hpp"
 
 namespace gpuwhy {
 namespace {
+
+struct VerdictWording {
+  std::string_view name;
+  Tone tone;
+  std::string_view advice;
+};
 
 constexpr std::array<VerdictWording, kLoadVerdictCount> kWordings{{
     {"idle", Tone::plain, ""},
@@ -19,6 +25,8 @@ constexpr std::array<VerdictWording, kLoadVerdictCount> kWordings{{
     {"healthy", Tone::good, ""},
     {"unknown", Tone::plain, ""},
 }};
+
+const VerdictWording& wording_of(const Judgement& it) { return kWordings[static_cast<std::size_t>(verdict_of(it))]; }
 
 std::string describe_hindrance(const Judgement& it) {
   if (it.hindrance == Hindrance::heat) return "heat is holding the clock down";
@@ -36,7 +44,12 @@ std::string describe_units(const Judgement& it) {
 
 }  // namespace
 
-const VerdictWording& wording_of(LoadVerdict verdict) { return kWordings[static_cast<std::size_t>(verdict)]; }
+Span verdict_span(const Judgement& judgement) {
+  const VerdictWording& wording = wording_of(judgement);
+  return {(judgement.evidence == Evidence::inferred ? "~" : "") + std::string(wording.name), wording.tone};
+}
+
+std::string_view advice_for(const Judgement& judgement) { return wording_of(judgement).advice; }
 
 std::string reason_for(const Judgement& it) {
   if (it.hindrance != Hindrance::none) return describe_hindrance(it);
@@ -46,9 +59,8 @@ std::string reason_for(const Judgement& it) {
   const auto on_few_sms = [&] { return "kernels run, but on " + format_percent(*it.fill / *it.busy) + " of the SMs"; };
   switch (it.condition) {
     case Condition::unreported:
-      return "its utilization is not reported";
     case Condition::light:
-      return "its utilization is not reported, and " + load;
+      return "its utilization is not reported";
     case Condition::idle:
       return it.busy ? "no kernels are running" : "no process is using it";
     case Condition::video:

@@ -6,7 +6,6 @@
 #include "analysis/load/xid_catalog.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "present/live/load_wording.hpp"
 #include "present/live/top_parts.hpp"
 
 namespace gpuwhy {
@@ -49,7 +48,7 @@ void add_histories(ScreenLines& lines, const GpuStatus& gpu, std::size_t width) 
 std::string explanation(const GpuStatus& gpu) {
   if (gpu.contact == Contact::lost) return "It is off the bus or needs a reset. See dmesg.";
   if (gpu.contact != Contact::up) return "The driver has not answered for it.";
-  std::string text = fmt::format("{}. {}", reason_for(gpu.now), wording_of(verdict_of(gpu.now.judgement)).advice);
+  std::string text = fmt::format("{}. {}", reason_for(gpu.now), advice_for(gpu.now.judgement));
   text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   return std::string(trim(text));
 }

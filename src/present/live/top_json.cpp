@@ -1,7 +1,7 @@
 #include "analysis/load/xid_catalog.hpp"
 #include "base/json_writer.hpp"
-#include "present/live/load_wording.hpp"
 #include "present/live/top.hpp"
+#include "present/live/top_parts.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -39,7 +39,7 @@ void write_activity(JsonWriter& json, const Judgement& judgement, std::string_vi
   json.field("verdict", id_of(verdict_of(judgement)));
   json.field("evidence", name_of(judgement.evidence));
   text_or_null(json, "reason", reason);
-  text_or_null(json, "advice", wording_of(verdict_of(judgement)).advice);
+  text_or_null(json, "advice", advice_for(judgement));
   for (const Key& key : kActivityKeys) json.field(key.name, reading[key.metric]);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/load/live_status.hpp"
@@ -23,7 +24,11 @@ ScreenLines gpu_details(const GpuStatus& gpu, std::size_t width);
 
 Span verdict_span(const Judgement& judgement);
 Span verdict_span(const GpuStatus& gpu);
-std::string format_tflops(const std::optional<TflopsRange>& range);
+// What was seen: "kernels run, but on 3% of the SMs".
+std::string reason_for(const Judgement& it);
+std::string reason_for(const GpuStatus::Now& now);
+std::string_view advice_for(const Judgement& judgement);  // may be empty
+
 // A whole number and its unit, or a dash.
 std::string format_whole(std::optional<double> value, std::string_view unit);
 

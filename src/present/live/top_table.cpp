@@ -2,7 +2,6 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "present/live/load_wording.hpp"
 #include "present/live/top_parts.hpp"
 
 namespace gpuwhy {
@@ -28,6 +27,11 @@ std::string percent(const GpuStatus::Now& now) {
 std::string sm_cell(const GpuStatus::Now& now) {
   if (now.saturation.evidence != Evidence::inferred) return percent<Metric::sm_active>(now);
   return "~" + format_percent(now.saturation.value);
+}
+
+std::string format_tflops(const std::optional<TflopsRange>& range) {
+  if (!range) return std::string(kUnknown);
+  return range->high < 1 ? "<1" : fmt::format("{:.0f}-{:.0f}", range->low, range->high);
 }
 
 constexpr std::array kColumns{
@@ -71,11 +75,6 @@ ScreenLines gpu_table(const NodeStatus& node, std::size_t width) {
   return lines;
 }
 
-Span verdict_span(const Judgement& judgement) {
-  const VerdictWording& wording = wording_of(verdict_of(judgement));
-  return {(judgement.evidence == Evidence::inferred ? "~" : "") + std::string(wording.name), wording.tone};
-}
-
 Span verdict_span(const GpuStatus& gpu) {
   switch (gpu.contact) {
     case Contact::up:
@@ -87,11 +86,6 @@ Span verdict_span(const GpuStatus& gpu) {
     default:
       return {"lost", Tone::bad};
   }
-}
-
-std::string format_tflops(const std::optional<TflopsRange>& range) {
-  if (!range) return std::string(kUnknown);
-  return range->high < 1 ? "<1" : fmt::format("{:.0f}-{:.0f}", range->low, range->high);
 }
 
 std::string format_whole(std::optional<double> value, std::string_view unit) {

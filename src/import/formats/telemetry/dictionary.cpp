@@ -97,37 +97,15 @@ constexpr Entry kEntries[] = {
   {dmon, dram_active, "%", "?dram"},
   {dmon, Role::unused, "", "mtemp bar1 rxpci txpci ?jpg ?ofa"},
 
-  // DCGM: dcgmi's tags, the exporter's names before 2.0, and those of its metrics that are not in dcgm_fields.hpp.
-  {dcgm, gpu_util, "%", "GPUTL dcgm_gpu_utilization"},
-  {dcgm, memory_util, "%", "MCUTL dcgm_mem_copy_utilization"},
-  {dcgm, encoder_util, "%", "ECUTL"},
-  {dcgm, decoder_util, "%", "DCUTL"},
-  {dcgm, engine_active, "ratio", "GRACT"},
-  {dcgm, sm_active, "ratio", "SMACT"},
-  {dcgm, sm_occupancy, "ratio", "SMOCC"},
-  {dcgm, tensor_active, "ratio", "TENSO"},
-  {dcgm, dram_active, "ratio", "DRAMA"},
-  {dcgm, fp64_active, "ratio", "FP64A"},
-  {dcgm, fp32_active, "ratio", "FP32A"},
-  {dcgm, fp16_active, "ratio", "FP16A"},
-  {dcgm, power_watts, "W", "dcgm_power_usage POWINST DCGM_FI_DEV_POWER_USAGE_INSTANT"},
-  {dcgm, power_limit_watts, "W", "EPLMT PMLMT DCGM_FI_DEV_POWER_MGMT_LIMIT"},
-  {dcgm, energy_joules, "mJ", "TOTEC"},
+  // DCGM's fields that are not in dcgm_fields.hpp: dcgmi's tag, and the exporter's names.
   {dcgm, energy_joules, "J", "DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL"},
-  {dcgm, temperature_c, "C", "TMPTR dcgm_gpu_temp"},
   {dcgm, slowdown_temperature_c, "C", "SDTMP DCGM_FI_DEV_SLOWDOWN_TEMP"},
-  {dcgm, sm_clock_mhz, "MHz", "SMCLK dcgm_sm_clock"},
   {dcgm, max_sm_clock_mhz, "MHz", "SMMAX DCGM_FI_DEV_MAX_SM_CLOCK"},
-  {dcgm, memory_clock_mhz, "MHz", "MMCLK dcgm_memory_clock"},
-  {dcgm, memory_used_bytes, "MiB", "FBUSD dcgm_fb_used"},
-  {dcgm, memory_total_bytes, "MiB", "FBTTL"},
-  {dcgm, kFreeMemory, "MiB", "FBFRE dcgm_fb_free"},
   {dcgm, kReservedMemory, "MiB", "FBRSV DCGM_FI_DEV_FB_RESERVED"},
   {dcgm, throttle_reasons, "", "DVCCTR DCGM_FI_DEV_CLOCKS_EVENT_REASONS DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"},
   {dcgm, power_throttled_seconds, "ns", "DCGM_FI_DEV_POWER_VIOLATION ?PVIOL"},
   {dcgm, thermal_throttled_seconds, "ns", "DCGM_FI_DEV_THERMAL_VIOLATION ?TVIOL"},
   {dcgm, uncorrected_memory_errors, "", "EDVTL EDVDV DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
-  {dcgm, Role::xid, "", "XIDER dcgm_xid_errors"},
   {dcgm, Role::unused, "", "PCITX PCIRX NVLTX NVLRX MMTMP"},
 
   // rocm-smi: the keys of its JSON, CSV and text, then the columns of its table. Its "GFX Activity" is a running total.
@@ -220,14 +198,12 @@ constexpr Entry kEntries[] = {
 
 }  // namespace
 
-// The exporter's usual metrics come before its others, such as the power limit that is enforced before the one that is
-// set.
 std::vector<Entry> dictionary() {
   std::vector<Entry> entries(std::begin(kEntries), std::end(kEntries));
-  auto next = std::ranges::find(entries, Source::dcgm, &Entry::source);
+  auto next = std::ranges::find(entries, Source::dcgm, &Entry::source);  // an earlier entry is preferred
   const auto add = [&](const dcgm::Field& field, Meaning meaning) {
-    for (const std::string_view name : {field.name, field.renamed}) {
-      if (!name.empty()) next = entries.insert(next, {Source::dcgm, meaning, field.unit.symbol, name}) + 1;
+    for (const std::string_view names : {field.name, field.renamed, field.others}) {
+      if (!names.empty()) next = entries.insert(next, {Source::dcgm, meaning, field.unit.symbol, names}) + 1;
     }
   };
   for (const dcgm::Field& field : dcgm::kBoardFields) add(field, field.metric);

@@ -35,7 +35,6 @@ enum class Role : std::uint8_t {
   host,
   mig_id,
   partition,
-  workload,
   process,
 };
 

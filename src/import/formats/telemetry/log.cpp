@@ -322,8 +322,7 @@ Recording Log::finish() {
     warnings().add(
         WarningId::ambiguous_gpus,
         "some GPUs show the same power and temperature; if they are compute partitions of one board, the sums count "
-        "its "
-        "power once for each. Log rocm-smi's table, or amd-smi monitor from ROCm 7, which number the partitions");
+        "its power once for each. Log rocm-smi's table, or amd-smi monitor from ROCm 7, which number the partitions");
   }
   recording_.kind = SourceKind::log;
   recording_.format = name_of(source_);

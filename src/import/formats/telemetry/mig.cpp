@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "import/core/text/number.hpp"
 #include "import/formats/telemetry/units.hpp"
+#include "model/device.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
@@ -16,12 +15,6 @@ bool of_instance(Metric metric) {
   return dimension == Dimension::memory || (dimension == Dimension::share && !of_board);
 }
 
-// "3g.20gb" is three of seven slices. The A30 and the RTX PRO boards have four.
-std::optional<double> share_of_board(std::string_view profile, std::string_view gpu_name) {
-  if (profile.size() < 2 || !is_digit(profile[0]) || profile[1] != 'g') return std::nullopt;
-  return (profile[0] - '0') / (contains(gpu_name, "A30") || contains(gpu_name, "RTX") ? 4.0 : 7.0);
-}
-
 }  // namespace
 
 bool MigPoll::has(const std::string& id) const {
@@ -31,7 +24,7 @@ bool MigPoll::has(const std::string& id) const {
 
 Reading MigPoll::add_instance(const std::string& id, std::string_view profile, std::string_view gpu_name,
                               Reading reading) {
-  instances_.push_back({id, share_of_board(profile, gpu_name), reading});
+  instances_.push_back({id, mig_share(profile, gpu_name), reading});
   for (std::size_t i = 0; i < kMetricCount; ++i) {
     if (!of_instance(static_cast<Metric>(i))) reading.values[i].reset();
   }

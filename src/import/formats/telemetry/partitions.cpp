@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "import/formats/telemetry/units.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
@@ -18,16 +19,12 @@ void reduce_memory_to_share(Reading& reading) {
 
 // Partitions are of one size, so the board's activity is their mean.
 std::optional<double> over_partitions(const std::vector<Row>& rows, Metric metric) {
-  double sum = 0;
-  int known = 0;
+  WeightedMean mean;
   for (const Row& row : rows) {
-    const std::optional<double>& value = row.reading[metric];
-    if (!value) continue;
-    if (dimension_of(metric) != Dimension::share) return value;
-    sum += *value;
-    ++known;
+    if (row.reading[metric] && dimension_of(metric) != Dimension::share) return row.reading[metric];
+    mean.add(row.reading[metric]);
   }
-  return known != 0 ? std::optional(sum / known) : std::nullopt;
+  return mean.value();
 }
 
 }  // namespace
