@@ -7,9 +7,9 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "cli/flags/output_paths.hpp"
-#include "present/export/csv.hpp"
 #include "present/export/report_markdown.hpp"
-#include "present/report/json.hpp"
+#include "present/json/report.hpp"
+#include "present/writers/csv.hpp"
 #include "record/file_name.hpp"
 
 namespace gpuwhy {

@@ -9,7 +9,7 @@
 #include "cli/progress_bar.hpp"
 #include "import/config/bench_result.hpp"
 #include "present/html/report_page.hpp"
-#include "present/report/terminal.hpp"
+#include "present/writers/terminal.hpp"
 
 namespace gpuwhy {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "present/export/csv.hpp"
 #include "present/export/report_markdown.hpp"
-#include "present/report/json.hpp"
+#include "present/json/report.hpp"
+#include "present/writers/csv.hpp"
 
 namespace gpuwhy {
 

@@ -1,8 +1,8 @@
 #include "base/format.hpp"
 #include "present/diff/diff.hpp"
 #include "present/diff/wording.hpp"
-#include "present/export/markdown.hpp"
 #include "present/labelled.hpp"
+#include "present/writers/markdown.hpp"
 
 namespace gpuwhy {
 namespace {

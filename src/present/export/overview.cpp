@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
-#include "present/report/verdict.hpp"
+#include "present/report/headline.hpp"
 #include "present/use/use.hpp"
 
 namespace gpuwhy {

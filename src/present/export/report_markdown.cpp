@@ -4,10 +4,10 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "present/export/kernel_fields.hpp"
-#include "present/export/markdown.hpp"
 #include "present/export/overview.hpp"
-#include "present/report/verdict.hpp"
+#include "present/json/kernel_fields.hpp"
+#include "present/report/headline.hpp"
+#include "present/writers/markdown.hpp"
 
 namespace gpuwhy {
 namespace {

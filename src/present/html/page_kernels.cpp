@@ -5,7 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "present/export/kernel_fields.hpp"
+#include "present/json/kernel_fields.hpp"
 
 namespace gpuwhy {
 namespace {

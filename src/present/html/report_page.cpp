@@ -10,7 +10,7 @@
 #include "present/html/page_kernels.hpp"
 #include "present/html/page_timeline.hpp"
 #include "present/html/telemetry_cards.hpp"
-#include "present/report/verdict.hpp"
+#include "present/report/headline.hpp"
 
 namespace gpuwhy {
 namespace embedded {

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "present/export/kernel_fields.hpp"
-#include "present/report/terminal.hpp"
+#include "present/json/kernel_fields.hpp"
+#include "present/writers/terminal.hpp"
 
 namespace gpuwhy {
 

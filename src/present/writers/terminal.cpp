@@ -1,4 +1,4 @@
-#include "present/report/terminal.hpp"
+#include "present/writers/terminal.hpp"
 
 #include <algorithm>
 
@@ -7,8 +7,8 @@
 #include "present/labelled.hpp"
 #include "present/report/activity.hpp"
 #include "present/report/best_case.hpp"
+#include "present/report/headline.hpp"
 #include "present/report/throughput.hpp"
-#include "present/report/verdict.hpp"
 #include "present/use/use.hpp"
 
 namespace gpuwhy {

@@ -1,6 +1,6 @@
-#include <numeric>
-
 #include "present/use/use.hpp"
+
+#include <numeric>
 
 namespace gpuwhy {
 namespace {

@@ -1,10 +1,10 @@
-#include "present/export/csv.hpp"
+#include "present/writers/csv.hpp"
 
 #include <algorithm>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "present/export/kernel_fields.hpp"
+#include "present/json/kernel_fields.hpp"
 
 namespace gpuwhy {
 namespace {

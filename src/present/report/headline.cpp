@@ -1,4 +1,4 @@
-#include "present/report/verdict.hpp"
+#include "present/report/headline.hpp"
 
 #include <algorithm>
 #include <cmath>

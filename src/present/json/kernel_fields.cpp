@@ -1,4 +1,4 @@
-#include "present/export/kernel_fields.hpp"
+#include "present/json/kernel_fields.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "present/export/markdown.hpp"
+#include "present/writers/markdown.hpp"
 
 #include <cctype>
 

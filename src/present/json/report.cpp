@@ -1,9 +1,9 @@
-#include "present/report/json.hpp"
+#include "present/json/report.hpp"
 
 #include <algorithm>
 
 #include "analysis/findings/catalogue.hpp"
-#include "present/export/kernel_fields.hpp"
+#include "present/json/kernel_fields.hpp"
 #include "present/report/activity.hpp"
 #include "present/report/best_case.hpp"
 #include "present/report/throughput.hpp"
