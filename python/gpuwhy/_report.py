@@ -100,6 +100,7 @@ class Report(Record):
     """`print` gives the terminal report, and a notebook shows the page."""
 
     schema: int
+    verdict: str
     gpus: list[Gpu]
     findings: list[Finding]
     errors: list[dict[str, Any]]

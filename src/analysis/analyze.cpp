@@ -8,6 +8,7 @@
 #include "analysis/job/evidence.hpp"
 #include "analysis/job/gpu_label.hpp"
 #include "analysis/job/job.hpp"
+#include "analysis/job/verdict.hpp"
 #include "analysis/load/assess_use.hpp"
 #include "analysis/load/bill.hpp"
 
@@ -87,6 +88,8 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   if (options.layer_baseline) warnings.append(doubts_about(*options.layer_baseline, report.gpus));
   warnings.append(profile.warnings);
   warnings.append(throughputs.warnings);
+  report.main_gpu = main_gpu_of(report);
+  report.verdict = verdict_on(report);
   return report;
 }
 

@@ -142,7 +142,30 @@ struct GpuReport {
   double per_step(double amount) const { return amount / static_cast<double>(std::max<std::size_t>(steps(), 1)); }
 };
 
+// What a report comes to, in one word. docs/report.md says when each applies.
+enum class JobVerdict : std::uint8_t {
+  unknown,
+  healthy,
+  fixable,
+  inefficient,
+  stalled,
+  // The load in a log.
+  idle,
+  underused,
+  busy,
+  unsaturated,
+  throttled,
+  mixed,
+  // Errors, which outrank the rest.
+  faulty,
+  overloaded,
+  errors,
+  no_errors,
+};
+
 struct Report {
+  JobVerdict verdict = JobVerdict::unknown;
+  std::size_t main_gpu = 0;  // into gpus, if there are any: the one that the report is mainly about
   std::vector<std::string> inputs;
   std::vector<GpuReport> gpus;
   std::vector<Finding> findings;         // largest saving first

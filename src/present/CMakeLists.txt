@@ -7,7 +7,7 @@ gpuwhy_embed(gpuwhy_present page_css ${web}/common/theme.css ${web}/common/layou
   ${web}/report/report.css ${web}/diff/diff.css)
 gpuwhy_embed(gpuwhy_present common_js
   ${web}/common/dom.js ${web}/common/format.js ${web}/common/shell.js ${web}/common/table.js ${web}/common/plot.js
-  ${web}/common/charts.js ${web}/common/ledger.js)
+  ${web}/common/blocks.js ${web}/common/charts.js ${web}/common/ledger.js)
 gpuwhy_embed(gpuwhy_present charts_js ${web}/charts/main.js)
 gpuwhy_embed(gpuwhy_present diff_js ${web}/diff/main.js)
 gpuwhy_embed(gpuwhy_present report_js

@@ -68,41 +68,52 @@ std::vector<std::string> wrap(std::string_view text, std::size_t width) {
   return lines;
 }
 
-void Table::add(std::vector<std::string> cells) {
-  cells.resize(columns_.size());
-  for (std::string& cell : cells) cell = printable(cell);
-  rows_.push_back(std::move(cells));
+std::string paragraph(const Console& console, Tone tone, std::string_view text, std::size_t indent) {
+  std::string out;
+  for (const std::string& line : wrap(text, console.width - indent)) {
+    out += std::string(indent, ' ') + console.paint(tone, line) + '\n';
+  }
+  return out;
 }
 
-std::string Table::render(const Console& console) const {
-  std::vector<std::string> titles;
-  std::vector<std::size_t> widths;
-  for (const Column& column : columns_) {
-    titles.push_back(printable(column.title));
-    widths.push_back(display_width(titles.back()));
+std::string labelled(const Console& console, std::string_view label, std::string_view text) {
+  constexpr std::size_t kLabelWidth = 14;
+  std::string out;
+  for (const std::string& line : wrap(text, console.width - kLabelWidth - 2)) {
+    out += "  " + console.paint(Tone::dim, pad_right(out.empty() ? label : "", kLabelWidth)) + line + '\n';
   }
-  for (const auto& row : rows_) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(row[i]));
+  return out;
+}
+
+std::string render_table(const Table& table, const Console& console) {
+  std::vector<Cell> titles;
+  std::vector<std::size_t> widths;
+  for (const Table::Column& column : table.columns) {
+    std::size_t width = display_width(printable(column.title));
+    for (const Table::Row& row : table.rows)
+      width = std::max(width, display_width(printable(row.cells[widths.size()].text)));
+    titles.emplace_back(column.title);
+    widths.push_back(width);
   }
   for (auto total = std::accumulate(widths.begin(), widths.end(), 2 * widths.size()); total > console.width; --total) {
     std::size_t* widest = nullptr;
     for (std::size_t i = 0; i < widths.size(); ++i) {
-      if (columns_[i].align == Align::left && widths[i] > (widest ? *widest : kNarrowestColumn)) widest = &widths[i];
+      if (table.columns[i].align == kLeft && widths[i] > (widest ? *widest : kNarrowestColumn)) widest = &widths[i];
     }
     if (widest == nullptr) break;
     --*widest;
   }
-  const auto line = [&](const std::vector<std::string>& cells) {
+  const auto line = [&](const std::vector<Cell>& cells) {
     std::string text;
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::string cell = shorten(cells[i], widths[i]);
-      text.append("  ").append(columns_[i].align == Align::left ? pad_right(cell, widths[i])
-                                                                : pad_left(cell, widths[i]));
+      const std::string cell = shorten(printable(cells[i].text), widths[i]);
+      text.append("  ").append(table.columns[i].align == kLeft ? pad_right(cell, widths[i])
+                                                               : pad_left(cell, widths[i]));
     }
     return text.erase(text.find_last_not_of(' ') + 1);
   };
   std::string out = console.paint(Tone::dim, line(titles)) + '\n';
-  for (const auto& row : rows_) out += line(row) + '\n';
+  for (const Table::Row& row : table.rows) out += line(row.cells) + '\n';
   return out;
 }
 

@@ -1,4 +1,4 @@
-// Building blocks for terminal output. Text from an input must pass through `printable`, as `Table` and `wrap` do.
+// Building blocks for terminal output. Text from an input must pass through `printable`, as `wrap` and its users do.
 #pragma once
 
 #include <cstdio>
@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace gpuwhy {
+#include "present/document.hpp"
 
-enum class Tone { plain, bold, dim, good, warn, bad, accent };
+namespace gpuwhy {
 
 struct Console {
   bool colour = false;
@@ -26,24 +26,11 @@ std::string pad_left(std::string_view text, std::size_t width);
 // Printable lines of at most `width` columns, broken at spaces. A longer word stands alone, uncut.
 std::vector<std::string> wrap(std::string_view text, std::size_t width);
 
-class Table {
- public:
-  enum class Align { left, right };
-  struct Column {
-    std::string title;
-    Align align = Align::right;
-  };
-
-  explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
-  void add(std::vector<std::string> cells);
-  // Indented by two. If it is wider than the console, the widest left-aligned column is shortened.
-  std::string render(const Console& console) const;
-
- private:
-  std::vector<Column> columns_;
-  std::vector<std::vector<std::string>> rows_;
-};
-
-inline constexpr Table::Align kLeft = Table::Align::left;
+// Wrapped to the console's width, each line indented, painted and ended.
+std::string paragraph(const Console& console, Tone tone, std::string_view text, std::size_t indent = 0);
+// "  label         text", with the text wrapped under itself.
+std::string labelled(const Console& console, std::string_view label, std::string_view text);
+// Indented by two. If it is wider than the console, the widest left-aligned column is shortened.
+std::string render_table(const Table& table, const Console& console);
 
 }  // namespace gpuwhy

@@ -7,6 +7,7 @@
 
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -66,21 +67,16 @@ std::string render_checks(std::span<const SourceCheck> checks, const Console& co
 }
 
 std::string checks_json(std::span<const SourceCheck> checks) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); };
   JsonWriter json;
   json.object([&] {
     json.field("schema", 1);
     json.field("verdict", verdict(checks));
-    json.array("checks", [&] {
-      for (const SourceCheck& check : checks) {
-        json.object([&] {
-          json.field("source", check.source);
-          json.field("gpu", or_null(check.gpu));
-          json.field("works", check.works);
-          json.field("detail", check.detail);
-          json.field("remedy", or_null(check.remedy));
-        });
-      }
+    write_objects(json, "checks", checks, [&](const SourceCheck& check) {
+      json.field("source", check.source);
+      json.field("gpu", if_any(check.gpu));
+      json.field("works", check.works);
+      json.field("detail", check.detail);
+      json.field("remedy", if_any(check.remedy));
     });
   });
   return json.text();

@@ -6,7 +6,6 @@
 #include "base/format.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
-#include "present/labelled.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -64,32 +63,32 @@ std::string left_out(std::size_t all, std::size_t shown) {
 
 std::string ranking(const Waste& waste, std::size_t most_rows, const Console& console) {
   const std::string by(kGroupingNames[static_cast<std::size_t>(waste.grouping)]);
-  Table table({{by, Table::Align::left},
+  Table table{{{by, kLeft},
                {"all"},
                {"unallocated"},
                {"idle"},
                {"falsely busy"},
                {"low tensor"},
                {"lost"},
-               {waste.priced ? "cost" : ""}});
+               {waste.priced ? "cost" : ""}}};
   for (std::size_t i = 0; i < std::min(most_rows, waste.rows.size()); ++i) {
     const WasteRow& row = waste.rows[i];
     table.add({row.name, hours_of(row.total()), hours_of(row[Usage::unallocated]), hours_of(row[Usage::idle]),
                hours_of(row[Usage::falsely_busy]), hours_of(row[Usage::low_tensor]), hours_of(row.lost()),
                waste.priced ? money_of(row.lost()) : ""});
   }
-  return console.paint(Tone::bold, "GPU-hours by " + by + ", most lost first") + '\n' + table.render(console) +
+  return console.paint(Tone::bold, "GPU-hours by " + by + ", most lost first") + '\n' + render_table(table, console) +
          left_out(waste.rows.size(), most_rows);
 }
 
 std::string sick_list(const FleetReport& report, std::size_t most_rows, const Console& console) {
   if (report.unhealthy.empty()) return "No GPU was reported unhealthy.\n";
-  Table table({{"host", Table::Align::left}, {"GPU"}, {"model", Table::Align::left}, {"problem", Table::Align::left}});
+  Table table{{{"host", kLeft}, {"GPU"}, {"model", kLeft}, {"problem", kLeft}}};
   for (std::size_t i = 0; i < std::min(most_rows, report.unhealthy.size()); ++i) {
     const UnhealthyGpu& gpu = report.unhealthy[i];
     for (const std::string& problem : gpu.problems) table.add({gpu.host, gpu.gpu, gpu.model, problem});
   }
-  return console.paint(Tone::bold, "Unhealthy GPUs") + '\n' + table.render(console) +
+  return console.paint(Tone::bold, "Unhealthy GPUs") + '\n' + render_table(table, console) +
          left_out(report.unhealthy.size(), most_rows);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/json_writer.hpp"
-#include "present/labelled.hpp"
+#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -36,13 +36,13 @@ std::string alignment_line(const GemmForecast& forecast, const GemmMachine& mach
 }
 
 std::string better_table(const std::vector<GemmForecast>& better, const Console& console) {
-  Table table({{"M x N x K", Table::Align::left}, {"tiles"}, {"waves"}, {"filled"}, {"best time"}, {"best TFLOP/s"}});
+  Table table{{{"M x N x K", kLeft}, {"tiles"}, {"waves"}, {"filled"}, {"best time"}, {"best TFLOP/s"}}};
   for (const GemmForecast& each : better) {
     table.add({shape_text(each.shape), format_count(each.tiling.tiles), format_count(each.tiling.waves),
                format_percent(each.tiling.efficiency()), format_duration(each.tiled_ns),
                format_number(each.tiled_tflops())});
   }
-  return '\n' + paragraph(console, Tone::bold, "Better shapes nearby") + table.render(console);
+  return '\n' + paragraph(console, Tone::bold, "Better shapes nearby") + render_table(table, console);
 }
 
 void write_forecast(JsonWriter& json, const GemmForecast& forecast) {
@@ -122,11 +122,8 @@ std::string gemm_json(const GemmShape& shape, const GemmTile& tile, const GemmMa
     json.field("alignment", alignment_of(machine.precision));
     json.field("read_bytes_untiled", bytes_read(shape, {1, 1}, machine));
     json.field("read_bytes_tiled", bytes_read(shape, tile, machine));
-    json.array("better_shapes", [&] {
-      for (const GemmForecast& each : better_gemms(shape, tile, machine)) {
-        json.object([&] { write_forecast(json, each); });
-      }
-    });
+    write_objects(json, "better_shapes", better_gemms(shape, tile, machine),
+                  [&](const GemmForecast& each) { write_forecast(json, each); });
   });
   return json.text();
 }

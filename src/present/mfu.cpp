@@ -5,7 +5,6 @@
 #include "base/format.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
-#include "present/labelled.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -2,10 +2,11 @@
 
 import csv
 import html
+import json
 import re
 
 import pytest
-from harness import gpuwhy, gpuwhy_json
+from harness import DATA, gpuwhy, gpuwhy_json
 from small_job import HOSTILE, Work, fast_matmul, slow_matmul, write_job
 from traces import H100
 
@@ -28,13 +29,19 @@ def table(*args):
     return list(csv.DictReader(gpuwhy(*args, "--csv").stdout.splitlines()))
 
 
-def test_the_csv_has_the_same_kernels_as_the_json():
-    kernels = gpuwhy_json("demo")["gpus"][0]["kernels"]
-    rows = table("demo")
-    assert [row["name"] for row in rows] == [kernel["name"] for kernel in kernels]
+@pytest.mark.parametrize("path", ["../../examples/gpt2_naive.json.gz", "counters/h200_planted_kernels.gpuwhy"])
+def test_the_csv_has_every_field_of_the_jsons_kernels(path):
+    kernels = gpuwhy_json("report", DATA / path)["gpus"][0]["kernels"]
+    rows = table("report", DATA / path)
+    assert len(rows) == len(kernels) > 0
     for row, kernel in zip(rows, kernels):
-        for key in ("calls", "time_ns", "flops", "bytes", "tensor_active"):
-            assert (float(row[key]) if row[key] else None) == kernel[key]
+        as_json = {key: row[key] if isinstance(kernel[key], str) else json.loads(row[key] or "null") for key in kernel}
+        assert as_json == kernel
+
+
+def test_new_csv_columns_follow_the_released_ones():
+    released = (DATA / "outputs_0.1.0/csv").read_text().splitlines()[0]
+    assert gpuwhy("demo", "--csv").stdout.startswith(released + ",")
 
 
 def test_no_csv_cell_is_a_formula_under_either_separator(hostile):

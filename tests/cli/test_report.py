@@ -202,7 +202,7 @@ def test_findings_of_two_runs_name_their_run():
     assert "unfused_attention · gpt2_naive.json.gz" in result.stdout
     assert "launch_bound · fused.json.zst" in result.stdout
     assert f"gpuwhy diff {runs[0]} {runs[1]}" in result.stderr
-    assert gpuwhy("report", *runs, "--markdown").stdout.count("- GPU: ") >= 2
+    assert gpuwhy("report", *runs, "--markdown").stdout.count(" GPU 0 · ") >= 2
 
 
 def test_uncounted_math_is_not_called_zero_or_healthy():

@@ -2,7 +2,7 @@
 
 import pytest
 from fake_gpu import MATMUL, PROGRAM, FakeGpu
-from harness import gpuwhy, page_data
+from harness import DATA, gpuwhy, page_data
 
 
 @pytest.fixture
@@ -73,6 +73,22 @@ def test_an_output_replaces_only_an_earlier_one_of_its_form(gpu, flag):
     for _ in range(2):
         gpu.run(PROGRAM, "steps:5", flags=[flag, out])
     assert MATMUL in out.read_text()
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "markdown", "html"])
+def test_an_output_of_the_first_release_is_replaced(gpu, form):
+    gpu.outputs = ["-o", gpu.recording]
+    (gpu.folder / "out").write_bytes((DATA / "outputs_0.1.0" / form).read_bytes())
+    gpu.run(PROGRAM, "steps:5", flags=[f"--{form}", "out"])
+    assert MATMUL in (gpu.folder / "out").read_text()
+
+
+@pytest.mark.parametrize("flag", ["--json", "--markdown"])
+@pytest.mark.parametrize("pattern", ["My notes\n{}", "{}\nMy notes\n"])
+def test_an_earlier_output_with_notes_added_is_the_users(gpu, flag, pattern):
+    gpu.outputs = ["-o", gpu.recording]
+    (gpu.folder / "out").write_text(pattern.format(gpuwhy("report", DATA / "xid/dmesg.log", flag).stdout))
+    assert "would replace" in gpu.run(PROGRAM, "say:started", flags=[flag, "out"], status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "cli/flags/output_paths.hpp"
-#include "present/export/report_markdown.hpp"
 #include "present/json/report.hpp"
+#include "present/report/report_document.hpp"
 #include "present/writers/csv.hpp"
+#include "present/writers/markdown.hpp"
 #include "record/file_name.hpp"
 
 namespace gpuwhy {
@@ -61,7 +62,7 @@ void RunOutputs::write(const std::string& recording) {
   };
   if (json) save(*json, report_json(result));
   if (csv) save(*csv, kernels_csv(result));
-  if (markdown) save(*markdown, report_markdown(result));
+  if (markdown) save(*markdown, markdown_of(report_document(result, kRoomInMarkdown)));
   // The largest comes last, so that a full disk costs the least.
   report.write_page(result);
   unwritten.clear();

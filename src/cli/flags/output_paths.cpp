@@ -10,6 +10,11 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/config/json_keys.hpp"
+#include "present/html/page.hpp"
+#include "present/json/report.hpp"
+#include "present/writers/csv.hpp"
+#include "present/writers/markdown.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -27,27 +32,29 @@ bool is_writable(const std::string& path) {
   return !path.empty() && access(folder.c_str(), W_OK) == 0;
 }
 
+// Markdown that version 0.1 wrote has no mark at its end, where its last line names the evidence.
+bool ends_as_markdown(std::string_view tail) {
+  const std::size_t last = tail.rfind("\n\nEvidence: ");
+  return tail.ends_with(kMarkdownEnd) || (last != kNowhere && tail.find('\n', last + 2) == tail.size() - 1);
+}
+
+// Each writer declares what marks its files, so their layout is free to change.
 bool has_foreign_content(const std::string& path, OutputForm form) {
-  constexpr std::streamoff kSampleBytes = 1024;
   const std::optional<struct stat> status = status_of(path);
   if (!status || !S_ISREG(status->st_mode) || status->st_size == 0) return false;
+  const std::streamoff sample = std::min<std::streamoff>(status->st_size, 1024);
   const auto text_at = [&](std::streamoff offset) {
-    std::string text(kSampleBytes, '\0');
-    std::ifstream(path).seekg(std::max<std::streamoff>(offset, 0)).read(text.data(), kSampleBytes);
+    std::string text(sample, '\0');
+    std::ifstream(path).seekg(offset).read(text.data(), sample);
     return text;
   };
-  const std::string head = text_at(0);
-  switch (form) {
-    case OutputForm::page:
-      return !contains(head, R"(<meta name="generator" content="gpuwhy)");
-    case OutputForm::json:
-      return !head.starts_with("{\n  \"schema\": ") || !contains(head, ",\n  \"inputs\": [");
-    case OutputForm::csv:
-      return !head.starts_with("gpu,gpu_name,rank,steps,name,");
-    case OutputForm::markdown:
-      return !head.starts_with("### ") || !contains(text_at(status->st_size - kSampleBytes), "\n\nEvidence: ");
+  if (form == OutputForm::page) return !contains(text_at(0), kPageMark);
+  if (form == OutputForm::csv) return !text_at(0).starts_with(kCsvStart);
+  if (form == OutputForm::markdown) {
+    return !text_at(0).starts_with(kMarkdownStart) || !ends_as_markdown(text_at(status->st_size - sample));
   }
-  return true;
+  const auto keys = top_level_keys(path);
+  return !std::all_of(kReportKeys.begin(), kReportKeys.end(), [&](std::string_view key) { return keys.contains(key); });
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "cli/progress_bar.hpp"
 #include "import/config/bench_result.hpp"
 #include "present/html/report_page.hpp"
+#include "present/report/report_document.hpp"
 #include "present/writers/terminal.hpp"
 
 namespace gpuwhy {
@@ -110,7 +111,8 @@ void ReportFlags::write_page(const Report& report) const {
 }
 
 std::string ReportFlags::render(const Report& report, std::FILE* stream) const {
-  return render_report(report, Console::of(stream), kernels);
+  const Console console = Console::of(stream);
+  return terminal_text(report_document(report, room_on_terminal(console.width, kernels)), console);
 }
 
 }  // namespace gpuwhy

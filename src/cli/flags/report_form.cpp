@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "present/export/report_markdown.hpp"
 #include "present/json/report.hpp"
+#include "present/report/report_document.hpp"
 #include "present/writers/csv.hpp"
+#include "present/writers/markdown.hpp"
 
 namespace gpuwhy {
 
@@ -26,7 +27,7 @@ void ReportForm::print(const Report& report, const ReportFlags& flags) const {
   }
   print_result(json       ? report_json(report)
                : csv      ? kernels_csv(report)
-               : markdown ? report_markdown(report)
+               : markdown ? markdown_of(report_document(report, kRoomInMarkdown))
                           : flags.render(report, stdout));
 }
 

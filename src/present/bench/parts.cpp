@@ -1,12 +1,10 @@
 #include "present/bench/parts.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "model/attainable.hpp"
-#include "present/labelled.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -21,22 +19,6 @@ std::optional<std::vector<std::string>> throttle_causes(const Reading& state) {
   return causes;
 }
 
-bool holds_words(const std::vector<bench_parts::Row>& table, std::size_t column) {
-  return std::any_of(table.begin() + 1, table.end(), [column](const bench_parts::Row& row) {
-    return column < row.size() && !row[column].empty() && std::isalpha(static_cast<unsigned char>(row[column][0])) != 0;
-  });
-}
-
-std::string render_table(const std::vector<bench_parts::Row>& rows, const Console& console) {
-  std::vector<Table::Column> columns;
-  for (const std::string& title : rows.front()) {
-    columns.push_back({title, holds_words(rows, columns.size()) ? Table::Align::left : Table::Align::right});
-  }
-  Table table(std::move(columns));
-  for (std::size_t i = 1; i < rows.size(); ++i) table.add(rows[i]);
-  return table.render(console);
-}
-
 }  // namespace
 
 std::string render_tables(const ChartPage& page, const Console& console) {
@@ -44,11 +26,8 @@ std::string render_tables(const ChartPage& page, const Console& console) {
   for (const ChartCard& card : page.cards) {
     if (card.table.empty() && (!card.bars.empty() || !card.series.empty())) continue;
     out += '\n' + paragraph(console, Tone::accent, card.title);
-    if (!card.table.empty()) out += render_table(card.table, console);
-    if (card.note.empty()) continue;
-    for (const std::string& line : wrap(card.note, std::max<std::size_t>(console.width, 22) - 2)) {
-      out += "  " + console.paint(card.table.empty() ? Tone::plain : Tone::dim, line) + '\n';
-    }
+    if (!card.table.empty()) out += render_table(table_of(card), console);
+    if (!card.note.empty()) out += paragraph(console, card.table.empty() ? Tone::plain : Tone::dim, card.note, 2);
   }
   return out;
 }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/format.hpp"
-#include "base/json_writer.hpp"
 #include "present/bench/bench.hpp"
+#include "present/json/fields.hpp"
 
 namespace gpuwhy::bench_parts {
 
@@ -25,17 +25,5 @@ Row with_state_titles(Row row);
 std::string document(const BenchRun& run, std::string_view kind, const std::function<void(JsonWriter&)>& body);
 void write_state(JsonWriter& json, const Reading& state);
 void write_timing(JsonWriter& json, const Timing& timing);
-
-template <typename Items, typename Write>
-void write_objects(JsonWriter& json, std::string_view name, const Items& items, Write write) {
-  json.array(name, [&] {
-    for (const auto& item : items) json.object([&] { write(item); });
-  });
-}
-
-template <typename Item, typename Write>
-void write_optional(JsonWriter& json, std::string_view name, const std::optional<Item>& item, Write write) {
-  item ? json.object(name, [&] { write(*item); }) : json.field(name, std::nullopt);
-}
 
 }  // namespace gpuwhy::bench_parts

@@ -6,6 +6,7 @@
 #include "present/diff/diff.hpp"
 #include "present/diff/wording.hpp"
 #include "present/html/page.hpp"
+#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -77,9 +78,7 @@ void write_account(JsonWriter& json, const Diff& diff) {
       });
     }
   });
-  json.array("findings", [&] {
-    for (const FindingChange& finding : diff.findings) json.object([&] { write_finding(json, finding); });
-  });
+  write_objects(json, "findings", diff.findings, [&](const FindingChange& finding) { write_finding(json, finding); });
   json.object("categories_ns", [&] {
     for (const CategoryChange& kind : diff.categories) write_change(json, name_of(kind.category), kind.time_ns);
   });
@@ -88,17 +87,13 @@ void write_account(JsonWriter& json, const Diff& diff) {
 }
 
 void write_kernels(JsonWriter& json, std::span<const KernelChange> kernels, std::size_t longest_name) {
-  json.array("kernels", [&] {
-    for (const KernelChange& kernel : kernels) {
-      json.object([&] {
-        json.field("name", shorten(kernel.name, longest_name));
-        json.field("short_name", shorten(kernel.short_name, longest_name));
-        json.field("category", name_of(kernel.category));
-        json.field("operator", shorten(kernel.op, longest_name));
-        write_change(json, "calls", kernel.calls);
-        write_change(json, "time_ns", kernel.time_ns);
-      });
-    }
+  write_objects(json, "kernels", kernels, [&](const KernelChange& kernel) {
+    json.field("name", shorten(kernel.name, longest_name));
+    json.field("short_name", shorten(kernel.short_name, longest_name));
+    json.field("category", name_of(kernel.category));
+    json.field("operator", shorten(kernel.op, longest_name));
+    write_change(json, "calls", kernel.calls);
+    write_change(json, "time_ns", kernel.time_ns);
   });
 }
 

@@ -1,7 +1,6 @@
 #include "base/format.hpp"
 #include "present/diff/diff.hpp"
 #include "present/diff/wording.hpp"
-#include "present/labelled.hpp"
 #include "present/writers/markdown.hpp"
 
 namespace gpuwhy {
@@ -23,10 +22,8 @@ std::string finding_lines(const FindingChange& finding, const Console& console) 
 std::string render_diff(const Diff& diff, std::optional<double> limit, const Console& console) {
   std::string out = paragraph(console, tone_of(diff.verdict), diff_headline(diff));
   out += labelled(console, "before", run_line(diff.before)) + labelled(console, "after", run_line(diff.after));
-  for (const TextTable& text : diff_tables(diff)) {
-    Table table(text.columns);
-    for (const std::vector<std::string>& row : text.rows) table.add(row);
-    if (!text.rows.empty()) out += '\n' + table.render(console);
+  for (const Table& table : diff_tables(diff)) {
+    if (!table.rows.empty()) out += '\n' + render_table(table, console);
   }
   if (!diff.findings.empty()) out += '\n' + paragraph(console, Tone::bold, "Findings");
   for (const FindingChange& finding : diff.findings) out += finding_lines(finding, console);
@@ -42,12 +39,12 @@ std::string diff_markdown(const Diff& diff, std::optional<double> limit) {
   if (limit) out += fmt::format("**{}**\n\n", markdown_text(gate_line(diff, *limit)));
   out += fmt::format("- Before: {}\n- After: {}\n", markdown_text(run_line(diff.before)),
                      markdown_text(run_line(diff.after)));
-  TextTable findings{.columns = {{"finding", kLeft}, {"status", kLeft}, {"saving", kLeft}}};
+  Table findings{.columns = {{"finding", kLeft}, {"status", kLeft}, {"saving", kLeft}}};
   for (const FindingChange& finding : diff.findings) {
-    findings.rows.push_back({finding.summary, std::string(name_of(finding.status)), saving_line(finding)});
+    findings.add({finding.summary, std::string(name_of(finding.status)), saving_line(finding)});
   }
   out += markdown_table(findings);
-  for (const TextTable& table : diff_tables(diff)) out += markdown_table(table);
+  for (const Table& table : diff_tables(diff)) out += markdown_table(table);
   return out + markdown_warnings(diff.warnings);
 }
 

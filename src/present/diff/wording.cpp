@@ -22,11 +22,11 @@ std::string signed_percent(double share) {
   return fmt::format("{:+.{}f}%", share * 100, std::abs(share) < 0.2 ? 1 : 0);
 }
 
-TextTable change_table(std::string_view subject) {
-  return {.columns = {{std::string(subject), Table::Align::left}, {"before"}, {"after"}, {"change"}}};
+Table change_table(std::string_view subject) {
+  return {.columns = {{std::string(subject), kLeft}, {"before"}, {"after"}, {"change"}}};
 }
 
-std::vector<std::string> change_row(std::string label, const Change& ns) {
+std::vector<Cell> change_row(std::string label, const Change& ns) {
   return {std::move(label), time_text(ns.before), time_text(ns.after), signed_time(ns.delta())};
 }
 
@@ -34,8 +34,8 @@ bool moved(const Diff& diff, const Change& ns) {
   return std::abs(ns.delta()) >= kLeastMove * std::max(diff.time_ns.before, diff.time_ns.after);
 }
 
-TextTable ledger_table(const Diff& diff) {
-  TextTable table = change_table(diff.basis == Basis::step ? "ledger, per step" : "ledger");
+Table ledger_table(const Diff& diff) {
+  Table table = change_table(diff.basis == Basis::step ? "ledger, per step" : "ledger");
   std::array lines = kLines;
   std::stable_sort(lines.begin(), lines.end(),
                    [&](Line a, Line b) { return std::abs(diff[a].delta()) > std::abs(diff[b].delta()); });
@@ -43,24 +43,24 @@ TextTable ledger_table(const Diff& diff) {
     if (diff[line].before < 0.5 && diff[line].after < 0.5) continue;
     const std::optional<double> before = line_time(diff, line, &Change::before);
     const std::optional<double> after = line_time(diff, line, &Change::after);
-    table.rows.push_back({std::string(label_of(line)), time_text(before), time_text(after),
-                          before && after ? signed_time(diff[line].delta()) : std::string(kUnknown)});
+    table.add({std::string(label_of(line)), time_text(before), time_text(after),
+               before && after ? signed_time(diff[line].delta()) : std::string(kUnknown)});
   }
-  table.rows.push_back(change_row("total", diff.time_ns));
+  table.add(change_row("total", diff.time_ns));
   return table;
 }
 
-TextTable kinds_table(const Diff& diff) {
-  TextTable table = change_table("kinds of kernel that moved");
+Table kinds_table(const Diff& diff) {
+  Table table = change_table("kinds of kernel that moved");
   for (const CategoryChange& kind : diff.categories) {
     if (table.rows.size() == kMostKinds || !moved(diff, kind.time_ns)) break;
-    table.rows.push_back(change_row(std::string(name_of(kind.category)), kind.time_ns));
+    table.add(change_row(std::string(name_of(kind.category)), kind.time_ns));
   }
   return table;
 }
 
-TextTable kernels_table(const Diff& diff) {
-  TextTable table = change_table("kernels that moved");
+Table kernels_table(const Diff& diff) {
+  Table table = change_table("kernels that moved");
   table.columns.push_back({"calls"});
   const auto calls = [](double count) { return fmt::format("{:.10g}", std::round(count * 10) / 10); };
   Change rest;
@@ -70,12 +70,11 @@ TextTable kernels_table(const Diff& diff) {
       continue;
     }
     const std::string op = kernel.op.empty() ? "" : fmt::format(" ({})", shorten(kernel.op, 40));
-    table.rows.push_back(change_row(shorten(kernel.short_name, 60) + op, kernel.time_ns));
-    table.rows.back().push_back(fmt::format("{} → {}", calls(kernel.calls.before), calls(kernel.calls.after)));
+    table.add(change_row(shorten(kernel.short_name, 60) + op, kernel.time_ns));
+    table.rows.back().cells.back() = fmt::format("{} → {}", calls(kernel.calls.before), calls(kernel.calls.after));
   }
   if (const std::size_t others = diff.kernels.size() - table.rows.size(); others > 0 && !table.rows.empty()) {
-    table.rows.push_back(change_row(format_count(others, "other kernel"), rest));
-    table.rows.back().emplace_back();
+    table.add(change_row(format_count(others, "other kernel"), rest));
   }
   return table;
 }
@@ -140,7 +139,7 @@ std::string saving_line(const FindingChange& finding) {
   return left.empty() ? line : line + ", still " + left;
 }
 
-std::vector<TextTable> diff_tables(const Diff& diff) {
+std::vector<Table> diff_tables(const Diff& diff) {
   return {ledger_table(diff), kinds_table(diff), kernels_table(diff)};
 }
 

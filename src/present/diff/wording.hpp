@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/compare/diff.hpp"
-#include "present/text_table.hpp"
+#include "present/document.hpp"
 
 namespace gpuwhy {
 
@@ -14,7 +14,7 @@ std::string diff_headline(const Diff& diff);            // "3.01× faster: a ste
 std::string run_line(const RunSummary& run);            // "naive.json · NVIDIA H200 · 2 steps"
 std::string gate_line(const Diff& diff, double limit);  // "Gate passed: ..."
 std::string saving_line(const FindingChange& finding);  // "predicted 60-75 ms, saved about 68 ms"
-std::vector<TextTable> diff_tables(const Diff& diff);   // the ledger, kinds of kernel, and the kernels that moved
+std::vector<Table> diff_tables(const Diff& diff);       // the ledger, kinds of kernel, and the kernels that moved
 
 // Unknown where the run cannot measure the line.
 std::optional<double> line_time(const Diff& diff, Line line, double Change::*side);

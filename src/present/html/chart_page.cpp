@@ -1,6 +1,11 @@
 #include "present/html/chart_page.hpp"
 
+#include <algorithm>
+#include <cctype>
+
 #include "present/html/page.hpp"
+#include "present/json/fields.hpp"
+#include "present/writers/page.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -38,30 +43,35 @@ void write_card(JsonWriter& json, const ChartCard& card) {
   json.field("note", card.note);
   json.field("wide", card.wide);
   json.field("referenceLabel", card.reference_label);
-  json.array("bars", [&] {
-    for (const ChartBar& bar : card.bars) {
-      json.object([&] {
-        json.field("label", bar.label);
-        json.field("value", bar.value);
-        json.field("text", bar.text);
-        json.field("reference", bar.reference);
-      });
-    }
+  write_objects(json, "bars", card.bars, [&](const ChartBar& bar) {
+    json.field("label", bar.label);
+    json.field("value", bar.value);
+    json.field("text", bar.text);
+    json.field("reference", bar.reference);
   });
   write_axis(json, "x", card.x);
   write_axis(json, "y", card.y);
-  json.array("series", [&] {
-    for (const ChartSeries& series : card.series) json.object([&] { write_series(json, series); });
-  });
-  json.field("table", card.table);
+  write_objects(json, "series", card.series, [&](const ChartSeries& series) { write_series(json, series); });
+  if (!card.table.empty()) json.object("table", [&] { write_table(json, table_of(card)); });
 }
 
 }  // namespace
 
+Table table_of(const ChartCard& card) {
+  Table table;
+  for (const std::string& title : card.table.front()) {
+    const auto has_word = [i = table.columns.size()](const std::vector<std::string>& row) {
+      return i < row.size() && std::isalpha(static_cast<unsigned char>(row[i][0])) != 0;
+    };
+    table.columns.push_back(
+        {title, std::any_of(card.table.begin() + 1, card.table.end(), has_word) ? kLeft : Table::Align::right});
+  }
+  for (std::size_t i = 1; i < card.table.size(); ++i) table.add({card.table[i].begin(), card.table[i].end()});
+  return table;
+}
+
 void write_cards(JsonWriter& json, const std::vector<ChartCard>& cards) {
-  json.array("cards", [&] {
-    for (const ChartCard& card : cards) json.object([&] { write_card(json, card); });
-  });
+  write_objects(json, "cards", cards, [&](const ChartCard& card) { write_card(json, card); });
 }
 
 std::string render_chart_page(const ChartPage& page) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/json_writer.hpp"
-#include "model/warning.hpp"
+#include "present/document.hpp"
 
 namespace gpuwhy {
 
@@ -55,6 +55,9 @@ struct ChartPage {
   std::vector<ChartCard> cards;
   Warnings warnings;
 };
+
+// Columns that hold words are aligned left. The card must have a table.
+Table table_of(const ChartCard& card);
 
 std::string render_chart_page(const ChartPage& page);
 

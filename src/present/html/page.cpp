@@ -4,6 +4,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -48,19 +49,15 @@ std::string without_tags(std::string_view json) {
 
 std::string render_page(std::string_view title, std::string_view data, std::string_view script) {
   return fmt::format(fmt::runtime(embedded::page_html()), fmt::arg("title", html_text(title)),
-                     fmt::arg("version", version()), fmt::arg("style", embedded::page_css()),
-                     fmt::arg("data", without_tags(printable_json(data))), fmt::arg("common", embedded::common_js()),
-                     fmt::arg("script", script));
+                     fmt::arg("mark", kPageMark), fmt::arg("version", version()),
+                     fmt::arg("style", embedded::page_css()), fmt::arg("data", without_tags(printable_json(data))),
+                     fmt::arg("common", embedded::common_js()), fmt::arg("script", script));
 }
 
 void write_line_labels(JsonWriter& json) {
-  json.array("lines", [&] {
-    for (const Line line : kLines) {
-      json.object([&] {
-        json.field("name", name_of(line));
-        json.field("label", label_of(line));
-      });
-    }
+  write_objects(json, "lines", kLines, [&](const Line line) {
+    json.field("name", name_of(line));
+    json.field("label", label_of(line));
   });
 }
 

@@ -8,6 +8,9 @@
 
 namespace gpuwhy {
 
+// In the head of every page. By it gpuwhy knows that a file is a page of its own.
+inline constexpr std::string_view kPageMark = R"(<meta name="generator" content="gpuwhy)";
+
 // `data` is a JSON document, which `script` reads with `pageData()` and draws with the helpers in web/common.
 std::string render_page(std::string_view title, std::string_view data, std::string_view script);
 

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "present/json/fields.hpp"
 #include "present/json/kernel_fields.hpp"
 
 namespace gpuwhy {
@@ -19,7 +20,7 @@ struct WriteField {
   JsonWriter& json;
   std::string_view name;
 
-  void operator()(std::monostate) const {}
+  void operator()(std::nullopt_t) const {}
   void operator()(std::int64_t number) const { json.field(name, number); }
   void operator()(double number) const { json.field(name, parse_number(fmt::format("{:.5g}", number))); }
   void operator()(std::string_view text) const { json.field(name, shorten(printable(text), kLongestField)); }
@@ -29,14 +30,12 @@ struct WriteField {
 
 void PageKernels::write_rows(JsonWriter& json, const GpuReport& gpu, std::size_t most_rows) {
   const std::size_t shown = std::min(gpu.kernels.size(), most_rows);
-  json.array("kernels", [&] {
-    for (const KernelRow& row : std::span(gpu.kernels).first(shown)) {
-      json.object([&] {
-        json.field("name", numbers_.emplace(row.name, numbers_.size()).first->second);
-        for (const KernelField& field : kernel_fields(row)) std::visit(WriteField{json, field.name}, field.value);
-        json.field("ledger", std::vector(row.ledger.ns.begin(), row.ledger.ns.end()));
-      });
+  write_objects(json, "kernels", std::span(gpu.kernels).first(shown), [&](const KernelRow& row) {
+    json.field("name", numbers_.emplace(row.name, numbers_.size()).first->second);
+    for (const KernelField& field : kernel_fields(row)) {
+      if (field.name != "name") std::visit(WriteField{json, field.name}, field.value);
     }
+    json.field("ledger", std::vector(row.ledger.ns.begin(), row.ledger.ns.end()));
   });
   json.field("omitted_kernels", gpu.kernels.size() - shown);
   double total = 0;

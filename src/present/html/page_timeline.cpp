@@ -5,6 +5,7 @@
 #include <span>
 
 #include "present/html/page_tracks.hpp"
+#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -67,16 +68,13 @@ void write_timeline(JsonWriter& json, const GpuReport& report, const TimelineBud
     }
   });
   json.field("breaks", clock.breaks(most));
-  json.array("tracks", [&] {
-    for (const Track& track : tracks_of(*report.timeline, report.peaks, clock, budget.track_values)) {
-      json.object([&] {
-        json.field("label", track.label);
-        json.field("unit", track.unit);
-        json.field("full", track.full);
-        json.field("values", track.values);
-      });
-    }
-  });
+  write_objects(json, "tracks", tracks_of(*report.timeline, report.peaks, clock, budget.track_values),
+                [&](const Track& track) {
+                  json.field("label", track.label);
+                  json.field("unit", track.unit);
+                  json.field("full", track.full);
+                  json.field("values", track.values);
+                });
 }
 
 }  // namespace gpuwhy

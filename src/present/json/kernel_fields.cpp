@@ -1,5 +1,6 @@
 #include "present/json/kernel_fields.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace gpuwhy {
@@ -23,7 +24,8 @@ std::string_view name_of(std::optional<Bound> bound) {
 
 std::vector<KernelField> kernel_fields(const KernelRow& row) {
   const KernelCounters counters = row.counters.value_or(KernelCounters{});
-  return {text("short_name", row.short_name),
+  return {{"name", std::string_view(row.name)},
+          text("short_name", row.short_name),
           text("category", name_of(row.category)),
           text("operator", row.op),
           text("shapes", row.shapes),
@@ -41,7 +43,14 @@ std::vector<KernelField> kernel_fields(const KernelRow& row) {
           number("dram_active", counters.dram_active),
           number("occupancy_limit", row.occupancy),
           number("waves", row.waves),
-          text("evidence", row.evidence == Evidence::none ? "" : name_of(row.evidence))};
+          text("evidence", name_of(std::max(row.evidence, Evidence::inferred))),
+          text("sm_active_evidence",
+               row.sm_active ? name_of(counters.sm_active ? Evidence::measured : Evidence::derived) : ""),
+          number("active_lanes", counters.active_lanes),
+          number("sector_use", counters.sector_use),
+          number("clock_mhz", counters.clock_mhz),
+          number("confidence", counters.confidence),
+          number("occupancy", counters.occupancy)};
 }
 
 }  // namespace gpuwhy

@@ -1,6 +1,8 @@
-// The columns of the kernel table, as the CSV file and the page name them.
+// The fields of a kernel, as the JSON, the CSV file and the page all name them.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -11,13 +13,14 @@ namespace gpuwhy {
 
 struct KernelField {
   std::string_view name;
-  std::variant<std::monostate, std::int64_t, double, std::string_view> value;  // the first is unknown
+  std::variant<std::nullopt_t, std::int64_t, double, std::string_view> value = std::nullopt;
 };
+
+// The same fields for every row, all but its ledger. Text points into `row`. Add a field only at the end, since
+// scripts find a CSV file's columns by their positions.
+std::vector<KernelField> kernel_fields(const KernelRow& row);
 
 // Empty if unknown.
 std::string_view name_of(std::optional<Bound> bound);
-
-// The same fields for every row, without its full name and its ledger. Text points into `row`.
-std::vector<KernelField> kernel_fields(const KernelRow& row);
 
 }  // namespace gpuwhy

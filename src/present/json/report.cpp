@@ -1,22 +1,17 @@
 #include "present/json/report.hpp"
 
-#include <algorithm>
+#include <variant>
 
 #include "analysis/findings/catalogue.hpp"
+#include "analysis/job/verdict.hpp"
+#include "present/json/fields.hpp"
 #include "present/json/kernel_fields.hpp"
-#include "present/report/activity.hpp"
-#include "present/report/best_case.hpp"
-#include "present/report/throughput.hpp"
-#include "present/use/use.hpp"
+#include "present/json/use.hpp"
 
 namespace gpuwhy {
 namespace {
 
 constexpr int kSchema = 1;
-
-std::optional<std::string_view> if_any(std::string_view text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
 
 void write_ledger(JsonWriter& json, std::string_view key, const std::optional<GpuLedger>& ledger) {
   if (!ledger) return json.field(key, std::nullopt);
@@ -26,34 +21,43 @@ void write_ledger(JsonWriter& json, std::string_view key, const std::optional<Gp
 }
 
 void write_kernel(JsonWriter& json, const KernelRow& row) {
-  const KernelCounters counters = row.counters.value_or(KernelCounters{});
-  json.field("name", row.name);
-  json.field("short_name", row.short_name);
-  json.field("category", name_of(row.category));
-  json.field("operator", if_any(row.op));
-  json.field("shapes", if_any(row.shapes));
-  json.field("calls", row.calls);
-  json.field("time_ns", row.time_ns);
-  json.field("flops", row.flops);
-  json.field("bytes", row.bytes);
-  json.field("precision", if_any(row.precision ? name_of(*row.precision) : ""));
-  json.field("tflops", row.tflops);
-  json.field("gbps", row.gbps);
-  json.field("roofline_share", row.roofline_share);
-  json.field("bound", if_any(name_of(row.bound)));
-  json.field("sm_active", row.sm_active);
-  json.field("sm_active_evidence",
-             if_any(!row.sm_active ? "" : name_of(counters.sm_active ? Evidence::measured : Evidence::derived)));
-  json.field("tensor_active", counters.tensor_active);
-  json.field("dram_active", counters.dram_active);
-  json.field("active_lanes", counters.active_lanes);
-  json.field("sector_use", counters.sector_use);
-  json.field("clock_mhz", counters.clock_mhz);
-  json.field("confidence", counters.confidence);
-  json.field("occupancy", counters.occupancy);
-  json.field("occupancy_limit", row.occupancy);
-  json.field("waves", row.waves);
-  json.field("evidence", name_of(std::max(row.evidence, Evidence::inferred)));
+  for (const KernelField& field : kernel_fields(row)) {
+    std::visit([&](auto value) { json.field(field.name, value); }, field.value);
+  }
+}
+
+void write_means(JsonWriter& json, const Activity& activity) {
+  json.field("time_ns", activity.time_ns);
+  json.field("sm_active", activity.sm_active);
+  json.field("tensor_active", activity.tensor_active);
+  json.field("dram_active", activity.dram_active);
+}
+
+void write_activity(JsonWriter& json, const KernelActivity& activity, const CounterBaseline& baseline) {
+  const auto write = [&](std::string_view key, const Activity& means) {
+    json.object(key, [&] {
+      write_means(json, means);
+      json.field("sm_of_baseline", baseline.sm_share(means));
+      json.field("tensor_of_baseline", baseline.tensor_share(means));
+    });
+  };
+  write("all", activity.all);
+  write("matmul", activity.matmul);
+}
+
+void write_layer(JsonWriter& json, const LayerComparison& beside) {
+  json.field("input", beside.file);
+  json.field("layer", beside.layer.name);
+  json.field("width", beside.layer.width);
+  json.field("tokens", beside.tokens);
+  json.field("tflops", beside.layer.tflops);
+  json.field("tensor_active", beside.layer.tensor_active);
+  json.field("dram_active", beside.layer.dram_active);
+  json.field("job_width", beside.job_width);
+  json.field("job_tflops", beside.job_tflops);
+  json.field("job_of_best", ratio_of(beside.job_tflops, beside.layer.tflops));
+  json.field("matmul_tflops", beside.matmul_tflops);
+  json.field("matmul_of_best", ratio_of(beside.matmul_tflops, beside.layer.tflops));
 }
 
 void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
@@ -92,13 +96,18 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   json.field("flops", gpu.work.flops);
   json.field("sm_active", gpu.work.sm_active);
   json.field("sm_active_evidence", if_any(gpu.work.sm_active ? name_of(gpu.work.sm_active_evidence) : ""));
-  write_throughput(json, gpu);
-  write_telemetry(json, gpu);
-  write_activity(json, report, gpu);
-  write_best_case(json, gpu);
-  json.array("kernels", [&] {
-    for (const KernelRow& row : gpu.kernels) json.object([&] { write_kernel(json, row); });
+  write_optional(json, "throughput", gpu.throughput, [&](const Throughput& throughput) {
+    json.field("tokens_per_second", throughput.tokens_per_second);
+    json.field("mfu", throughput.mfu);
+    json.field("convention", if_any(throughput.convention));
   });
+  write_telemetry(json, gpu);
+  write_optional(json, "activity", gpu.work.activity, [&](const KernelActivity& activity) {
+    write_activity(json, activity, report.baseline.value_or(CounterBaseline{}));
+  });
+  write_optional(json, "best_case", gpu.beside_layer,
+                 [&](const LayerComparison& beside) { write_layer(json, beside); });
+  write_objects(json, "kernels", gpu.kernels, [&](const KernelRow& row) { write_kernel(json, row); });
 }
 
 void write_saving(JsonWriter& json, const std::optional<Saving>& saving) {
@@ -136,9 +145,8 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   json.field("saving_basis", name_of(finding.saving.basis));
   json.field("summary", finding.summary);
   json.field("fix", fix_of(finding));
-  json.array("actions", [&] {
-    for (const Advice& advice : finding.actions) json.object([&] { write_advice(json, advice, finding.framework); });
-  });
+  write_objects(json, "actions", finding.actions,
+                [&](const Advice& advice) { write_advice(json, advice, finding.framework); });
   json.field("where", if_any(finding.where));
   json.field("source", if_any(source_of(finding)));
   json.array("sites", [&] {
@@ -157,25 +165,25 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   });
 }
 
-}  // namespace
-
 void write_report_fields(JsonWriter& json, const Report& report) {
   json.field("schema", kSchema);
   json.field("inputs", report.inputs);
-  json.array("gpus", [&] {
-    for (const GpuReport& gpu : report.gpus) json.object([&] { write_gpu(json, report, gpu); });
-  });
+  json.field("verdict", name_of(report.verdict));
+  write_objects(json, "gpus", report.gpus, [&](const GpuReport& gpu) { write_gpu(json, report, gpu); });
   json.field("straggler", report.straggler);
-  json.array("findings", [&] {
-    for (const Finding& finding : report.findings) json.object([&] { write_finding(json, finding); });
-  });
+  write_objects(json, "findings", report.findings, [&](const Finding& finding) { write_finding(json, finding); });
   write_use(json, report);
-  write_baseline(json, report);
+  write_optional(json, "baseline", report.baseline, [&](const CounterBaseline& baseline) {
+    json.field("input", baseline.input);
+    write_means(json, baseline.matmul);
+  });
   json.field("warnings", report.warnings.texts());
   json.field("warning_ids", report.warnings.ids());
   json.field("evidence", report.evidence);
   json.field("learn_more", if_any(report.learn_more));
 }
+
+}  // namespace
 
 std::string report_json(const Report& report) {
   JsonWriter json;

@@ -1,6 +1,9 @@
-#include "present/use/use.hpp"
+#include "present/json/use.hpp"
 
 #include <numeric>
+
+#include "present/json/fields.hpp"
+#include "present/report/report_document.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -24,13 +27,9 @@ constexpr NamedMetric kMeans[] = {
     {"memory_total_bytes", Metric::memory_total_bytes},
 };
 
-std::optional<std::string_view> unless_empty(std::string_view text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 void write_saturation(JsonWriter& json, const Saturation& saturation) {
   json.field("saturation", saturation.value);
-  json.field("saturation_evidence", unless_empty(saturation.value ? name_of(saturation.evidence) : ""));
+  json.field("saturation_evidence", if_any(saturation.value ? name_of(saturation.evidence) : ""));
   json.field("saturation_estimate", saturation.estimate);
   json.field("power_saturation", saturation.power);
   json.field("heat_saturation", saturation.heat);
@@ -46,16 +45,16 @@ void write_load(JsonWriter& json, const Load& load) {
 
 void write_instance(JsonWriter& json, const MigUse& instance) {
   json.field("id", instance.id);
-  json.field("profile", unless_empty(instance.profile));
-  json.field("workload", unless_empty(instance.workload));
+  json.field("profile", if_any(instance.profile));
+  json.field("workload", if_any(instance.workload));
   json.field("verdict", id_of(verdict_of(instance.judgement)));
   write_load(json, instance.load);
 }
 
 void write_gpu(JsonWriter& json, const DeviceInfo& device, const GpuUse& use) {
-  json.field("host", unless_empty(device.host));
+  json.field("host", if_any(device.host));
   json.field("index", device.index);
-  json.field("workload", unless_empty(use.workload));
+  json.field("workload", if_any(use.workload));
   json.field("state", name_of(use.state));
   json.field("verdict", id_of(verdict_of(use.judgement)));
   json.field("readings", use.readings);
@@ -73,13 +72,12 @@ void write_gpu(JsonWriter& json, const DeviceInfo& device, const GpuUse& use) {
   json.field("slowed_share", use.slowed_share);
   json.field("peak_memory_share", use.peak_memory_share);
   json.field("energy_joules", use.energy_joules);
-  json.array("mig_instances", [&] {
-    for (const MigUse& instance : use.mig_instances) json.object([&] { write_instance(json, instance); });
-  });
+  write_objects(json, "mig_instances", use.mig_instances,
+                [&](const MigUse& instance) { write_instance(json, instance); });
 }
 
 void write_host(JsonWriter& json, const HostUse& host) {
-  json.field("name", unless_empty(host.name));
+  json.field("name", if_any(host.name));
   json.field("gpus", host.gpus);
   json.field("state", name_of(host.state));
   json.field("utilization", host.utilization);
@@ -91,12 +89,11 @@ void write_host(JsonWriter& json, const HostUse& host) {
 
 void write_incident(JsonWriter& json, const XidIncident& incident) {
   const std::string time = format_time(incident);
-  json.field("time", unless_empty(time));
+  json.field("time", if_any(time));
   json.field("lines", incident.lines);
-  json.field("process", unless_empty(incident.process));
-  if (!incident.load) return json.field("load", std::nullopt);
-  json.object("load", [&] {
-    write_load(json, *incident.load);
+  json.field("process", if_any(incident.process));
+  write_optional(json, "load", incident.load, [&](const Load& load) {
+    write_load(json, load);
     json.field("age_ns", incident.load_age_ns);
     json.field("of_host", incident.load_of_host);
   });
@@ -104,40 +101,33 @@ void write_incident(JsonWriter& json, const XidIncident& incident) {
 
 void write_error(JsonWriter& json, const XidError& error) {
   json.field("xid", error.code);
-  json.field("gpu", unless_empty(error.gpu));
-  json.field("host", unless_empty(error.host));
+  json.field("gpu", if_any(error.gpu));
+  json.field("host", if_any(error.host));
   json.field("count", error.incidents.size());
   json.field("lines", std::accumulate(error.incidents.begin(), error.incidents.end(), std::int64_t{0},
                                       [](std::int64_t sum, const XidIncident& it) { return sum + it.lines; }));
   json.field("class", name_of(error.info.xid_class));
   json.field("meaning", error.info.meaning);
   json.field("action", error.info.action);
-  json.array("incidents", [&] {
-    for (const XidIncident& incident : error.incidents) json.object([&] { write_incident(json, incident); });
-  });
+  write_objects(json, "incidents", error.incidents,
+                [&](const XidIncident& incident) { write_incident(json, incident); });
 }
 
 }  // namespace
 
 void write_telemetry(JsonWriter& json, const GpuReport& gpu) {
-  if (!gpu.use) return json.field("telemetry", std::nullopt);
-  json.object("telemetry", [&] { write_gpu(json, gpu.device, *gpu.use); });
+  write_optional(json, "telemetry", gpu.use, [&](const GpuUse& use) { write_gpu(json, gpu.device, use); });
 }
 
 void write_use(JsonWriter& json, const Report& report) {
-  json.array("hosts", [&] {
-    for (const HostUse& host : report.hosts) json.object([&] { write_host(json, host); });
-  });
-  json.array("errors", [&] {
-    for (const XidError& error : report.errors) json.object([&] { write_error(json, error); });
-  });
-  if (!report.cost) return json.field("cost", std::nullopt);
-  json.object("cost", [&] {
-    json.field("per_hour", report.cost->per_hour);
-    json.field("gpu_hours", report.cost->gpu_hours);
-    json.field("total", report.cost->total);
-    json.field("idle_share", report.cost->idle_share);
-    json.field("unused_share", report.cost->unused_share);
+  write_objects(json, "hosts", report.hosts, [&](const HostUse& host) { write_host(json, host); });
+  write_objects(json, "errors", report.errors, [&](const XidError& error) { write_error(json, error); });
+  write_optional(json, "cost", report.cost, [&](const Bill& cost) {
+    json.field("per_hour", cost.per_hour);
+    json.field("gpu_hours", cost.gpu_hours);
+    json.field("total", cost.total);
+    json.field("idle_share", cost.idle_share);
+    json.field("unused_share", cost.unused_share);
   });
 }
 

@@ -1,15 +1,14 @@
-#include <algorithm>
+#include <fmt/chrono.h>
 
-#include "base/calendar.hpp"
-#include "base/format.hpp"
+#include <algorithm>
+#include <chrono>
+
 #include "base/text.hpp"
-#include "present/labelled.hpp"
-#include "present/use/use.hpp"
+#include "present/report/sections.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr std::size_t kMostErrors = 12;
 constexpr std::size_t kMostIncidents = 3;
 
 std::string describe_load(const XidIncident& incident) {
@@ -30,17 +29,15 @@ std::string describe(const XidIncident& incident) {
   return incident.load ? text + ": " + describe_load(incident) : text;
 }
 
-std::string render(const XidError& error, const Console& console) {
-  std::string text =
-      labelled(console, fmt::format("Xid {}", error.code),
-               fmt::format("{}{}{} ({}, {}): {}. {}", error.host, error.host.empty() ? "" : " ", error.gpu,
-                           name_of(error.info.xid_class), format_count(std::ssize(error.incidents), "incident"),
-                           error.info.meaning, error.info.action));
+Fact fact_of(const XidError& error) {
+  Fact fact{fmt::format("Xid {}", error.code),
+            {fmt::format("{}{}{} ({}, {}): {}. {}", error.host, error.host.empty() ? "" : " ", error.gpu,
+                         name_of(error.info.xid_class), format_count(std::ssize(error.incidents), "incident"),
+                         error.info.meaning, error.info.action)}};
   const std::size_t hidden = error.incidents.size() - std::min(error.incidents.size(), kMostIncidents);
-  if (hidden != 0) text += labelled(console, "", fmt::format("{} earlier, then:", format_count(hidden)));
-  for (std::size_t i = hidden; i < error.incidents.size(); ++i)
-    text += labelled(console, "", describe(error.incidents[i]));
-  return text;
+  if (hidden != 0) fact.lines.push_back(fmt::format("{} earlier, then:", format_count(hidden)));
+  for (std::size_t i = hidden; i < error.incidents.size(); ++i) fact.lines.push_back(describe(error.incidents[i]));
+  return fact;
 }
 
 }  // namespace
@@ -49,28 +46,21 @@ std::string format_time(const XidIncident& incident) {
   if (!incident.time) return "";
   if (incident.clock == Clock::elapsed)
     return fmt::format("{:.3f} s after boot", static_cast<double>(*incident.time) / kSecond);
-  const std::int64_t seconds = (*incident.time % kDay + kDay) % kDay / kSecond;
-  std::string clock = fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-  if (incident.clock == Clock::time_of_day) return clock;
-  const CalendarDate date = date_at(*incident.time);
-  if (incident.clock == Clock::no_year) {
-    constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
-    return fmt::format("{} {} {}", kMonths.substr(3 * (date.month - 1), 3), date.day, clock);
-  }
-  return fmt::format("{}-{:02}-{:02} {}{}", date.year, date.month, date.day, clock,
-                     incident.clock == Clock::utc ? " UTC" : "");
+  const std::tm time =
+      fmt::gmtime(std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(*incident.time)).count());
+  if (incident.clock == Clock::time_of_day) return fmt::format("{:%T}", time);
+  if (incident.clock == Clock::no_year) return fmt::format("{0:%b} {1} {0:%T}", time, time.tm_mday);
+  return fmt::format("{:%F %T}{}", time, incident.clock == Clock::utc ? " UTC" : "");
 }
 
-std::string render_errors(const Report& report, const Console& console) {
-  if (report.errors.empty()) return "";
-  std::string text = "\n" + console.paint(Tone::bold, "Errors") + "\n";
-  for (std::size_t i = 0; i < std::min(report.errors.size(), kMostErrors); ++i)
-    text += render(report.errors[i], console);
-  if (report.errors.size() > kMostErrors) {
-    text += paragraph(console, Tone::dim,
-                      fmt::format("and {} more, which --json lists", report.errors.size() - kMostErrors));
-  }
-  return text;
+Section errors_section(const View& view) {
+  const std::vector<XidError>& errors = view.report.errors;
+  if (errors.empty()) return {};
+  std::vector<Fact> facts(std::min(errors.size(), view.room.errors));
+  for (std::size_t i = 0; i < facts.size(); ++i) facts[i] = fact_of(errors[i]);
+  Section section{"Errors", {facts}, Section::Standing::announced};
+  note_left_out(section, errors.size() - facts.size());
+  return section;
 }
 
 }  // namespace gpuwhy

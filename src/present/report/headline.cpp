@@ -1,23 +1,13 @@
-#include "present/report/headline.hpp"
-
 #include <algorithm>
-#include <cmath>
+#include <set>
 
-#include "base/format.hpp"
+#include "analysis/job/gpu_label.hpp"
 #include "base/text.hpp"
+#include "model/weighted_mean.hpp"
+#include "present/report/sections.hpp"
 
 namespace gpuwhy {
 namespace {
-
-constexpr double kNotableUnknown = 0.05;
-constexpr double kHealthyShare = 0.5;  // of the time at one roof or the other
-
-double share_of(const GpuReport& gpu, Line line) {
-  return gpu.ledger->total() > 0 ? static_cast<double>((*gpu.ledger)[line]) / static_cast<double>(gpu.ledger->total())
-                                 : 0;
-}
-
-bool knows_math(const GpuReport& gpu) { return gpu.ledger->math != Certainty::unknown; }
 
 // A generic name, or --gpu, leaves the reader unsure which peaks apply.
 std::string name_text(const GpuReport& gpu) {
@@ -29,7 +19,7 @@ std::string name_text(const GpuReport& gpu) {
 
 std::string extent_text(const GpuReport& gpu) {
   if (gpu.timeline) {
-    const std::string length = format_duration(gpu.per_step(static_cast<double>(gpu.timeline->window_ns)));
+    const std::string length = format_duration(gpu.per_step(gpu.timeline->window_ns));
     return gpu.steps() == 0 ? length : format_count(gpu.steps(), "step") + " of " + length;
   }
   std::int64_t calls = 0;
@@ -39,100 +29,91 @@ std::string extent_text(const GpuReport& gpu) {
 }
 
 std::string math_text(const GpuReport& gpu) {
-  if (!knows_math(gpu)) return "useful math is unknown";
+  const GpuLedger& ledger = *gpu.ledger;
+  if (ledger.math == Certainty::unknown) return "useful math is unknown";
   const double peak = *gpu.peaks.reference_tflops();
-  const double tflops = gpu.work.flops.value_or(0) / std::max(static_cast<double>(gpu.ledger->total()), 1.0) / 1e3;
-  const double useful = share_of(gpu, Line::useful);
+  const double tflops = gpu.work.flops.value_or(0) / std::max<double>(ledger.total(), 1) / 1e3;
+  const double useful = ledger.share(Line::useful).value_or(0);
   const std::string rate = tflops < 0.01 ? "<0.01" : format_number(tflops);
   // Math on a pipe faster than the reference counts against its own peak, and then no one peak fits the rate.
   const bool one_peak = tflops / peak - useful < 0.01;
-  return fmt::format("useful math is {}{} of peak ({})", gpu.ledger->math == Certainty::at_least ? "at least " : "",
-                     format_percent(useful),
-                     one_peak ? fmt::format("{} of {} TFLOP/s", rate, format_number(peak)) : rate + " TFLOP/s");
+  return fmt::format("useful math is {}{} of peak ({}{} TFLOP/s)",
+                     ledger.math == Certainty::at_least ? "at least " : "", format_percent(useful), rate,
+                     one_peak ? " of " + format_number(peak) : "");
+}
+
+std::string work_text(const GpuReport& gpu) {
+  const std::optional<double> busy = gpu.busy_share();
+  if (!busy) return math_text(gpu);
+  const bool contrast =
+      busy > 0.5 && gpu.ledger->math != Certainty::unknown && gpu.ledger->share(Line::useful) < *busy / 2;
+  return fmt::format("busy {} of the time, {} {}", format_percent(busy), contrast ? "but" : "and", math_text(gpu));
+}
+
+std::string count_errors(const Report& report) {
+  std::int64_t incidents = 0;
+  for (const XidError& error : report.errors) incidents += std::ssize(error.incidents);
+  if (incidents == 0) return "No Xid errors in this log";
+  const XidError& gravest = report.errors.front();
+  return fmt::format("{}{} Xid {} ({})", format_count(incidents, "error"),
+                     report.errors.size() > 1 ? ", the gravest" : ":", gravest.code, name_of(gravest.info.xid_class));
+}
+
+Headline log_headline(const Report& report) {
+  if (report.hosts.empty()) return {"", count_errors(report)};
+  std::set<std::string> names;
+  std::int64_t gpus = 0;
+  std::int64_t faulty = 0;
+  std::int64_t readings = 0;
+  std::optional<Nanoseconds> duration;
+  WeightedMean utilization;
+  WeightedMean saturation;
+  bool inferred = false;
+  WeightedMean tensor;  // of the inefficient ones
+  WeightedMean dram;
+  for (const GpuReport& gpu : report.gpus) {
+    if (!gpu.use) continue;
+    ++gpus;
+    faulty += gpu.use->state == UseState::faulty ? 1 : 0;
+    names.insert(gpu.device.name.empty() && gpu.peaks.spec != nullptr ? std::string(gpu.peaks.spec->name)
+                                                                      : gpu.device.name);
+    readings = std::max(readings, gpu.use->readings);
+    duration = std::max(duration, gpu.use->duration_ns);
+    utilization.add(gpu.use->utilization);
+    if (is_reliable(gpu.use->saturation)) saturation.add(gpu.use->saturation.value);
+    inferred |= gpu.use->saturation.evidence == Evidence::inferred;
+    if (gpu.use->state != UseState::inefficient) continue;
+    tensor.add(gpu.use->judgement.tensor);
+    dram.add(gpu.use->judgement.dram);
+  }
+  const std::string name = names.size() == 1 ? *names.begin() : "";
+  const std::string subject = name.empty() ? format_count(gpus, "GPU")
+                              : gpus == 1  ? name
+                                           : fmt::format("{} × {}", gpus, name);
+  std::vector<std::string> load;
+  if (utilization.value()) load.push_back(fmt::format("busy {} of the time", format_percent(utilization.value())));
+  if (saturation.value())
+    load.push_back(fmt::format("{} saturated{}", format_percent(saturation.value()), inferred ? " (inferred)" : ""));
+  if (tensor.value()) {
+    load.push_back(fmt::format("but {}inefficient: tensor cores are at {} and DRAM at {}",
+                               tensor.weight < static_cast<double>(gpus) ? fmt::format("{} ", tensor.weight) : "",
+                               format_percent(tensor.value()), format_percent(dram.value())));
+  }
+  std::vector<std::string> parts{load.empty() ? "load unknown" : join(load, ", ")};
+  if (!report.errors.empty()) parts.push_back(count_errors(report));
+  if (report.errors.empty() && faulty != 0) parts.push_back(format_count(faulty, "faulty GPU"));
+  return {subject + " · " + (duration ? format_duration(duration) : format_count(readings, "reading")),
+          join(parts, " · ")};
 }
 
 }  // namespace
 
-std::size_t main_gpu(const Report& report) {
-  for (const Finding& finding : report.findings) {
-    if (report.gpus[finding.gpu].ledger) return finding.gpu;
-  }
-  const auto busy = [](const GpuReport& gpu) {
-    return gpu.timeline ? gpu.timeline->window_busy_ns : gpu.ledger ? gpu.ledger->total() : -1;
-  };
-  return std::max_element(report.gpus.begin(), report.gpus.end(),
-                          [&](const GpuReport& a, const GpuReport& b) { return busy(a) < busy(b); }) -
-         report.gpus.begin();
-}
-
-std::string verdict_of(const GpuReport& gpu) {
-  std::string text = name_text(gpu) + " · " + extent_text(gpu);
-  if (!gpu.ledger) return text;
-  if (!gpu.busy_share()) return text + " · " + math_text(gpu);
-  const double busy = static_cast<double>(gpu.timeline->window_busy_ns) / static_cast<double>(gpu.timeline->window_ns);
-  const bool contrast = busy > kHealthyShare && knows_math(gpu) && share_of(gpu, Line::useful) < busy / 2;
-  return fmt::format("{} · busy {} of the time, {} {}", text, format_percent(busy), contrast ? "but" : "and",
-                     math_text(gpu));
-}
-
-std::string without_findings(const Report& report) {
-  if (report.gpus.empty() || !report.gpus[main_gpu(report)].ledger) return "";
-  const GpuReport& gpu = report.gpus[main_gpu(report)];
-  const double at_roof = share_of(gpu, Line::useful) + share_of(gpu, Line::memory_bound);
-  const bool well_known = share_of(gpu, Line::unknown) <= 2 * kNotableUnknown;
-  if (at_roof >= kHealthyShare && well_known) return "This job is healthy: no known fix would save 3% of its time.";
-  if (at_roof >= kHealthyShare || gpu.ledger->largest() == Line::unknown) {
-    return "No fix was found, but too little is known of these kernels to call the job healthy.";
-  }
-  if (gpu.ledger->largest() == Line::host_stall) {
-    return "Most of the time is pauses that no fix is ranked for; see the warning. If they are warm-up, record later "
-           "steps.";
-  }
-  Ledger losses = *gpu.ledger;
-  losses[Line::useful] = 0;
-  return fmt::format(
-      "No known fix would save 3% of the time. The largest loss is {}, at {}; --kernels shows each kernel.",
-      label_of(losses.largest()), format_percent(share_of(gpu, losses.largest())));
-}
-
-std::string saving_range(const Report& report, const Finding& finding) {
-  if (finding.risk) return "";
-  const GpuReport& gpu = report.gpus[finding.gpu];
-  if (!gpu.timeline) {
-    const long low = std::lround(finding.saving.low * 100);
-    const long high = std::lround(finding.saving.high * 100);
-    return low == high ? fmt::format("{}%", low) : fmt::format("{}-{}%", low, high);
-  }
-  const double length = gpu.per_step(static_cast<double>(gpu.timeline->window_ns));
-  return format_duration_range(finding.saving.low * length, finding.saving.high * length);
-}
-
-std::string finding_label(const Report& report, const Finding& finding) {
-  const auto elsewhere = [&](const Finding& other) {
-    return other.gpu != finding.gpu && report.gpus[other.gpu].ledger;
-  };
-  const bool needed = std::any_of(report.findings.begin(), report.findings.end(), elsewhere);
-  return needed && report.gpus[finding.gpu].ledger ? gpu_label(report, finding.gpu) : "";
-}
-
-std::string saving_heading(const Report& report) {
-  const bool steps = !report.gpus.empty() && report.gpus[main_gpu(report)].steps() > 0;
-  return steps ? "estimated saving per step" : "estimated saving";
-}
-
-std::vector<std::string> ledger_notes(const GpuReport& gpu) {
-  std::vector<std::string> notes;
-  if (!gpu.ledger) return notes;
-  if (gpu.timeline && gpu.timeline->startup_ns)
-    notes.push_back(fmt::format("Left out: {} of start-up.", format_duration(gpu.timeline->startup_ns)));
-  if (gpu.timeline && gpu.timeline->overhead_ns > 0) {
-    notes.push_back(fmt::format("Left out: {} a step of profiler overhead.",
-                                format_duration(gpu.per_step(static_cast<double>(*gpu.timeline->overhead_ns)))));
-  }
-  std::vector<std::string> lines;
-  for (const Line line : gpu.ledger->unmeasured) lines.emplace_back(label_of(line));
-  if (!lines.empty()) notes.push_back("Not measured: " + join(lines, ", ") + ".");
-  return notes;
+Headline headline_of(const View& view) {
+  const GpuReport& gpu = view.gpu;
+  if (!gpu.has_work()) return log_headline(view.report);
+  const std::string name =
+      (view.report.gpus.size() > 1 ? gpu_label(view.report, view.index) + " · " : "") + name_text(gpu);
+  return gpu.ledger ? Headline{name + " · " + extent_text(gpu), work_text(gpu)} : Headline{name, extent_text(gpu)};
 }
 
 }  // namespace gpuwhy

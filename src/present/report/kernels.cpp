@@ -1,49 +1,47 @@
-// The table of kernels.
 #include <algorithm>
+#include <cmath>
+#include <span>
 
-#include "base/format.hpp"
+#include "base/text.hpp"
 #include "present/json/kernel_fields.hpp"
-#include "present/writers/terminal.hpp"
+#include "present/report/sections.hpp"
 
 namespace gpuwhy {
 
-std::string render_kernels(const GpuReport& gpu, const Console& console, std::size_t most_rows) {
-  const bool counters =
+Section kernels_section(const View& view) {
+  const GpuReport& gpu = view.gpu;
+  if (gpu.kernels.empty()) return {};
+  const bool counted =
       std::any_of(gpu.kernels.begin(), gpu.kernels.end(), [](const KernelRow& row) { return row.counters; });
-  const bool steps = gpu.steps() > 0;
-  std::vector<Table::Column> columns{{steps ? "kernel, per step" : "kernel", Table::Align::left},
-                                     {"calls"},
-                                     {"time"},
-                                     {"TFLOP/s"},
-                                     {"GB/s"},
-                                     {"roof"},
-                                     {counters ? "SM" : "SM est."}};
-  if (counters) columns.insert(columns.end(), {{"tensor"}, {"DRAM"}});
-  columns.push_back({"bound", Table::Align::left});
-
-  Table table(std::move(columns));
-  const std::size_t count = std::min(most_rows, gpu.kernels.size());
-  for (std::size_t i = 0; i < count; ++i) {
-    const KernelRow& row = gpu.kernels[i];
-    const double calls = gpu.per_step(static_cast<double>(row.calls));
-    const auto whole_calls = static_cast<std::int64_t>(calls);
-    std::vector<std::string> cells{
-        row.short_name,
-        calls == static_cast<double>(whole_calls) ? format_count(whole_calls) : fmt::format("{:.1f}", calls),
-        format_duration(row.time_ns ? std::optional(gpu.per_step(static_cast<double>(*row.time_ns))) : std::nullopt),
-        format_number(row.tflops),
-        format_number(row.gbps),
-        format_percent(row.roofline_share),
-        format_percent(row.sm_active)};
-    if (counters) {
-      cells.push_back(format_percent(row.counters ? row.counters->tensor_active : std::nullopt));
-      cells.push_back(format_percent(row.counters ? row.counters->dram_active : std::nullopt));
-    }
-    cells.emplace_back(row.bound ? name_of(row.bound) : kUnknown);
-    table.add(std::move(cells));
+  Table table{{{gpu.steps() > 0 ? "kernel, per step" : "kernel", kLeft},
+               {"operator", kLeft, true},
+               {"calls"},
+               {"time"},
+               {"TFLOP/s"},
+               {"GB/s"},
+               {"roof"},
+               {counted ? "SM" : "SM est."},
+               {"tensor"},
+               {"DRAM"},
+               {"bound", kLeft}}};
+  for (const KernelRow& row : std::span(gpu.kernels).first(std::min(view.room.kernels, gpu.kernels.size()))) {
+    const double calls = gpu.per_step(row.calls);
+    const KernelCounters counters = row.counters.value_or(KernelCounters{});
+    table.add({shorten(row.short_name, view.room.width), shorten(row.op, 40),
+               calls == std::floor(calls) ? format_count(std::llround(calls)) : fmt::format("{:.1f}", calls),
+               duration_cell(row.time_ns ? std::optional(gpu.per_step(*row.time_ns)) : std::nullopt),
+               number_cell(row.tflops), number_cell(row.gbps), percent_cell(row.roofline_share),
+               percent_cell(row.sm_active), percent_cell(counters.tensor_active), percent_cell(counters.dram_active),
+               std::string(row.bound ? name_of(row.bound) : kUnknown)});
   }
-  const std::size_t more = gpu.kernels.size() - count;
-  return table.render(console) + (more > 0 ? fmt::format("  and {} more; --json has them all\n", more) : "");
+  if (!counted) {
+    for (const std::size_t of_counters : {9, 8}) table.drop_column(of_counters);
+  }
+  // A table of kernels is all that an input without a timeline has.
+  const bool wanted = view.room.kernels_asked || !gpu.timeline;
+  Section section{"Kernels", {table}, wanted ? Section::Standing::plain : Section::Standing::secondary};
+  note_left_out(section, gpu.kernels.size() - table.rows.size());
+  return section;
 }
 
 }  // namespace gpuwhy

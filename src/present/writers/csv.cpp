@@ -1,6 +1,7 @@
 #include "present/writers/csv.hpp"
 
-#include <algorithm>
+#include <variant>
+#include <vector>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -9,13 +10,15 @@
 namespace gpuwhy {
 namespace {
 
+constexpr std::size_t kFieldsBeforeLedger = 20;
+
 bool starts_formula(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \"");
   return first != std::string_view::npos && contains("=+-@", text.substr(first, 1));
 }
 
-struct Cell {
-  std::string operator()(std::monostate) const { return {}; }
+struct CsvCell {
+  std::string operator()(std::nullopt_t) const { return {}; }
   std::string operator()(std::int64_t number) const { return std::to_string(number); }
   std::string operator()(double number) const { return fmt::format("{}", number); }
 
@@ -31,30 +34,37 @@ struct Cell {
   }
 };
 
-std::string header() {
-  std::vector<std::string> names{"gpu", "gpu_name", "rank", "steps", "name"};
-  const KernelRow any;
-  for (const KernelField& field : kernel_fields(any)) names.emplace_back(field.name);
-  for (const Line line : kLines) names.push_back(fmt::format("{}_ns", name_of(line)));
-  return join(names, ",") + '\n';
+std::string row_of(const GpuReport& gpu, std::size_t index, const KernelRow& kernel) {
+  const CsvCell cell;
+  std::string row = fmt::format("{},{},{},{}", index, cell(gpu.name), gpu.rank ? std::to_string(*gpu.rank) : "",
+                                gpu.steps() > 0 ? std::to_string(gpu.steps()) : "");
+  std::size_t count = 0;
+  for (const KernelField& field : kernel_fields(kernel)) {
+    row += ',' + std::visit(cell, field.value);
+    if (++count != kFieldsBeforeLedger) continue;
+    for (const Line line : kLines) {
+      const bool known = kernel.time_ns && (!gpu.ledger || gpu.ledger->measures(line));
+      row += ',' + (known ? cell(kernel.ledger[line]) : "");
+    }
+  }
+  return row + '\n';
 }
 
-std::string row_of(const GpuReport& gpu, std::size_t index, const KernelRow& kernel) {
-  const Cell cell;
-  std::vector<std::string> cells{std::to_string(index), cell(gpu.name), gpu.rank ? std::to_string(*gpu.rank) : "",
-                                 gpu.steps() == 0 ? "" : std::to_string(gpu.steps()), cell(kernel.name)};
-  for (const KernelField& field : kernel_fields(kernel)) cells.push_back(std::visit(cell, field.value));
-  for (const Line line : kLines) {
-    const bool unmeasured = gpu.ledger && !gpu.ledger->measures(line);
-    cells.push_back(unmeasured || !kernel.time_ns ? "" : cell(kernel.ledger[line]));
+std::string csv_header() {
+  std::string header(kCsvStart);
+  std::size_t count = 0;
+  for (const KernelField& field : kernel_fields({})) {
+    if (count > 0) header.append(",").append(field.name);
+    if (++count != kFieldsBeforeLedger) continue;
+    for (const Line line : kLines) header += fmt::format(",{}_ns", name_of(line));
   }
-  return join(cells, ",") + '\n';
+  return header + '\n';
 }
 
 }  // namespace
 
 std::string kernels_csv(const Report& report) {
-  std::string out = header();
+  std::string out = csv_header();
   for (std::size_t i = 0; i < report.gpus.size(); ++i) {
     for (const KernelRow& kernel : report.gpus[i].kernels) out += row_of(report.gpus[i], i, kernel);
   }

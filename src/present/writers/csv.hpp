@@ -1,10 +1,14 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "analysis/report.hpp"
 
 namespace gpuwhy {
+
+// The first columns. By them `run` knows that a file is an earlier output.
+inline constexpr std::string_view kCsvStart = "gpu,gpu_name,rank,steps,name";
 
 // One row for each kernel of each GPU, summed over the window. An unknown value is an empty cell.
 std::string kernels_csv(const Report& report);

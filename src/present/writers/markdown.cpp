@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "present/console.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -17,10 +18,68 @@ bool needs_backslash(std::string_view before, char c, char next) {
   return contains("\\`*[]~$#", {&c, 1});
 }
 
-std::string table_row(const std::vector<std::string>& cells) {
-  std::string row = "|";
-  for (const std::string& cell : cells) row += " " + markdown_text(cell) + " |";
-  return row + '\n';
+// At the start of a line, these would begin a list or underline a heading.
+std::string markdown_line(std::string_view text) {
+  const std::string line = markdown_text(trim(text));
+  return line.find_first_of("-+=") == 0 ? '\\' + line : line;
+}
+
+// Each block starts with a blank line.
+struct MarkdownBlock {
+  std::string operator()(const Paragraph& block) const {
+    return fmt::format("\n{0}{1}{0}\n", block.tone == Tone::bold ? "**" : "", markdown_line(block.text));
+  }
+  std::string operator()(const Note& note) const { return (*this)(Paragraph{note.text}); }
+  std::string operator()(const Table& table) const { return markdown_table(table); }
+
+  std::string operator()(const std::vector<Figure>& figures) const {
+    std::string text;
+    for (const auto& [label, value, unit] : figures) {
+      const std::string figure =
+          fmt::format("{} **{}** {}", markdown_text(label), markdown_text(value), markdown_text(unit));
+      text.append(text.empty() ? "\n" : " · ").append(trim(figure));
+    }
+    return text + '\n';
+  }
+
+  std::string operator()(const std::vector<Fact>& facts) const {
+    std::string text;
+    for (const auto& [label, lines] : facts) {
+      text += fmt::format("\n- **{}**: {}", markdown_text(label), markdown_text(lines.front()));
+      for (std::size_t i = 1; i < lines.size(); ++i) text += "\\\n  " + markdown_line(lines[i]);
+    }
+    return text + '\n';
+  }
+
+  std::string operator()(const std::vector<LedgerBar>& bars) const {
+    constexpr std::size_t kBarWidth = 20;
+    Table table{{{"ledger", kLeft}, {"share"}, {"time"}, {"", kLeft}}};
+    for (const LedgerBar& row : bars)
+      table.add({row.label, format_percent(row.share), row.time, bar(row.share, kBarWidth)});
+    return markdown_table(table);
+  }
+
+  std::string operator()(const std::vector<FindingText>& findings) const {
+    std::string text = "\n";
+    int number = 0;
+    for (const FindingText& finding : findings) {
+      text += fmt::format("{}. **{}**: {}\n    - Fix: {}\n    - {}\n", ++number,
+                          finding.saving.empty() ? "Risk" : markdown_text(finding.saving),
+                          markdown_text(finding.summary), markdown_text(finding.fix), markdown_line(finding.about));
+      if (!finding.caveat.empty()) text += fmt::format("    - Note: {}\n", markdown_text(finding.caveat));
+    }
+    return text;
+  }
+};
+
+std::string markdown_section(const Section& section) {
+  std::string text;
+  for (const Block& block : section.blocks) text += std::visit(MarkdownBlock{}, block);
+  if (section.title.empty()) return text;
+  const std::string title = markdown_text(section.title + (section.aside.empty() ? "" : " (" + section.aside + ")"));
+  return section.standing == Section::Standing::secondary
+             ? fmt::format("\n<details><summary>{}</summary>\n{}\n</details>\n", title, text)
+             : fmt::format("\n#### {}\n{}", title, text);
 }
 
 }  // namespace
@@ -38,19 +97,31 @@ std::string markdown_text(std::string_view text) {
   return out;
 }
 
-std::string markdown_table(const TextTable& table) {
+std::string markdown_table(const Table& table) {
   if (table.rows.empty()) return {};
-  std::string rule = "|";
-  for (const Table::Column& column : table.columns) rule += column.align == Table::Align::left ? ":--|" : "--:|";
-  std::string out = '\n' + table_row(table.titles()) + rule + '\n';
-  for (const std::vector<std::string>& row : table.rows) out += table_row(row);
-  return out;
+  std::string out = "\n|";
+  for (const Table::Column& column : table.columns) out += " " + markdown_text(column.title) + " |";
+  out += "\n|";
+  for (const Table::Column& column : table.columns) out += column.align == kLeft ? ":--|" : "--:|";
+  for (const Table::Row& row : table.rows) {
+    out += "\n|";
+    for (const Cell& cell : row.cells) out += " " + markdown_text(cell.text) + " |";
+  }
+  return out + '\n';
 }
 
 std::string markdown_warnings(const Warnings& warnings) {
   std::string out;
   for (const Warning& warning : warnings) out += fmt::format("- Warning: {}\n", markdown_text(warning.text));
   return out.empty() ? out : '\n' + out;
+}
+
+std::string markdown_of(const Document& document) {
+  const auto& [subject, verdict] = document.headline;
+  std::string out =
+      fmt::format("{}{}\n", kMarkdownStart, markdown_text(subject.empty() ? verdict : subject + ": " + verdict));
+  for (const Section& section : document.sections) out += markdown_section(section);
+  return out.append(markdown_warnings(document.warnings)).append(kMarkdownEnd);
 }
 
 }  // namespace gpuwhy

@@ -3,18 +3,22 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "model/warning.hpp"
-#include "present/text_table.hpp"
+#include "present/document.hpp"
 
 namespace gpuwhy {
+
+// A document's first and last bytes, by which `run` knows that a file is an earlier output.
+inline constexpr std::string_view kMarkdownStart = "### ";
+inline constexpr std::string_view kMarkdownEnd = "\nMade by gpuwhy.\n";
+
+std::string markdown_of(const Document& document);
 
 // Text that shows as it is in the middle of a line or in a table cell: no markup, link, mention or formula.
 std::string markdown_text(std::string_view text);
 
 // Each block starts with a blank line, and is empty if it has no rows.
-std::string markdown_table(const TextTable& table);
+std::string markdown_table(const Table& table);
 std::string markdown_warnings(const Warnings& warnings);
 
 }  // namespace gpuwhy

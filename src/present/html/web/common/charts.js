@@ -14,21 +14,13 @@ function barChart({ bars, referenceLabel }) {
   return [table, referenceLabel && note(`The tick marks ${referenceLabel}.`)];
 }
 
-function textTable([titles, ...rows]) {
-  const styleOf = (i) => {
-    if (rows.some((row) => row[i]?.length > 40)) return 'prose';
-    return i === 0 || rows.some((row) => /^\p{L}/u.test(row[i])) ? 'left' : undefined;
-  };
-  return new DataTable(titles.map((title, i) => ({ title, style: styleOf(i), show: (row) => row[i] })), rows).node;
-}
-
 function chartCard(chart) {
   const series = chart.series.map((each) => ({ ...each, points: each.points.map(([x, y, note]) => ({ x, y, note })) }));
   return card(
     { title: chart.title, span: chart.wide ? 12 : 6 },
     chart.bars.length > 0 && barChart(chart),
     lineChart(chart.title, chart.x, chart.y, series, 280),
-    chart.table.length > 0 && textTable(chart.table),
+    chart.table && new DataTable(columnsOf(chart.table), chart.table.rows).node,
     chart.note && note(chart.note),
   );
 }

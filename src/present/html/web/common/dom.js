@@ -46,13 +46,6 @@ function card({ title, id = null, nav = null, span = 12, tools = [] }, ...childr
   return el('section', { id, 'class': 'card', 'data-nav': nav, 'style': `--span:${span}` }, head, children);
 }
 
-/** Large figures from [label, value, unit] rows. */
-function figures(rows) {
-  const figure = ([label, value, unit]) =>
-    el('div', {}, el('dt', {}, label), el('dd', {}, value, unit && el('small', {}, ' ', unit)));
-  return el('dl', { class: 'figures' }, rows.map(figure));
-}
-
 function warningsCard(warnings) {
   const items = warnings.map((warning) => el('li', {}, warning));
   return items.length > 0 &&

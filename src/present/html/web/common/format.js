@@ -1,4 +1,4 @@
-// Quantities as the terminal shows them (base/format.hpp). An unknown value is a dash, never 0.
+// For the quantities that a script works out, as when zooming; a document arrives worded. Unknown is a dash, never 0.
 
 const UNKNOWN = '–';
 const TIME_UNITS = { 'ns': 1, 'µs': 1e3, 'ms': 1e6, 's': 1e9, 'min': 6e10, 'h': 3.6e12 };
@@ -55,6 +55,10 @@ function formatTick(value) {
 
 function shorten(text, length) {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /** a / b, or null if either is unknown or b is 0. */

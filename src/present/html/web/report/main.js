@@ -23,25 +23,69 @@ function kernelCards(report, gpu) {
   ];
 }
 
+function drawBlocks(report, gpu, section) {
+  const draw = {
+    paragraph: (text) => el('p', {}, text),
+    note,
+    figures: figuresBlock,
+    facts: factsBlock,
+    table: (content) => tableBlock(report, gpu, content, (other) => showOther(report, other, section.id)),
+    ledger: (bars) => ledgerBlock(report, gpu, bars),
+    findings: (findings) => el('ol', {}, findings.map((each, i) => findingItem(each, i, report.highlights[i]))),
+  };
+  return section.blocks.flatMap(Object.entries).map(([kind, content]) => draw[kind](content));
+}
+
+/** Puts another GPU on the page, and keeps the element that was used in its place and in focus. */
+function showOther(report, gpu, id) {
+  const top = document.getElementById(id).getBoundingClientRect().top;
+  showReport(report, gpu);
+  scrollBy(0, document.getElementById(id).getBoundingClientRect().top - top);
+  /** @type {?HTMLElement} */ (document.querySelector(`#${id} :is(.marked button, select)`))?.focus({
+    preventScroll: true,
+  });
+}
+
+/** A GPU known only from a log has no headline of its own. */
+function hero(report, gpu, figures) {
+  const { subject, verdict } = gpu?.verdict ? gpu : report;
+  const option = (each) => el('option', { selected: each === gpu ? '' : null }, each.label);
+  const onchange = (event) => showOther(report, report.gpus[event.target.selectedIndex], 'hero');
+  return el(
+    'section',
+    { class: 'hero', id: 'hero' },
+    report.gpus.length > 1 && el('select', { 'aria-label': 'GPU shown', onchange }, report.gpus.map(option)),
+    el('p', { class: 'muted' }, subject),
+    el('h1', {}, capitalized(verdict)),
+    el('div', { class: 'figures' }, figures),
+  );
+}
+
+/** The page has the room to set the findings beside the ledger, and draws the kernels itself. */
 function showReport(report, gpu) {
-  const showOther = (other) => {
-    const top = document.getElementById('ranks').getBoundingClientRect().top;
-    showReport(report, other);
-    scrollBy(0, document.getElementById('ranks').getBoundingClientRect().top - top);
-    /** @type {?HTMLElement} */ (document.querySelector('#ranks .marked button'))?.focus({ preventScroll: true });
+  const sections = report.order.flatMap(({ id, of_one_gpu }) =>
+    (of_one_gpu && report.gpus.length > 1 ? gpu : report).sections?.filter((section) => section.id === id) ?? []
+  );
+  const take = (test) => sections.filter(test).map((section) => sections.splice(sections.indexOf(section), 1)[0]);
+  const named = (id) => take((section) => section.id === id);
+  const blocks = (section) => drawBlocks(report, gpu, section);
+  const cardOf = (section, span = 12) => {
+    const { id, title, aside } = section;
+    const tools = el('small', { class: 'muted' }, aside);
+    return card({ id, title, nav: capitalized(id), span, tools }, blocks(section));
   };
   spotlight.dropListeners();
   showPage(() => [
-    hero(report, gpu),
-    gpu?.ledger && ledgerCard(report, gpu),
-    findingsCard(report, gpu?.ledger ? 7 : 12),
-    report.cards.map(chartCard),
+    hero(report, gpu, take((section) => !section.title && section.blocks[0].figures).map(blocks)),
+    named('ledger').map((section) => cardOf(section, 5)),
+    named('findings').map((section) => cardOf(section, gpu?.ledger ? 7 : 12)),
+    named('errors').map((section) => cardOf(section)),
     warningsCard(report.warnings),
-    report.gpus.length > 1 && ranksCard(report, gpu, showOther),
+    take((section) => section.title && section.id !== 'kernels').map((section) => cardOf(section)),
     gpu?.timeline && timelineCard(report, gpu),
-    gpu?.kernels.length > 0 && kernelCards(report, gpu),
+    named('kernels').length > 0 && gpu.kernels.length > 0 && kernelCards(report, gpu),
     gpu?.cards.map(chartCard),
-    !gpu?.ledger && el('div', {}, evidenceNotes(report)),
+    sections.map((section) => el('div', { id: section.id }, blocks(section))),
   ]);
 }
 

@@ -1,0 +1,78 @@
+#include "present/writers/page.hpp"
+
+#include "base/format.hpp"
+#include "present/json/fields.hpp"
+
+namespace gpuwhy {
+namespace {
+
+struct PageBlock {
+  JsonWriter& json;
+
+  void operator()(const Paragraph& block) const {
+    json.field(block.tone == Tone::dim ? "note" : "paragraph", block.text);
+  }
+  void operator()(const Note& note) const { json.field("note", note.text); }
+  void operator()(const Table& table) const {
+    json.object("table", [&] { write_table(json, table); });
+  }
+  void operator()(const std::vector<Figure>& figures) const {
+    json.array("figures", [&] {
+      for (const auto& [label, value, unit] : figures) json.value(std::vector{label, value, unit});
+    });
+  }
+  void operator()(const std::vector<Fact>& facts) const {
+    write_objects(json, "facts", facts, [&](const Fact& fact) {
+      json.field("label", fact.label);
+      json.field("lines", fact.lines);
+    });
+  }
+  void operator()(const std::vector<LedgerBar>& bars) const {
+    write_objects(json, "ledger", bars, [&](const LedgerBar& row) {
+      json.field("line", row.line ? name_of(*row.line) : "");
+      json.field("share", format_percent(row.share));
+      json.field("time", row.time);
+    });
+  }
+  void operator()(const std::vector<FindingText>& findings) const {
+    write_objects(json, "findings", findings, [&](const FindingText& finding) {
+      json.field("summary", finding.summary);
+      json.field("fix", finding.fix);
+      json.field("saving", finding.saving);
+      json.field("about", finding.about);
+      json.field("caveat", finding.caveat);
+    });
+  }
+};
+
+}  // namespace
+
+void write_table(JsonWriter& json, const Table& table) {
+  write_objects(json, "columns", table.columns, [&](const Table::Column& column) {
+    json.field("title", column.title);
+    json.field("left", column.align == kLeft);
+  });
+  write_objects(json, "rows", table.rows, [&](const Table::Row& row) {
+    json.field("gpu", row.gpu);
+    json.array("cells", [&] {
+      for (const Cell& cell : row.cells) json.value(cell.text);
+    });
+    json.array("values", [&] {
+      for (const Cell& cell : row.cells) json.value(cell.value);
+    });
+  });
+}
+
+void write_document(JsonWriter& json, const Document& document) {
+  json.field("subject", document.headline.subject);
+  json.field("verdict", document.headline.verdict);
+  write_objects(json, "sections", document.sections, [&](const Section& section) {
+    json.field("id", section.id);
+    json.field("title", section.title);
+    json.field("aside", section.aside);
+    write_objects(json, "blocks", section.blocks, [&](const Block& block) { std::visit(PageBlock{json}, block); });
+  });
+  json.field("warnings", document.warnings.texts());
+}
+
+}  // namespace gpuwhy
