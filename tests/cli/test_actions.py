@@ -100,6 +100,23 @@ def test_sites_name_each_line_behind_a_finding_by_its_time(tmp_path):
     assert finding["source"] == "model.py(40): forward"
 
 
+def test_a_closure_inside_the_optimizers_step_is_forward_and_backward(tmp_path):
+    def passes_of(slow):
+        def step(trace):
+            start = trace.host
+            for part in ("forward", "backward", "optimizer"):
+                begin = trace.pause(2).host
+                trace.pause(2).matmul(**({"n": 5001, "length": 6000, "kernel": UNALIGNED} if part == slow else {}))
+                if part == "backward":
+                    trace.add("cpu_op", "autograd::engine::evaluate_function: MmBackward0", begin, trace.host - begin)
+            trace.add("user_annotation", "Optimizer.step#Adam.step", start + 1, trace.host - start - 1)
+
+        return [site["pass"] for site in repeat(step).report(tmp_path)["findings"][0]["sites"]]
+
+    for part in ("forward", "backward", "optimizer"):
+        assert passes_of(part) == [part]
+
+
 def test_the_case_study_follows_actions_whatever_their_words(monkeypatch):
     torch = MagicMock(**{"nn.Module": object})
     for name in ("torch", "torch.nn", "torch.nn.functional"):

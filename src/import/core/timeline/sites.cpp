@@ -1,5 +1,6 @@
 #include "import/core/timeline/sites.hpp"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -26,6 +27,11 @@ class SiteFinder {
   void locate(HostTimeline& host) {
     // Backward runs on a thread of its own, which may come first, so forward operators have a round to themselves.
     forward_.clear();
+    nodes_.clear();
+    for (const HostRange& range : host.ranges) {
+      if (said_by(range).pass == Pass::backward) nodes_.push_back(range.start);
+    }
+    std::ranges::sort(nodes_);
     for (const bool backward_round : {false, true}) {
       for (HostRange& range : host.ranges) {
         const Index outer = range.parent == kNone ? kNone : host.ranges[range.parent].site;
@@ -60,6 +66,9 @@ class SiteFinder {
     const SiteKey& said = said_by(range);
     if (said.pass == Pass::optimizer) {
       key.pass = Pass::optimizer;
+      // Given a closure, as Lightning does, a step first runs the forward and backward passes.
+      const auto after = std::ranges::lower_bound(nodes_, range.end);
+      closure_end_ = after == nodes_.begin() ? range.start : *(after - 1);
     } else if (range.kind == RangeKind::python) {
       if (said.frame != 0) key.frame = said.frame;
       if (said.module != 0) key.module = said.module;
@@ -67,7 +76,8 @@ class SiteFinder {
       // Only the outermost node: those that checkpointing runs inside it are numbered by another thread.
       if (const auto origin = forward_.find(range.sequence); origin != forward_.end()) key = origin->second.key;
       key.pass = Pass::backward;
-    } else if (range.kind == RangeKind::op && key.pass == Pass::unknown) {
+    } else if (range.kind == RangeKind::op &&
+               (key.pass == Pass::unknown || (key.pass == Pass::optimizer && range.start < closure_end_))) {
       key.pass = Pass::forward;
     }
     return key;
@@ -96,6 +106,8 @@ class SiteFinder {
   std::vector<SiteKey> keys_;                 // beside Recording::sites
   std::map<SiteKey, Index> indices_;
   std::unordered_map<std::uint32_t, Forward> forward_;  // by sequence number
+  std::vector<Nanoseconds> nodes_;                      // when autograd's nodes start
+  Nanoseconds closure_end_ = 0;                         // in the latest optimizer step
 };
 
 bool shows_pytorch(const Recording& recording) {
