@@ -40,7 +40,7 @@ struct Gpu {
   GpuFaults faults;
   std::optional<AllocatorUse> allocator;
   std::vector<MigInstance> mig_instances;
-  std::string workload;  // the pod or batch job that a log says held it
+  std::string tenant;  // the pod or batch job that a log says held it
 };
 
 enum class SourceKind : std::uint8_t {

@@ -124,7 +124,7 @@ struct GpuFaults {
 struct MigInstance {
   std::string id;
   std::string profile;  // "3g.20gb"; may be empty
-  std::string workload;
+  std::string tenant;
   TelemetrySeries telemetry;
 };
 

@@ -63,7 +63,7 @@ MigUse use_of(const MigInstance& instance, const DeviceSpec* spec) {
   const Saturation saturation = saturation_of(mean, {});
   return {instance.id,
           instance.profile,
-          instance.workload,
+          instance.tenant,
           {.utilization = utilization_of(mean), .saturation = saturation.value, .memory_share = memory_share_of(mean)},
           judge(mean, saturation, spec)};
 }
@@ -102,7 +102,7 @@ Load mean_load(const std::vector<Load>& loads) {
 
 GpuUse use_of(const Gpu& gpu, const DeviceSpec* spec, const LimitOptions& options) {
   const TelemetrySeries& series = gpu.telemetry;
-  GpuUse use{.readings = series.count(), .workload = gpu.workload, .mean = series.mean()};
+  GpuUse use{.readings = series.count(), .workload = gpu.tenant, .mean = series.mean()};
   use.duration_ns = series.duration();
   use.utilization = utilization_of(use.mean);
   use.limits = limits_for(series, spec, gpu.device.vendor, options);

@@ -24,15 +24,15 @@ struct Load {
 struct MigUse {
   std::string id;
   std::string profile;
-  std::string workload;
-  Load load;  // of the instance, not of the board
+  std::string workload;  // its tenant, under the name that the JSON has
+  Load load;             // of the instance, not of the board
   Judgement judgement;
 };
 
 struct GpuUse {
   std::int64_t readings = 0;
   std::optional<Nanoseconds> duration_ns;
-  std::string workload;
+  std::string workload;                // its tenant, under the name that the JSON has
   Judgement judgement;                 // of the means below
   UseState state = UseState::unknown;  // from that, unless the GPU had errors
 

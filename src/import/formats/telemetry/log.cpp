@@ -117,7 +117,7 @@ void Log::add_to_board(Row& row) {
   board.gpu.faults.remap_failed |= row.remap_failed;
   if (row.who.mig_id.empty() && board.gpu.mig_instances.empty()) {
     board.has_own_rows = true;
-    if (!row.who.workload.empty()) board.gpu.workload = row.who.workload;
+    if (!row.who.tenant.empty()) board.gpu.tenant = row.who.tenant;
     return board.gpu.telemetry.add(row.reading);
   }
   if (board.poll.has(row.who.mig_id)) close_poll(board);
@@ -227,7 +227,7 @@ void Log::add_to_instance(Board& board, const Row& row) {
     found->telemetry.limit_track(0);  // only its means are reported
   }
   fill_in(found->profile, row.who.mig_profile);
-  if (!row.who.workload.empty()) found->workload = row.who.workload;
+  if (!row.who.tenant.empty()) found->tenant = row.who.tenant;
   found->telemetry.add(board.poll.add_instance(found->id, found->profile, board.gpu.device.name, row.reading));
 }
 

@@ -27,7 +27,7 @@ std::uint32_t Pivot::owner_of(const Identity& who) {
                 "split it by host");
   }
   Identity& known = owners_[found->second];
-  if (!who.workload.empty()) known.workload = who.workload;
+  if (!who.tenant.empty()) known.tenant = who.tenant;
   if (known.name.empty()) known.name = who.name;
   return found->second;
 }

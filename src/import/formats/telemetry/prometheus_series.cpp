@@ -20,7 +20,7 @@ std::string first_of(const Labels& labels, std::initializer_list<std::string_vie
 }
 
 // Prometheus names the exporter's own pod as "pod", and moves the workload's to "exported_pod".
-std::string workload_of(const Labels& labels) {
+std::string tenant_of(const Labels& labels) {
   const std::string job = first_of(labels, {"hpc_job"});
   if (!job.empty()) return "job " + job;
   const std::string pod = first_of(labels, {"exported_pod", "pod_name", "pod"});
@@ -46,7 +46,7 @@ Identity identity_of(const Labels& labels) {
                .name = first_of(labels, {"modelName", "name"}),
                .mig_id = first_of(labels, {"GPU_I_ID"}),
                .mig_profile = first_of(labels, {"GPU_I_PROFILE"}),
-               .workload = workload_of(labels)};
+               .tenant = tenant_of(labels)};
   const std::optional<double> index = parse_number(first_of(labels, {"gpu", "index"}));
   if (index >= 0.0 && index < 1e6) who.index = static_cast<int>(*index);
   return who;

@@ -21,7 +21,7 @@ struct Identity {
   std::string name;
   std::string mig_id;
   std::string mig_profile;
-  std::string workload;
+  std::string tenant;
 
   // Equal for rows of the same board.
   void write_board_key(std::string& key) const;
