@@ -1,6 +1,7 @@
 #include "cli/flags/report_form.hpp"
 
 #include <algorithm>
+#include <memory>
 
 #include "base/error.hpp"
 #include "present/json/report.hpp"
@@ -10,25 +11,35 @@
 
 namespace gpuwhy {
 
-void ReportForm::add_to(std::vector<Option>& options) {
-  options.push_back({"--json", "", "Print JSON", &json});
-  options.push_back({"--csv", "", "Print the table of kernels as CSV", &csv});
-  options.push_back({"--markdown", "", "Print Markdown, for a pull request", &markdown});
-}
-
-void ReportForm::check() const {
-  if (json + csv + markdown > 1) throw Error("--json, --csv and --markdown each print to stdout", "choose one");
-}
-
-void ReportForm::print(const Report& report, const ReportFlags& flags) const {
-  const auto has_kernels = [](const GpuReport& gpu) { return !gpu.kernels.empty(); };
-  if (csv && std::none_of(report.gpus.begin(), report.gpus.end(), has_kernels)) {
-    print_notice("warning: this input has no kernels, so the table is empty");
-  }
-  print_result(json       ? report_json(report)
-               : csv      ? kernels_csv(report)
-               : markdown ? markdown_of(report_document(report, kRoomInMarkdown))
-                          : flags.render(report, stdout));
+Command with_report(Command command, const std::function<std::vector<Recording>(const AnalysisFlags&)>& read) {
+  struct Flags : ReportFlags {
+    bool json = false;
+    bool csv = false;
+    bool markdown = false;
+  };
+  const auto flags = std::make_shared<Flags>();
+  command.options.push_back({"--json", "", "Print JSON", &flags->json});
+  command.options.push_back({"--csv", "", "Print the table of kernels as CSV", &flags->csv});
+  command.options.push_back({"--markdown", "", "Print Markdown, for a pull request", &flags->markdown});
+  flags->add_to(command.options);
+  command.run = [flags, read] {
+    if (flags->json + flags->csv + flags->markdown > 1) {
+      throw Error("--json, --csv and --markdown each print to stdout", "choose one");
+    }
+    flags->prepare();
+    const Report report = flags->make_report(read(flags->analysis));
+    flags->write_page(report);
+    const auto has_kernels = [](const GpuReport& gpu) { return !gpu.kernels.empty(); };
+    if (flags->csv && std::none_of(report.gpus.begin(), report.gpus.end(), has_kernels)) {
+      print_notice("warning: this input has no kernels, so the table is empty");
+    }
+    print_result(flags->json       ? report_json(report)
+                 : flags->csv      ? kernels_csv(report)
+                 : flags->markdown ? markdown_of(report_document(report, kRoomInMarkdown))
+                                   : flags->render(report, stdout));
+    return 0;
+  };
+  return command;
 }
 
 }  // namespace gpuwhy

@@ -1,22 +1,14 @@
 // The forms in which `report` and `demo` print their result.
 #pragma once
 
-#include <string>
+#include <functional>
 #include <vector>
 
 #include "cli/flags/report_flags.hpp"
 
 namespace gpuwhy {
 
-struct ReportForm {
-  bool json = false;
-  bool csv = false;
-  bool markdown = false;
-
-  void add_to(std::vector<Option>& options);
-  // Throws Error if more than one was asked for.
-  void check() const;
-  void print(const Report& report, const ReportFlags& flags) const;
-};
+// Adds the flags of a report and of its forms to `command`, and makes it print the report on what `read` returns.
+Command with_report(Command command, const std::function<std::vector<Recording>(const AnalysisFlags&)>& read);
 
 }  // namespace gpuwhy
