@@ -1,22 +1,13 @@
-#include "import/formats/telemetry/formats.hpp"
+#include "import/formats.hpp"
 
-#include "import/core/format.hpp"
-#include "import/formats/ncu/ncu.hpp"
-#include "import/formats/nsys/stats.hpp"
-#include "import/formats/pytorch/trace.hpp"
-#include "import/formats/rocprof/agents.hpp"
-#include "import/formats/rocprof/counter_csv.hpp"
-#include "import/formats/rocprof/trace_csv.hpp"
-#include "import/formats/run/run.hpp"
-#include "import/formats/sqlite/sqlite.hpp"
-#include "import/formats/xid/kernel_log.hpp"
+#include "import/refusals.hpp"
 
 namespace gpuwhy {
 namespace {
 
 // The first match wins, so formats with a magic number come first and the loosest text formats last.
 const std::vector<Format> kFormats{
-    run_recording_format(),
+    kRunRecording,
     kSqliteFormat,
     kPytorchTrace,
     kNcuFormat,
@@ -47,17 +38,13 @@ const std::vector<Format> kFormats{
 
 }  // namespace
 
-const Format* detect_format(std::string_view head) {
+const Format& format_of(const Input& input) {
+  refuse_unreadable(input);
   for (const Format& format : kFormats) {
-    if (format.detect(head)) return &format;
+    if (format.detect(input.head())) return format;
   }
-  return nullptr;
-}
-
-std::vector<Recording> one(Recording recording) {
-  std::vector<Recording> recordings;
-  recordings.push_back(std::move(recording));
-  return recordings;
+  if (input.options().columns.empty()) refuse_foreign(input);
+  return kHeaderlessLog;
 }
 
 }  // namespace gpuwhy

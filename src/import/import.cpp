@@ -5,37 +5,22 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "import/core/format.hpp"
 #include "import/core/source/folder.hpp"
-#include "import/core/source/views.hpp"
 #include "import/core/timeline/sites.hpp"
-#include "import/formats/telemetry/formats.hpp"
-#include "import/refusals.hpp"
+#include "import/formats.hpp"
 
 namespace gpuwhy {
 namespace {
 
 constexpr int kMostFolderDepth = 3;
 
-const Format& format_of(const Input& input) {
-  refuse_unreadable(input);
-  const Format* format = detect_format(input.head());
-  if (format == nullptr && !input.options().columns.empty()) return kHeaderlessLog;
-  if (format == nullptr) refuse_foreign(input);
-  return *format;
-}
-
-std::vector<Recording> read_as(const Format& format, Input& input) {
-  std::vector<Recording> recordings = format.read(input);
-  if (recordings.empty()) throw Error(input.name() + " holds no GPU data", "record it again while the GPU is in use");
-  for (Recording& recording : recordings) {
-    recording.path = input.name();
-    if (recording.format.empty()) recording.format = format.name;
-    find_sites(recording);
-  }
-  Warnings& warnings = recordings.front().warnings;
-  warnings.insert(warnings.begin(), input.warnings().begin(), input.warnings().end());
-  return recordings;
+Recording read_as(const Format& format, Input& input) {
+  Recording recording = format.read(input);
+  recording.path = input.name();
+  if (recording.format.empty()) recording.format = format.name;
+  find_sites(recording);
+  recording.warnings.insert(recording.warnings.begin(), input.warnings().begin(), input.warnings().end());
+  return recording;
 }
 
 // Among several files, the reader must know which to fetch again.
@@ -54,8 +39,7 @@ bool has_same_events(const Recording& a, const Recording& b) {
     return x.rank == y.rank && x.device.index == y.device.index && x.device.name == y.device.name &&
            std::equal(x.events.begin(), x.events.end(), y.events.begin(), y.events.end(), same_event);
   };
-  return a.format == b.format &&
-         std::any_of(a.gpus.begin(), a.gpus.end(), [](const Gpu& gpu) { return !gpu.events.empty(); }) &&
+  return a.format == b.format && std::ranges::any_of(a.gpus, [](const Gpu& gpu) { return !gpu.events.empty(); }) &&
          std::equal(a.gpus.begin(), a.gpus.end(), b.gpus.begin(), b.gpus.end(), same_gpu);
 }
 
@@ -65,7 +49,7 @@ class Importer {
 
   std::vector<Recording> import_all(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) expect(is_folder(path) ? list_folder(path).files : std::vector{path});
-    several_ = paths.size() > 1 || std::any_of(paths.begin(), paths.end(), is_folder);
+    several_ = paths.size() > 1 || std::ranges::any_of(paths, is_folder);
     std::unique_ptr<Input> side_file;  // as a shell's *.csv names them; only alone are they an error
     for (const std::string& path : paths) {
       if (is_folder(path)) {
@@ -167,23 +151,20 @@ class Importer {
   }
 
   bool was_absorbed(const std::string& path) const {
-    return std::any_of(absorbed_.begin(), absorbed_.end(),
-                       [&](const auto& other) { return is_same_file(path, other); });
+    return std::ranges::any_of(absorbed_, [&](const auto& other) { return is_same_file(path, other); });
   }
 
   void keep(const Format& format, Input& input) {
-    std::vector<Recording> recordings = read_as(format, input);
-    if (several_) name_cut_file(recordings.front());
+    Recording recording = read_as(format, input);
+    if (several_) name_cut_file(recording);
     absorbed_.insert(absorbed_.end(), input.absorbed().begin(), input.absorbed().end());
-    for (Recording& recording : recordings) {
-      const auto original = std::find_if(recordings_.begin(), recordings_.end(),
-                                         [&](const Recording& other) { return has_same_events(recording, other); });
-      if (original == recordings_.end()) {
-        recordings_.push_back(std::move(recording));
-      } else {
-        original->warnings.add(WarningId::duplicate_input, "skipped 1 duplicate: {} has the same events as {}",
-                               recording.path, original->path);
-      }
+    const auto original =
+        std::ranges::find_if(recordings_, [&](const Recording& other) { return has_same_events(recording, other); });
+    if (original == recordings_.end()) {
+      recordings_.push_back(std::move(recording));
+    } else {
+      original->warnings.add(WarningId::duplicate_input, "skipped 1 duplicate: {} has the same events as {}",
+                             recording.path, original->path);
     }
   }
 
@@ -202,8 +183,8 @@ std::vector<Recording> import_paths(const std::vector<std::string>& paths, const
 }
 
 Recording import_bytes(const std::string& name, std::string_view bytes, const ImportOptions& options) {
-  Input input(name, "", open_memory(bytes), options);
-  return std::move(read_as(format_of(input), input).front());
+  Input input(name, "", read_from(bytes), options);
+  return read_as(format_of(input), input);
 }
 
 }  // namespace gpuwhy

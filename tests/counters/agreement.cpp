@@ -8,7 +8,7 @@
 #include "analysis/counters/attribution.hpp"
 #include "analysis/kernels/kernel_class.hpp"
 #include "base/error.hpp"
-#include "import/formats/ncu/ncu.hpp"
+#include "import/formats/ncu/launches.hpp"
 #include "model/counter_means.hpp"
 
 namespace gpuwhy::test {

@@ -16,8 +16,7 @@ template <typename OnRow>
 void for_each_row(const std::string& path, OnRow on_row) {
   const ImportOptions options;
   const auto input = open_input(path, options);
-  TableReader table(path, [&](char* out, std::size_t size) { return input->read_some(out, size); },
-                    {.is_header = [](Cells cells) { return has_cell(cells, "start_ns"); }});
+  TableReader table(path, input->reader(), {.is_header = [](Cells cells) { return has_cell(cells, "start_ns"); }});
   while (table.next()) on_row(table);
 }
 

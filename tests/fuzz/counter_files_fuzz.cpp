@@ -1,8 +1,7 @@
 #include <cmath>
 
 #include "fuzz.hpp"
-#include "import/formats/ncu/ncu.hpp"
-#include "import/formats/rocprof/counter_csv.hpp"
+#include "import/formats.hpp"
 
 namespace gpuwhy::fuzz {
 namespace {
@@ -22,12 +21,11 @@ void check_totals(const Recording& recording, const KernelTotals& totals) {
 
 void run(std::string_view bytes) {
   const ImportOptions options{.gpu = "mi300x"};
-  Input input("fuzz", "", open_memory(bytes), options);
+  Input input("fuzz", "", read_from(bytes), options);
   const Format& format = kAmdCountersFormat.detect(input.head()) ? kAmdCountersFormat : kNcuTextFormat;
-  for (const Recording& recording : format.read(input)) {
-    for (const Gpu& gpu : recording.gpus) {
-      for (const KernelTotals& totals : gpu.kernel_totals) check_totals(recording, totals);
-    }
+  const Recording recording = format.read(input);
+  for (const Gpu& gpu : recording.gpus) {
+    for (const KernelTotals& totals : gpu.kernel_totals) check_totals(recording, totals);
   }
 }
 

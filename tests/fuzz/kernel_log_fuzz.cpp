@@ -1,12 +1,13 @@
 #include "analysis/load/xid_errors.hpp"
 #include "fuzz.hpp"
-#include "import/formats/xid/kernel_log.hpp"
+#include "import/formats.hpp"
 
 void gpuwhy::fuzz::run(std::string_view bytes) {
   const ImportOptions options;
-  Input input("fuzz", "", open_memory(bytes), options);
+  Input input("fuzz", "", read_from(bytes), options);
   if (!kKernelLog.detect(input.head())) return;
-  const XidErrors found = find_xid_errors(kKernelLog.read(input), {}, {});
+  const Recording log = kKernelLog.read(input);
+  const XidErrors found = find_xid_errors({&log, 1}, {}, {});
   for (const XidError& error : found.errors) {
     require(error.code > 0 && !error.gpu.empty() && !error.incidents.empty(),
             "an error has a code, a GPU and an incident");

@@ -1,6 +1,6 @@
 #include "analysis/load/gpu_use.hpp"
 #include "fuzz.hpp"
-#include "import/formats/telemetry/formats.hpp"
+#include "import/formats.hpp"
 #include "import/formats/telemetry/units.hpp"
 
 namespace gpuwhy::fuzz {
@@ -23,13 +23,12 @@ void check(const Gpu& gpu) {
 
 void run(std::string_view bytes) {
   const ImportOptions options{.columns = {"timestamp", "index", "utilization.gpu"}};
-  Input input("fuzz", "", open_memory(bytes), options);
+  Input input("fuzz", "", read_from(bytes), options);
   for (const Format* format : {&kNvidiaSmiXml, &kPrometheusText, &kJsonLog, &kListing, &kDelimitedLog, &kAlignedLog,
                                &kNvidiaSmiBoxes, &kRocmListing, &kHeaderlessLog}) {
     if (!format->detect(input.head())) continue;
-    for (const Recording& recording : format->read(input)) {
-      for (const Gpu& gpu : recording.gpus) check(gpu);
-    }
+    const Recording recording = format->read(input);
+    for (const Gpu& gpu : recording.gpus) check(gpu);
     return;
   }
 }

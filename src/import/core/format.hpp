@@ -1,8 +1,7 @@
-// The contract between the importer and a file format. Each format has a folder here and a row in formats.cpp.
+// The contract between the importer and a file format.
 #pragma once
 
 #include <string_view>
-#include <vector>
 
 #include "import/core/input.hpp"
 #include "model/recording.hpp"
@@ -15,15 +14,15 @@ struct Format {
   // From Input::head(), which may end anywhere.
   bool (*detect)(std::string_view head);
   // Throws Error, naming the input, if it holds nothing to report. The importer fills Recording::path.
-  std::vector<Recording> (*read)(Input& input);
+  Recording (*read)(Input& input);
   // Read through the file that it describes, so a folder passes over it without a warning.
   bool side_file = false;
 };
 
-// The first format that claims these bytes, or null.
-const Format* detect_format(std::string_view head);
-
-// For the usual reader, which makes one recording.
-std::vector<Recording> one(Recording recording);
+// Format::read, for a class that reads one input.
+template <typename Reader>
+Recording read_with(Input& input) {
+  return Reader(input).read();
+}
 
 }  // namespace gpuwhy

@@ -21,47 +21,29 @@ constexpr int kMostPackingLayers = 2;  // a download sometimes gzips a gzip file
 
 }  // namespace
 
-Input::Input(std::string name, std::string path, std::unique_ptr<ByteSource> source, const ImportOptions& options)
-    : name_(std::move(name)),
-      path_(std::move(path)),
-      options_(options),
-      source_(std::make_unique<Lookahead>(std::move(source))) {
+Input::Input(std::string name, std::string path, ReadBytes source, const ImportOptions& options)
+    : name_(std::move(name)), path_(std::move(path)), options_(options), source_(std::move(source)) {
   for (int layer = 0; layer < kMostPackingLayers; ++layer) {
-    const std::string_view magic = source_->peek(kMagicBytes);
+    const std::string_view magic = source_.peek(kMagicBytes);
     if (is_gzip(magic)) {
       add_layer(unpack_gzip(std::move(source_), warnings_));
     } else if (is_zstd(magic)) {
       add_layer(unpack_zstd(std::move(source_), warnings_));
     }
   }
-  const ByteOrderMark mark = find_mark(source_->peek(kMagicBytes));
-  source_->skip(mark.bytes.size());
+  const ByteOrderMark mark = find_mark(source_.peek(kMagicBytes));
+  source_.skip(mark.bytes.size());
   if (mark.encoding != nullptr) add_layer(convert_text(std::move(source_), name_, mark.encoding));
-  head_ = source_->peek(kHeadBytes);
+  head_ = source_.peek(kHeadBytes);
 }
 
 Input::~Input() {
   if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
 }
 
-void Input::add_layer(std::unique_ptr<ByteSource> layer) {
-  source_ = std::make_unique<Lookahead>(std::move(layer));
+void Input::add_layer(ReadBytes layer) {
+  source_ = Lookahead(std::move(layer));
   transformed_ = true;
-}
-
-std::string Input::read_all(std::size_t limit) {
-  std::string bytes;
-  for (std::size_t got = kBlockBytes; got == kBlockBytes;) {
-    const std::size_t held = bytes.size();
-    bytes.resize(held + kBlockBytes);
-    got = read(bytes.data() + held, kBlockBytes);
-    bytes.resize(held + got);
-    if (bytes.size() > limit) {
-      throw Error(fmt::format("{} is larger than {}, the limit for its format", name_, format_bytes(limit)),
-                  "split it, or record a shorter time");
-    }
-  }
-  return bytes;
 }
 
 std::vector<std::string> Input::siblings() const {
@@ -84,7 +66,7 @@ const std::string& Input::real_path() {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(fdopen(descriptor, "wb"), std::fclose);
   if (!file) throw failure();
   std::string block(kBlockBytes, '\0');
-  while (const std::size_t got = read(block.data(), block.size())) {
+  while (const std::size_t got = source_(block.data(), block.size())) {
     if (std::fwrite(block.data(), 1, got, file.get()) != got) throw failure();
   }
   if (std::fflush(file.get()) != 0) throw failure();

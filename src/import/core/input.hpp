@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,15 +13,15 @@
 namespace gpuwhy {
 
 // One file or stream as a format sees it: already unpacked, and if it had a byte-order mark, as UTF-8 without it.
-class Input final : public ByteSource {
+class Input {
  public:
   static constexpr std::size_t kHeadBytes = std::size_t{256} << 10;
 
   // `path` is empty unless the source is a regular file.
-  Input(std::string name, std::string path, std::unique_ptr<ByteSource> source, const ImportOptions& options);
+  Input(std::string name, std::string path, ReadBytes source, const ImportOptions& options);
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
-  ~Input() override;
+  ~Input();
 
   const std::string& name() const { return name_; }  // for messages
   const ImportOptions& options() const { return options_; }
@@ -28,12 +29,7 @@ class Input final : public ByteSource {
   // The first kHeadBytes, which reading gives again. Valid for the input's life.
   std::string_view head() const { return head_; }
 
-  std::size_t read_some(char* into, std::size_t size) override { return source_->read_some(into, size); }
-  ReadBytes reader() {
-    return [this](char* into, std::size_t size) { return read_some(into, size); };
-  }
-  // All that is left. Throws Error if that is more than `limit` bytes.
-  std::string read_all(std::size_t limit);
+  ReadBytes reader() { return std::ref(source_); }
 
   // The paths of the other files in its folder, in order of name. None for a pipe.
   std::vector<std::string> siblings() const;
@@ -50,14 +46,14 @@ class Input final : public ByteSource {
   const Warnings& warnings() const { return warnings_; }
 
  private:
-  void add_layer(std::unique_ptr<ByteSource> layer);
+  void add_layer(ReadBytes layer);
 
   std::string name_;
   std::string path_;
   const ImportOptions& options_;
   Warnings warnings_;
   std::vector<std::string> absorbed_;
-  std::unique_ptr<Lookahead> source_;
+  Lookahead source_;
   std::string head_;
   bool transformed_ = false;
   std::string temporary_path_;

@@ -1,7 +1,6 @@
 #include "import/config/hf_config/config_keys.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -15,13 +14,6 @@ using nlohmann::json;
 constexpr int kDeepest = 32;
 constexpr double kLargestSize = 1e8;
 constexpr const char* kWhatToGive = "give the config.json of a Hugging Face model, or --parameters";
-
-ConfigKeys::Scalar scalar_of(const json& value) {
-  if (value.is_boolean()) return value.get<bool>();
-  if (value.is_number()) return value.get<double>();
-  if (value.is_string()) return value.get<std::string>();
-  return {};
-}
 
 // Python writes these bare words, which JSON lacks. No key that is read here can hold one.
 std::string without_python_constants(std::string_view bytes) {
@@ -53,24 +45,10 @@ json parse_object(const std::string& file, std::string_view bytes) {
 }  // namespace
 
 ConfigKeys ConfigKeys::parse(const std::string& file, std::string_view bytes) {
-  ConfigKeys keys;
-  keys.file_ = file;
-  const auto store = [&keys](const std::string& name, const json& value) {
-    if (value.is_null()) return;
-    keys.scalars_[name] = scalar_of(value);
-    if (!value.is_structured()) return;
-    for (const json& member : value) keys.lists_[name].push_back(scalar_of(member));
-  };
-  const json document = parse_object(file, bytes);
-  for (const auto& item : document.items()) {
-    store(item.key(), item.value());
-    if (!item.value().is_object()) continue;
-    for (const auto& inner : item.value().items()) store(item.key() + '.' + inner.key(), inner.value());
-  }
-  return keys;
+  return {file, parse_object(file, bytes)};
 }
 
-bool ConfigKeys::has(const std::string& key) const { return scalars_.contains(key); }
+bool ConfigKeys::has(const std::string& key) const { return object_.contains(key) && !object_[key].is_null(); }
 
 std::int64_t ConfigKeys::size(const std::vector<std::string>& keys) const {
   for (const std::string& key : keys) {
@@ -84,44 +62,34 @@ std::int64_t ConfigKeys::size(const std::vector<std::string>& keys) const {
 
 std::int64_t ConfigKeys::count_or(const std::string& key, std::int64_t fallback) const {
   if (!has(key)) return fallback;
-  const double* value = std::get_if<double>(&scalars_.at(key));
-  if (value == nullptr || *value < 0 || *value > kLargestSize || *value != std::floor(*value)) {
+  const double value = object_[key].is_number() ? object_[key].get<double>() : -1;
+  if (value < 0 || value > kLargestSize || value != std::floor(value)) {
     refuse(fmt::format("{} is not a whole number from 0 to {}", key, format_count(std::llround(kLargestSize))));
   }
-  return std::llround(*value);
+  return std::llround(value);
 }
 
 bool ConfigKeys::flag_or(const std::string& key, bool fallback) const {
   if (!has(key)) return fallback;
-  const bool* value = std::get_if<bool>(&scalars_.at(key));
-  if (value == nullptr) refuse(fmt::format("{} is neither true nor false", key));
-  return *value;
+  if (!object_[key].is_boolean()) refuse(fmt::format("{} is neither true nor false", key));
+  return object_[key].get<bool>();
 }
 
 std::string ConfigKeys::text(const std::string& key) const {
-  const std::string* value = has(key) ? std::get_if<std::string>(&scalars_.at(key)) : nullptr;
-  return value == nullptr ? "" : *value;
+  return has(key) && object_[key].is_string() ? object_[key].get<std::string>() : "";
 }
 
-std::vector<ConfigKeys::Scalar> ConfigKeys::list(const std::string& key) const {
-  const auto found = lists_.find(key);
-  return found == lists_.end() ? std::vector<Scalar>{} : found->second;
+json ConfigKeys::list(const std::string& key) const {
+  return has(key) && object_[key].is_structured() ? object_[key] : json::array();
 }
 
 ConfigKeys ConfigKeys::section(const std::string& key) const {
-  ConfigKeys inner;
-  inner.file_ = file_;
-  const std::string prefix = key + '.';
-  for (const auto& [name, value] : scalars_) {
-    if (name.starts_with(prefix)) inner.scalars_[name.substr(prefix.size())] = value;
-  }
-  for (const auto& [name, members] : lists_) {
-    if (name.starts_with(prefix)) inner.lists_[name.substr(prefix.size())] = members;
-  }
-  return inner;
+  return {file_, has(key) && object_[key].is_object() ? object_[key] : json::object()};
 }
 
-void ConfigKeys::set_default(const std::string& key, double value) { scalars_.emplace(key, value); }
+void ConfigKeys::set_default(const std::string& key, double value) {
+  if (!has(key)) object_[key] = value;
+}
 
 void ConfigKeys::refuse(const std::string& problem) const {
   throw Error(fmt::format("{}: {}", file_, problem), "use the model's unedited config.json, or give --parameters");

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <optional>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
-#include <variant>
+#include <utility>
 #include <vector>
 
 namespace gpuwhy::hf_config {
@@ -13,8 +12,6 @@ namespace gpuwhy::hf_config {
 // One object of a config.json, with checked access. A null counts as an absent key; a wrong type throws Error.
 class ConfigKeys {
  public:
-  using Scalar = std::variant<std::monostate, bool, double, std::string>;
-
   // Throws Error unless the bytes are a JSON object.
   static ConfigKeys parse(const std::string& file, std::string_view bytes);
 
@@ -27,17 +24,17 @@ class ConfigKeys {
   bool flag_or(const std::string& key, bool fallback) const;
   std::string text(const std::string& key) const;  // empty if absent
   // The members of a list, or the values of an object.
-  std::vector<Scalar> list(const std::string& key) const;
-  // An object directly under the top level.
-  ConfigKeys section(const std::string& key) const;
+  nlohmann::json list(const std::string& key) const;
+  ConfigKeys section(const std::string& key) const;  // empty unless it is an object
   void set_default(const std::string& key, double value);
 
   [[noreturn]] void refuse(const std::string& problem) const;
 
  private:
+  ConfigKeys(std::string file, nlohmann::json object) : file_(std::move(file)), object_(std::move(object)) {}
+
   std::string file_;
-  std::map<std::string, Scalar> scalars_;  // those of a section are under "section.key"
-  std::map<std::string, std::vector<Scalar>> lists_;
+  nlohmann::json object_;
 };
 
 }  // namespace gpuwhy::hf_config

@@ -20,9 +20,9 @@ struct Habits {
 void read_sliding_window(const ConfigKeys& keys, std::int64_t full_every, Transformer& model) {
   if (!keys.flag_or("use_sliding_window", true) || keys.count_or("sliding_window", 0) == 0) return;
   model.sliding_window = keys.size({"sliding_window"});
-  const std::vector<ConfigKeys::Scalar> kinds = keys.list("layer_types");
+  const nlohmann::json kinds = keys.list("layer_types");
   if (!kinds.empty()) {
-    model.sliding_layers = std::count(kinds.begin(), kinds.end(), ConfigKeys::Scalar(std::string("sliding_attention")));
+    model.sliding_layers = std::count(kinds.begin(), kinds.end(), "sliding_attention");
   } else if (full_every > 0) {
     model.sliding_layers = model.layers - model.layers / full_every;
   } else {
@@ -70,11 +70,10 @@ Experts& add_experts(const ConfigKeys& keys, Transformer& model) {
 Experts& add_qwen_experts(const ConfigKeys& keys, Transformer& model) {
   Experts& experts = add_experts(keys, model);
   const std::int64_t step = std::max<std::int64_t>(1, keys.count_or("decoder_sparse_step", 1));
-  const std::vector<ConfigKeys::Scalar> dense = keys.list("mlp_only_layers");
+  const nlohmann::json dense = keys.list("mlp_only_layers");
   experts.layers = 0;
   for (std::int64_t layer = step - 1; layer < model.layers; layer += step) {
-    const ConfigKeys::Scalar number(static_cast<double>(layer));
-    if (std::find(dense.begin(), dense.end(), number) == dense.end()) ++experts.layers;
+    if (std::find(dense.begin(), dense.end(), layer) == dense.end()) ++experts.layers;
   }
   return experts;
 }

@@ -1,7 +1,5 @@
 #include "import/config/hf_config/hf_config.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "base/encoding.hpp"
@@ -10,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/config/hf_config/families.hpp"
+#include "import/core/source/folder.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -64,9 +63,8 @@ std::string folded(std::string_view name) {
 }
 
 std::string class_name(const ConfigKeys& keys) {
-  const std::vector<ConfigKeys::Scalar> names = keys.list("architectures");
-  const std::string* first = names.empty() ? nullptr : std::get_if<std::string>(&names.front());
-  return first == nullptr ? "" : *first;
+  const nlohmann::json names = keys.list("architectures");
+  return !names.empty() && names.front().is_string() ? names.front().get<std::string>() : "";
 }
 
 // "GPT2LMHeadModel" is "GPT2".
@@ -129,8 +127,9 @@ void add_vision(const ConfigKeys& keys, Transformer& model) {
 
 }  // namespace
 
-Transformer parse_model_config(const std::string& name, std::string_view bytes) {
-  const ConfigKeys keys = ConfigKeys::parse(name, decode_text(name, bytes));
+Transformer read_model_config(const std::string& path) {
+  const std::string file = is_folder(path) ? path + "/config.json" : path;
+  const ConfigKeys keys = ConfigKeys::parse(file, decode_text(file, read_file(file, kLargestFile)));
   const Family& family = family_of(keys);
   const ConfigKeys language = keys.has("text_config") ? keys.section("text_config") : keys;
   if (language.count_or("num_hidden_layers", 0) > kMostLayers) {
@@ -143,13 +142,6 @@ Transformer parse_model_config(const std::string& name, std::string_view bytes) 
   if (keys.has("vision_config")) add_vision(keys, model);
   if (model.parameters() > kMostParameters) keys.refuse("it describes more than 10^15 parameters");
   return model;
-}
-
-Transformer read_model_config(const std::string& path) {
-  struct stat status {};
-  const bool folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-  const std::string file = folder ? path + "/config.json" : path;
-  return parse_model_config(file, read_file(file, kLargestFile));
 }
 
 }  // namespace gpuwhy

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "model/transformer.hpp"
 
@@ -9,8 +8,5 @@ namespace gpuwhy {
 
 // Reads a Hugging Face config.json, or the one in a model's folder. Throws Error for a family that it does not know.
 Transformer read_model_config(const std::string& path);
-
-// The same for a file that is already in memory.
-Transformer parse_model_config(const std::string& name, std::string_view bytes);
 
 }  // namespace gpuwhy

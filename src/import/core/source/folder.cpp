@@ -20,8 +20,8 @@ Listing list(const fs::path& folder, std::error_code& failure) {
     if (entry->is_directory(ignored) && !entry->is_symlink(ignored)) listing.folders.push_back(entry->path());
   }
   const auto natural = [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; };
-  std::sort(listing.files.begin(), listing.files.end(), natural);
-  std::sort(listing.folders.begin(), listing.folders.end(), natural);
+  std::ranges::sort(listing.files, natural);
+  std::ranges::sort(listing.folders, natural);
   return listing;
 }
 

@@ -11,13 +11,11 @@ namespace {
 constexpr std::size_t kBlockBytes = std::size_t{128} << 10;
 constexpr std::size_t kMostPerCall = std::size_t{1} << 30;  // ISA-L counts in 32 bits
 
-class GzipSource final : public ByteSource {
+class GzipSource {
  public:
-  GzipSource(std::unique_ptr<Lookahead> packed, Warnings& warnings) : packed_(std::move(packed)), warnings_(warnings) {
-    start_member();
-  }
+  GzipSource(Lookahead packed, Warnings& warnings) : packed_(std::move(packed)), warnings_(warnings) { start_member(); }
 
-  std::size_t read_some(char* into, std::size_t size) override {
+  std::size_t operator()(char* into, std::size_t size) {
     std::size_t got = 0;
     while (got == 0 && !ended_) got = inflate(into, std::min(size, kMostPerCall));
     return got;
@@ -26,14 +24,14 @@ class GzipSource final : public ByteSource {
  private:
   void start_member() {
     // ISA-L 2.30 forgets a header's flags between calls, so it must see the whole header at once.
-    packed_->peek(kHeaderBytes);
+    packed_.peek(kHeaderBytes);
     isal_inflate_init(&state_);
     state_.crc_flag = ISAL_GZIP;
   }
 
   std::size_t inflate(char* into, std::size_t size) {
-    std::string_view in = packed_->peek(0);
-    if (in.empty()) in = packed_->peek(kBlockBytes);
+    std::string_view in = packed_.peek(0);
+    if (in.empty()) in = packed_.peek(kBlockBytes);
     state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(in.data()));
     state_.avail_in = static_cast<std::uint32_t>(in.size());
     state_.next_out = reinterpret_cast<std::uint8_t*>(into);
@@ -41,7 +39,7 @@ class GzipSource final : public ByteSource {
     const int status = isal_inflate(&state_);
     const std::size_t used = in.size() - state_.avail_in;
     const std::size_t got = size - state_.avail_out;
-    packed_->skip(used);
+    packed_.skip(used);
     if (status == ISAL_INCORRECT_CHECKSUM) {
       end(WarningId::damaged_data, "the gzip checksum is wrong, so some values may be too");
     } else if (status != ISAL_DECOMP_OK) {
@@ -55,7 +53,7 @@ class GzipSource final : public ByteSource {
   }
 
   void next_member() {
-    const std::string_view rest = packed_->peek(2);
+    const std::string_view rest = packed_.peek(2);
     if (is_gzip(rest)) return start_member();
     ended_ = true;
     const bool padding = rest.find_first_not_of(std::string_view("\0\r\n", 3)) == std::string_view::npos;
@@ -69,7 +67,7 @@ class GzipSource final : public ByteSource {
 
   static constexpr std::size_t kHeaderBytes = std::size_t{8} << 10;
 
-  std::unique_ptr<Lookahead> packed_;
+  Lookahead packed_;
   Warnings& warnings_;
   inflate_state state_{};
   bool ended_ = false;
@@ -79,8 +77,6 @@ class GzipSource final : public ByteSource {
 
 bool is_gzip(std::string_view head) { return head.starts_with("\x1f\x8b"); }
 
-std::unique_ptr<ByteSource> unpack_gzip(std::unique_ptr<Lookahead> packed, Warnings& warnings) {
-  return std::make_unique<GzipSource>(std::move(packed), warnings);
-}
+ReadBytes unpack_gzip(Lookahead packed, Warnings& warnings) { return GzipSource(std::move(packed), warnings); }
 
 }  // namespace gpuwhy

@@ -1,7 +1,7 @@
-#include "import/core/source/views.hpp"
-
 #include <algorithm>
 #include <string_view>
+
+#include "import/core/source/folder.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -32,7 +32,7 @@ std::optional<std::string> fuller_view(const std::string& path, const std::vecto
       for (auto fuller = endings.begin(); fuller != own; ++fuller) {
         const std::string wanted = std::string(name.substr(0, name.size() - own->size())).append(*fuller);
         const auto is_wanted = [&](const std::string& file) { return unpacked_name(file) == wanted; };
-        if (const auto found = std::find_if(files.begin(), files.end(), is_wanted); found != files.end()) return *found;
+        if (const auto found = std::ranges::find_if(files, is_wanted); found != files.end()) return *found;
       }
     }
   }

@@ -1,6 +1,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <memory>
 #include <new>
 
 #include "import/core/source/byte_source.hpp"
@@ -8,13 +9,13 @@
 namespace gpuwhy {
 namespace {
 
-class ZstdSource final : public ByteSource {
+class ZstdSource {
  public:
-  ZstdSource(std::unique_ptr<Lookahead> packed, Warnings& warnings) : packed_(std::move(packed)), warnings_(warnings) {
+  ZstdSource(Lookahead packed, Warnings& warnings) : packed_(std::move(packed)), warnings_(warnings) {
     if (!context_) throw std::bad_alloc();
   }
 
-  std::size_t read_some(char* into, std::size_t size) override {
+  std::size_t operator()(char* into, std::size_t size) {
     ZSTD_outBuffer out{into, size, 0};
     while (out.pos == 0 && !ended_) decompress(out);
     return out.pos;
@@ -22,11 +23,11 @@ class ZstdSource final : public ByteSource {
 
  private:
   void decompress(ZSTD_outBuffer& out) {
-    std::string_view bytes = packed_->peek(0);
-    if (bytes.empty()) bytes = packed_->peek(ZSTD_DStreamInSize());
+    std::string_view bytes = packed_.peek(0);
+    if (bytes.empty()) bytes = packed_.peek(ZSTD_DStreamInSize());
     ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
     const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
-    packed_->skip(in.pos);
+    packed_.skip(in.pos);
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
       warnings_.add(WarningId::long_window, "the zstd data was packed with --long and a window over 128 MiB");
       ended_ = true;
@@ -41,9 +42,9 @@ class ZstdSource final : public ByteSource {
     in_frame_ = status != 0;
   }
 
-  std::unique_ptr<Lookahead> packed_;
+  Lookahead packed_;
   Warnings& warnings_;
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::shared_ptr<ZSTD_DCtx> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};  // a ReadBytes must be copyable
   bool in_frame_ = true;
   bool ended_ = false;
 };
@@ -55,8 +56,6 @@ bool is_zstd(std::string_view head) {
   return head.starts_with("\x28\xb5\x2f\xfd") || skippable_frame;
 }
 
-std::unique_ptr<ByteSource> unpack_zstd(std::unique_ptr<Lookahead> packed, Warnings& warnings) {
-  return std::make_unique<ZstdSource>(std::move(packed), warnings);
-}
+ReadBytes unpack_zstd(Lookahead packed, Warnings& warnings) { return ZstdSource(std::move(packed), warnings); }
 
 }  // namespace gpuwhy

@@ -24,7 +24,7 @@ bool CellSplitter::split(std::string_view row, char separator) {
     row = skip_blanks(row, separator);
     if (separator == ' ') {
       if (row.empty()) return true;
-      cells_.emplace_back(row.begin(), std::find_if(row.begin(), row.end(), is_blank));
+      cells_.emplace_back(row.begin(), std::ranges::find_if(row, is_blank));
       row.remove_prefix(cells_.back().size());
     } else if (row.starts_with('"')) {
       if (!take_quoted(row, separator)) return false;
@@ -64,8 +64,7 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
 }
 
 bool has_cell(Cells cells, std::string_view name) {
-  return std::any_of(cells.begin(), cells.end(),
-                     [&](std::string_view cell) { return equal_ignoring_case(cell, name); });
+  return std::ranges::any_of(cells, [&](std::string_view cell) { return equal_ignoring_case(cell, name); });
 }
 
 }  // namespace gpuwhy

@@ -40,12 +40,8 @@ bool LineReader::fill() {
   end_ -= std::exchange(begin_, 0);
   if (buffer_.size() < end_ + kBlock) buffer_.resize(end_ + kBlock);
   char* const block = buffer_.data() + end_;
-  std::size_t size = 0;
-  while (size < kBlock && !exhausted_) {
-    const std::size_t count = read_(block + size, kBlock - size);
-    exhausted_ = count == 0;
-    size += count;
-  }
+  const std::size_t size = read_fully(read_, block, kBlock);
+  exhausted_ = size < kBlock;
   coloured_ = coloured_ || std::memchr(block, '\x1b', size) != nullptr;
   // A crash or a log rotation leaves runs of zeros, and so does PowerShell when it appends UTF-16 to an ASCII file.
   const bool has_zeros = std::memchr(block, 0, size) != nullptr;

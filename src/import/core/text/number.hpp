@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -21,6 +22,16 @@ std::optional<Quantity> parse_quantity(std::string_view text, DecimalMark mark =
 
 // The decimal mark that this cell proves, if it proves one: "0,5" and "1.234,5" do, "1,234" does not.
 std::optional<DecimalMark> proven_mark(std::string_view text);
+
+// Moves a whole number out of the start of the text, which stays as it is if it has none that fits the type.
+template <typename Integer>
+std::optional<Integer> take_integer(std::string_view& text, int base = 10) {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (error != std::errc()) return std::nullopt;
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return value;
+}
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

@@ -1,20 +1,18 @@
 #include "import/core/text/pci_address.hpp"
 
-#include <charconv>
 #include <vector>
 
 #include "base/format.hpp"
+#include "import/core/text/number.hpp"
 
 namespace gpuwhy {
 
 std::string pci_address(std::string_view text) {
   std::vector<unsigned> parts;
   for (bool more = true; more && parts.size() < 3;) {
-    unsigned part = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), part, 16);
-    if (error != std::errc()) break;
-    parts.push_back(part);
-    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    const std::optional<unsigned> part = take_integer<unsigned>(text, 16);
+    if (!part) break;
+    parts.push_back(*part);
     more = text.starts_with(':');
     if (more) text.remove_prefix(1);
   }

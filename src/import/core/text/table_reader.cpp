@@ -1,7 +1,6 @@
 #include "import/core/text/table_reader.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <unordered_map>
 #include <utility>
@@ -91,7 +90,7 @@ void TableReader::read_header() {
 void TableReader::start_without_header() {
   header_ = layout_.columns;
   const auto fits = [&](Cells cells) {
-    return cells.size() == header_.size() && std::any_of(cells.begin(), cells.end(), starts_with_digit);
+    return cells.size() == header_.size() && std::ranges::any_of(cells, starts_with_digit);
   };
   LineReader ahead(lines_.name(), read_from(lines_.lookahead()));
   while (const std::optional<std::string_view> line = ahead.next()) {
@@ -167,13 +166,12 @@ bool TableReader::next(const Shortcut& shortcut) {
     const bool closed = split_row(wrapped_ ? unwrap(*line) : *line);
     if (held_) continue;
     cells_ = splitter_.cells();
-    if (closed && std::all_of(cells_.begin(), cells_.end(), [](std::string_view cell) { return cell.empty(); }))
-      continue;
+    if (closed && std::ranges::all_of(cells_, [](std::string_view cell) { return cell.empty(); })) continue;
     if (lines_.unterminated() && (!closed || cut_short())) {
       warnings_.add(WarningId::cut_off, "left out line {}, the last, which was only half written", line_number());
     } else if (!closed || cells_.size() > kMaxColumns || (cells_.size() == 1 && header_.size() > 1)) {
       skip_row();
-    } else if (std::none_of(cells_.begin(), cells_.end(), starts_with_digit) && layout_.is_header(cells_)) {
+    } else if (std::ranges::none_of(cells_, starts_with_digit) && layout_.is_header(cells_)) {
       adopt_header();
     } else {
       previous_width_ = cells_.size();
@@ -247,7 +245,7 @@ void TableReader::adopt_header() {
   header_line_.clear();
   ++headers_read_;
   previous_width_ = cells_.size();
-  if (places_.size() == header_.size() && std::is_sorted(places_.begin(), places_.end())) places_.clear();
+  if (places_.size() == header_.size() && std::ranges::is_sorted(places_)) places_.clear();
 }
 
 void TableReader::reorder_cells() {
@@ -265,10 +263,8 @@ std::optional<double> TableReader::number(Column column) const {
 }
 
 std::optional<std::int64_t> TableReader::integer(Column column) const {
-  const std::string_view cell = text(column);
-  std::int64_t exact = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), exact);
-  if (error == std::errc() && end == cell.data() + cell.size()) return exact;
+  std::string_view cell = text(column);
+  if (const auto exact = take_integer<std::int64_t>(cell); exact && cell.empty()) return exact;
   const std::optional<double> value = number(column);
   return value && std::abs(*value) < 0x1p62 ? std::optional<std::int64_t>(std::llround(*value)) : std::nullopt;
 }

@@ -44,6 +44,7 @@ class TableReader {
   // Reads up to the header. Throws Error if there is none.
   TableReader(std::string name, ReadBytes source, TableLayout layout);
 
+  const std::string& name() const { return lines_.name(); }
   // Columns keep their places if a later header differs; any new ones are added at the end.
   const std::vector<std::string>& header() const { return header_; }
   Column column(std::string_view name) const;  // the first of that name, in any letter case

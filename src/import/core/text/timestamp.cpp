@@ -76,7 +76,7 @@ Suffixes read_suffixes(std::string_view text) {
 // The date at the start of the text, if only words follow it. A year of two digits is in this century.
 std::optional<CalendarDate> whole_date(std::string_view text, std::initializer_list<const char*> layouts) {
   std::optional<WrittenTime> time = take_time(text, layouts);
-  if (!time || std::any_of(text.begin(), text.end(), is_digit)) return std::nullopt;
+  if (!time || std::ranges::any_of(text, is_digit)) return std::nullopt;
   if (time->date.year > 0 && time->date.year < 100) time->date.year += 2000;
   return time->date;
 }

@@ -57,19 +57,18 @@ TableReader::Column find_column(const TableReader& table, ColumnNames names) {
 }
 
 TableReader open_table(Input& input, bool (*is_header)(Cells)) {
-  const auto read = [&input](char* out, std::size_t size) { return input.read_some(out, size); };
-  return TableReader(input.name(), read, {.is_header = is_header});
+  return TableReader(input.name(), input.reader(), {.is_header = is_header});
 }
 
-ScaledColumn::ScaledColumn(const Input& input, const TableReader& table, ColumnNames names)
-    : input_(&input), table_(&table), column_(find_column(table, names)) {
+ScaledColumn::ScaledColumn(const TableReader& table, ColumnNames names)
+    : table_(&table), column_(find_column(table, names)) {
   if (!column_) return;
   const std::string& cell = table.header()[*column_];
   for (const auto& [unit, scale] : kUnits) {
     scale_ = scale;
     if (equal_ignoring_case(unit, unit_of(cell))) return;
   }
-  throw Error(fmt::format("{} has a column in an unknown unit: {}", input.name(), shorten(cell, 40)),
+  throw Error(fmt::format("{} has a column in an unknown unit: {}", table.name(), shorten(cell, 40)),
               "export it again with the profiler's default units");
 }
 
@@ -86,7 +85,7 @@ std::optional<std::int64_t> ScaledColumn::value() const {
 std::optional<Nanoseconds> ScaledColumn::timestamp() const {
   const std::optional<Nanoseconds> time = value();
   if (time && resolution_of(table_->text(column_)) * scale_ > kMicrosecond) {
-    throw Error(fmt::format("{} has a rounded timestamp on line {}: {}", input_->name(), table_->line_number(),
+    throw Error(fmt::format("{} has a rounded timestamp on line {}: {}", table_->name(), table_->line_number(),
                             shorten(table_->text(column_), 40)),
                 "a spreadsheet drops those digits on saving: give the file that the profiler wrote");
   }

@@ -30,14 +30,13 @@ bool has_header(std::string_view head) {
 class ScaledColumn {
  public:
   // Throws Error for a unit that it does not know.
-  ScaledColumn(const Input& input, const TableReader& table, ColumnNames names);
+  ScaledColumn(const TableReader& table, ColumnNames names);
 
   std::optional<std::int64_t> value() const;
   // The same, but throws Error if a spreadsheet has rounded the digits away.
   std::optional<Nanoseconds> timestamp() const;
 
  private:
-  const Input* input_;
   const TableReader* table_;
   TableReader::Column column_;
   double scale_ = 1;

@@ -22,6 +22,11 @@ inline std::uint32_t to_size(std::optional<std::int64_t> value) {
   return value > 0 && value <= std::numeric_limits<std::uint32_t>::max() ? static_cast<std::uint32_t>(*value) : 0;
 }
 
+// A property of a device, such as its number of SMs; nothing if it is missing or out of range.
+inline std::optional<int> to_property(std::optional<std::int64_t> value, int least = 1) {
+  return value >= least && value < (1 << 24) ? std::optional(static_cast<int>(*value)) : std::nullopt;
+}
+
 // Keeps each distinct geometry once in Recording::geometries.
 class GeometryTable {
  public:

@@ -1,11 +1,10 @@
-#include "import/formats/ncu/advice.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <optional>
 #include <string>
 
 #include "base/text.hpp"
+#include "import/formats/ncu/metrics.hpp"
 
 namespace gpuwhy {
 namespace {

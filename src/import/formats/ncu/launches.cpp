@@ -7,7 +7,9 @@
 #include "base/format.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "import/core/timeline/tables.hpp"
 #include "model/counter_means.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -23,8 +25,7 @@ constexpr std::string_view kLearnIdleTime =
 
 struct Kind {
   std::int64_t calls = 0;
-  double timed_calls = 0;
-  double time_ns = 0;
+  WeightedMean duration_ns;
   CounterMeans counters;
 };
 
@@ -91,20 +92,16 @@ void name_by_properties(Device& device, Warnings& warnings) {
                found->name);
 }
 
-void add_gpu(const Device& device, std::map<Geometry, Index>& geometries, Recording& recording) {
+void add_gpu(const Device& device, GeometryTable& geometries, Recording& recording) {
   Gpu& gpu = recording.gpus.emplace_back();
   gpu.device = device.info;
   std::map<const Kind*, Index> index_of;
   for (const auto& [key, kind] : device.kinds) {
     index_of[&kind] = static_cast<Index>(gpu.kernel_totals.size());
     KernelTotals totals{.name = key.first, .calls = kind.calls, .counters = kind.counters.result()};
-    if (key.second) {
-      const auto [entry, added] = geometries.try_emplace(*key.second, geometries.size());
-      if (added) recording.geometries.push_back(*key.second);
-      totals.geometry = entry->second;
-    }
-    if (kind.timed_calls > 0) {
-      totals.time_ns = std::llround(std::min(kind.time_ns / kind.timed_calls * kind.calls, kLongestTotal));
+    if (key.second) totals.geometry = geometries.intern(*key.second);
+    if (const auto ns = kind.duration_ns.value()) {
+      totals.time_ns = std::llround(std::min(*ns * kind.calls, kLongestTotal));
     }
     gpu.kernel_totals.push_back(totals);
   }
@@ -128,11 +125,8 @@ void add_launches(const std::vector<ProfiledLaunch>& launches, Recording& record
     const auto calls = static_cast<double>(launch.calls);
     const KernelCounters counters = launch.metrics.counters();
     std::optional<double> time_ns = launch.metrics.duration_ns();
-    if (time_ns) {
-      *time_ns *= calls;
-      kind.time_ns += *time_ns;
-      kind.timed_calls += calls;
-    }
+    kind.duration_ns.add(time_ns, calls);
+    if (time_ns) *time_ns *= calls;
     kind.calls += launch.calls;
     device.order.push_back(&kind);
     device.summed = device.summed || launch.calls != 1;
@@ -144,7 +138,7 @@ void add_launches(const std::vector<ProfiledLaunch>& launches, Recording& record
         complete && counters.tensor_active && counters.clock_mhz && counters.dram_bytes && !device.info.name.empty();
   }
 
-  std::map<Geometry, Index> geometries;
+  GeometryTable geometries(recording);
   for (auto& entry : devices) {
     name_by_properties(entry.second, recording.warnings);
     add_gpu(entry.second, geometries, recording);

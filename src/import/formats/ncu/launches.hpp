@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "import/core/input.hpp"
 #include "import/formats/ncu/metrics.hpp"
 #include "model/recording.hpp"
 
@@ -19,6 +20,9 @@ struct ProfiledLaunch {
   std::int64_t calls = 1;
   NcuLaunch metrics;
 };
+
+// In the order of the file. Their names and any warnings go into `recording`.
+std::vector<ProfiledLaunch> read_ncu_launches(Input& input, Recording& recording);
 
 // Fills the recording's GPUs with a row per kind of kernel.
 void add_launches(const std::vector<ProfiledLaunch>& launches, Recording& recording);

@@ -101,4 +101,8 @@ class NcuLaunch {
   TensorOps tensor_ops_;
 };
 
+// The details page, which is the default, gives some figures only inside the sentences of its advice. This adds what
+// one rule's description states. A metric that the file also lists wins over it.
+void read_advice(std::string_view description, NcuLaunch& launch);
+
 }  // namespace gpuwhy

@@ -1,15 +1,15 @@
-#include "import/formats/ncu/ncu.hpp"
-
+// What `ncu --csv` prints: the details page, the raw page or the per-kernel summary.
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/text/table_reader.hpp"
-#include "import/formats/ncu/advice.hpp"
+#include "import/core/timeline/columns.hpp"
+#include "import/formats.hpp"
 #include "import/formats/ncu/launches.hpp"
+#include "import/formats/ncu/metrics.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -24,8 +24,7 @@ constexpr std::int64_t kMostInvocations = 1'000'000'000;
 bool is_header(Cells cells) {
   if (!has_cell(cells, "Kernel Name") && !has_cell(cells, "Function Name")) return false;
   const auto is_metric = [](std::string_view cell) { return contains(cell, "__") && contains(cell, "."); };
-  return has_cell(cells, "Metric Name") || has_cell(cells, "Process Name") ||
-         std::any_of(cells.begin(), cells.end(), is_metric);
+  return has_cell(cells, "Metric Name") || has_cell(cells, "Process Name") || std::ranges::any_of(cells, is_metric);
 }
 
 // "(16, 8, 1)"
@@ -33,9 +32,8 @@ std::optional<std::array<std::uint32_t, 3>> parse_dimensions(std::string_view te
   std::array<std::uint32_t, 3> sizes{};
   for (std::uint32_t& size : sizes) {
     text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-    if (error != std::errc() || size == 0) return std::nullopt;
-    text.remove_prefix(end - text.data());
+    size = take_integer<std::uint32_t>(text).value_or(0);
+    if (size == 0) return std::nullopt;
   }
   return sizes;
 }
@@ -43,8 +41,7 @@ std::optional<std::array<std::uint32_t, 3>> parse_dimensions(std::string_view te
 class NcuReader {
  public:
   NcuReader(Input& input, Recording& recording)
-      : name_(input.name()),
-        table_(input.name(), [&input](char* out, std::size_t size) { return input.read_some(out, size); },
+      : table_(input.name(), input.reader(),
                {.is_header = is_header, .labels = {"CC", "Host Name"}, .whole_units = {"nsecond", "ns"}}),
         kernel_(table_.column(table_.column("Kernel Name") ? "Kernel Name" : "Function Name")),
         value_(table_.column(table_.column("Average") ? "Average" : "Metric Value")),
@@ -87,7 +84,7 @@ class NcuReader {
 
   ProfiledLaunch& add_launch() {
     if (std::ssize(launches_) == kMostLaunches) {
-      throw Error(fmt::format("{} lists more than {} launches, the limit", name_, format_count(kMostLaunches)),
+      throw Error(fmt::format("{} lists more than {} launches, the limit", table_.name(), format_count(kMostLaunches)),
                   "export a summary: ncu --import FILE.ncu-rep --csv --print-summary per-kernel");
     }
     ProfiledLaunch& launch = launches_.emplace_back();
@@ -137,7 +134,6 @@ class NcuReader {
     }
   }
 
-  std::string name_;
   TableReader table_;
   Column kernel_;
   Column value_;
@@ -161,15 +157,13 @@ class NcuReader {
   std::unordered_map<std::string, std::size_t> places_;
 };
 
-bool detect_csv(std::string_view head) { return !find_header(head, {.is_header = is_header}).empty(); }
-
-std::vector<Recording> read_csv(Input& input) {
+Recording read_csv(Input& input) {
   Recording recording{.kind = SourceKind::kernel_table, .replayed = true};
   add_launches(read_ncu_launches(input, recording), recording);
   if (recording.gpus.empty()) {
     throw Error(input.name() + " lists no kernel launch", "check the kernel filter and launch range given to ncu");
   }
-  return one(std::move(recording));
+  return recording;
 }
 
 bool detect_text(std::string_view head) {
@@ -178,7 +172,7 @@ bool detect_text(std::string_view head) {
 }
 
 // With a long run's progress lines above it, the table can start beyond what detection sees.
-std::vector<Recording> read_text(Input& input) {
+Recording read_text(Input& input) {
   if (contains(input.head(), "ERR_NVGPUCTRPERM")) {
     throw Error(input.name() + " says that Nsight Compute was refused access to the counters",
                 "run ncu as root, or load the driver with NVreg_RestrictProfilingToAdminUsers=0");
@@ -198,7 +192,7 @@ std::vector<ProfiledLaunch> read_ncu_launches(Input& input, Recording& recording
   return NcuReader(input, recording).read();
 }
 
-const Format kNcuFormat{"Nsight Compute CSV", detect_csv, read_csv};
+const Format kNcuFormat{"Nsight Compute CSV", has_header<is_header>, read_csv};
 const Format kNcuTextFormat{"Nsight Compute CSV", detect_text, read_text};
 
 }  // namespace gpuwhy

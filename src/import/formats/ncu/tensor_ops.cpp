@@ -48,12 +48,12 @@ std::optional<TensorMetric> find_tensor_metric(std::string_view name) {
 void TensorOps::set(const TensorMetric& metric, double value) {
   const auto same = [&](const Count& count) { return count.metric.name_hash == metric.name_hash; };
   if (value <= 0 || value > kLargestCount || counts_.size() == kMostCounts) return;
-  if (std::none_of(counts_.begin(), counts_.end(), same)) counts_.push_back({metric, value});
+  if (std::ranges::none_of(counts_, same)) counts_.push_back({metric, value});
 }
 
 std::optional<TensorFlops> TensorOps::total(std::optional<double> elapsed_cycles) const {
   std::map<std::pair<Precision, std::uint8_t>, double> sums;
-  const bool has_sums = std::any_of(counts_.begin(), counts_.end(), [](const Count& c) { return !c.metric.per_cycle; });
+  const bool has_sums = std::ranges::any_of(counts_, [](const Count& c) { return !c.metric.per_cycle; });
   std::optional<TensorFlops> most;
   for (const auto& [metric, value] : counts_) {
     if (metric.per_cycle && (has_sums || !elapsed_cycles)) continue;

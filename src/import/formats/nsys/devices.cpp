@@ -8,10 +8,6 @@ namespace {
 
 constexpr int kIdBits = 24;  // a global id packs the machine, the process and the thread
 
-std::optional<int> small(std::optional<std::int64_t> value, int least = 1) {
-  return value >= least && value < (1 << kIdBits) ? std::optional(static_cast<int>(*value)) : std::nullopt;
-}
-
 }  // namespace
 
 Devices::Devices(sqlite::Database& database) {
@@ -27,20 +23,20 @@ Devices::Devices(sqlite::Database& database) {
     DeviceInfo device{.name = std::string(rows.text(2)),
                       .uuid = rows.text(3).empty() ? "" : "GPU-" + std::string(rows.text(3)),
                       .pci_address = std::string(bus.substr(0, bus.find('.'))),
-                      .sms = small(rows.integer(5))};
-    device.compute_major = small(rows.integer(6));
-    if (device.compute_major) device.compute_minor = small(rows.integer(7), 0);
+                      .sms = to_property(rows.integer(5))};
+    device.compute_major = to_property(rows.integer(6));
+    if (device.compute_major) device.compute_minor = to_property(rows.integer(7), 0);
     device.warp_size = 32;
-    if (const std::optional<int> warps = small(rows.integer(8))) device.threads_per_sm = *warps * 32;
-    device.registers_per_sm = small(rows.integer(9));
-    device.shared_bytes_per_sm = small(rows.integer(10));
+    if (const std::optional<int> warps = to_property(rows.integer(8))) device.threads_per_sm = *warps * 32;
+    device.registers_per_sm = to_property(rows.integer(9));
+    device.shared_bytes_per_sm = to_property(rows.integer(10));
     if (rows.integer(11) > 0) device.memory_bytes = rows.number(11);
     boards_[rows.integer(0).value_or(std::ssize(boards_))] = {std::move(device), rows.integer(1)};
   }
   rows = database.select("TARGET_INFO_CUDA_DEVICE", {"pid", "cudaId", "gpuId", "uuid", "numMultiprocessors"});
   while (rows.next()) {
     views_[{rows.integer(0).value_or(0), rows.integer(1).value_or(0)}] = {rows.integer(2), std::string(rows.text(3)),
-                                                                          small(rows.integer(4))};
+                                                                          to_property(rows.integer(4))};
   }
 }
 
@@ -50,12 +46,12 @@ DeviceInfo Devices::resolve(ProfilerId process, ProfilerId ordinal) const {
   if (view != views_.end() && view->second.board) {
     board = boards_.find(*view->second.board);
   } else {
-    board = std::find_if(boards_.begin(), boards_.end(), [&](const auto& b) { return b.second.ordinal == ordinal; });
+    board = std::ranges::find_if(boards_, [&](const auto& b) { return b.second.ordinal == ordinal; });
     if (board == boards_.end()) board = boards_.find(ordinal);
   }
   DeviceInfo device = board == boards_.end() ? DeviceInfo{} : board->second.device;
   device.vendor = Vendor::nvidia;
-  device.index = small(ordinal, 0);
+  device.index = to_property(ordinal, 0);
   if (view == views_.end()) return device;
 
   const View& seen = view->second;
@@ -73,7 +69,7 @@ ProfilerId Devices::find(ProfilerId global_process, ProfilerId ordinal) {
   const auto [entry, added] = found_.try_emplace({global_process, ordinal}, std::ssize(used_));
   if (!added) return entry->second;
   DeviceInfo device = resolve((global_process >> kIdBits) & ((1 << kIdBits) - 1), ordinal);
-  const auto same = std::find_if(used_.begin(), used_.end(), [&](const DeviceInfo& other) {
+  const auto same = std::ranges::find_if(used_, [&](const DeviceInfo& other) {
     return other.uuid == device.uuid && other.pci_address == device.pci_address &&
            (other.index == device.index || !device.uuid.empty() || !device.pci_address.empty());
   });
@@ -85,7 +81,7 @@ ProfilerId Devices::find(ProfilerId global_process, ProfilerId ordinal) {
 // Where every process calls its own GPU 0, they are numbered in order of bus address.
 DeviceInfo Devices::describe(ProfilerId id) const {
   DeviceInfo device = used_[id];
-  const auto count = [&](const auto& holds) { return std::count_if(used_.begin(), used_.end(), holds); };
+  const auto count = [&](const auto& holds) { return std::ranges::count_if(used_, holds); };
   const auto is_shared = [&](const DeviceInfo& a) {
     return count([&](const DeviceInfo& b) { return a.index == b.index; }) > 1;
   };

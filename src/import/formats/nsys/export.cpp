@@ -1,5 +1,3 @@
-#include "import/formats/nsys/export.hpp"
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -9,6 +7,7 @@
 #include "import/core/text/number.hpp"
 #include "import/core/timeline/builder.hpp"
 #include "import/formats/nsys/devices.hpp"
+#include "import/formats/sqlite/profilers.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -1,7 +1,5 @@
-#include "import/formats/nsys/stats.hpp"
-
+// The reports of nsys stats --format csv.
 #include <algorithm>
-#include <map>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -9,6 +7,7 @@
 #include "import/core/timeline/builder.hpp"
 #include "import/core/timeline/columns.hpp"
 #include "import/core/timeline/kernel_sums.hpp"
+#include "import/formats.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -98,15 +97,15 @@ DeviceInfo device_named(std::string_view cell) {
 
 class TraceReader {
  public:
-  explicit TraceReader(Input& input) : input_(input) {}
+  explicit TraceReader(Input& input) : table_(open_table(input, is_trace_header)) {}
 
   Recording read() {
     for_each_row(table_, [&] { return add_row(); });
-    if (!builder_.has_work()) throw Error(input_.name() + " lists no GPU activity", kHowToExport);
+    if (!builder_.has_work()) throw Error(table_.name() + " lists no GPU activity", kHowToExport);
     builder_.recording().warnings = table_.warnings();
     builder_.drop_duplicates();
     builder_.recording().learn_more = fmt::format("For launches, NVTX ranges and CUDA graphs, {}", kHowToExport);
-    return builder_.finish([&](ProfilerId id) { return devices_[id]; });
+    return builder_.finish([&](ProfilerId id) { return device_named(devices_[id]); });
   }
 
  private:
@@ -125,24 +124,16 @@ class TraceReader {
                                           to_size(static_shared_.value()) + to_size(dynamic_shared_.value())});
     }
     event.stream = to_size(table_.integer(stream_));
-    builder_.add_work({.device = device_id()}, {start, *start + *duration}, event);
+    builder_.add_work({.device = devices_.intern(table_.text(device_))}, {start, *start + *duration}, event);
     return true;
   }
 
-  ProfilerId device_id() {
-    const std::string_view cell = table_.text(device_);
-    if (const auto known = device_ids_.find(cell); known != device_ids_.end()) return known->second;
-    devices_.push_back(device_named(cell));
-    return device_ids_.emplace(cell, std::ssize(device_ids_)).first->second;
-  }
-
-  Input& input_;
-  TableReader table_ = open_table(input_, is_trace_header);
-  ScaledColumn start_{input_, table_, {"Kernel Start", "Start"}};
-  ScaledColumn duration_{input_, table_, {"Kernel Dur", "Duration"}};
-  ScaledColumn bytes_{input_, table_, {"Bytes"}};
-  ScaledColumn static_shared_{input_, table_, {"StcSMem"}};
-  ScaledColumn dynamic_shared_{input_, table_, {"DymSMem"}};
+  TableReader table_;
+  ScaledColumn start_{table_, {"Kernel Start", "Start"}};
+  ScaledColumn duration_{table_, {"Kernel Dur", "Duration"}};
+  ScaledColumn bytes_{table_, {"Bytes"}};
+  ScaledColumn static_shared_{table_, {"StcSMem"}};
+  ScaledColumn dynamic_shared_{table_, {"DymSMem"}};
   Extent grid_{table_, "Grd", "GridXYZ"};
   Extent block_{table_, "Blk", "BlockXYZ"};
   Column name_ = find_column(table_, {"Name", "Kernel Name"});
@@ -152,15 +143,12 @@ class TraceReader {
   Column source_ = table_.column("SrcMemKd");
   Column destination_ = table_.column("DstMemKd");
   TimelineBuilder builder_;
-  std::map<std::string, ProfilerId, std::less<>> device_ids_;
-  std::vector<DeviceInfo> devices_;
+  StringPool devices_;
 };
 
-std::vector<Recording> read_trace(Input& input) { return one(TraceReader(input).read()); }
-
-std::vector<Recording> read_summary(Input& input) {
+Recording read_summary(Input& input) {
   TableReader table = open_table(input, is_summary_header);
-  const ScaledColumn time(input, table, {"Total Time"});
+  const ScaledColumn time(table, {"Total Time"});
   const Column calls = table.column("Instances");
   const Column category = table.column("Category");
   const Column name = find_column(table, {"Name", "Operation"});
@@ -172,7 +160,7 @@ std::vector<Recording> read_summary(Input& input) {
     return sums.add(table.text(name), table.integer(calls), time.value(), {grid.value(), block.value()});
   });
   if (sums.empty()) throw Error(input.name() + " lists no GPU kernel", kHowToExport);
-  return one(sums.finish(table.warnings(), fmt::format("A summary hides idle time. For the ledger, {}", kHowToExport)));
+  return sums.finish(table.warnings(), fmt::format("A summary hides idle time. For the ledger, {}", kHowToExport));
 }
 
 bool is_terminal_report(std::string_view head) {
@@ -182,7 +170,7 @@ bool is_terminal_report(std::string_view head) {
 
 bool is_other_report(std::string_view head) { return has_header<is_any_header>(head) || is_terminal_report(head); }
 
-std::vector<Recording> refuse_other(Input& input) {
+Recording refuse_other(Input& input) {
   throw Error(input.name() + (is_terminal_report(input.head())
                                   ? " is nsys stats output laid out for a terminal, which cuts kernel names short"
                                   : " is an nsys stats report of host calls, ranges or copies, with no GPU kernels"),
@@ -191,7 +179,7 @@ std::vector<Recording> refuse_other(Input& input) {
 
 }  // namespace
 
-constinit const Format kNsysTraceFormat{"nsys stats GPU trace", has_header<is_trace_header>, read_trace};
+constinit const Format kNsysTraceFormat{"nsys stats GPU trace", has_header<is_trace_header>, read_with<TraceReader>};
 constinit const Format kNsysSummaryFormat{"nsys stats kernel summary", has_header<is_summary_header>, read_summary};
 constinit const Format kNsysOtherFormat{"nsys stats report", is_other_report, refuse_other};
 

@@ -5,9 +5,6 @@
 #include <tuple>
 
 #include "base/text.hpp"
-#include "import/formats/pytorch/cut_off.hpp"
-#include "import/formats/pytorch/ranks.hpp"
-#include "import/formats/pytorch/rocm_grids.hpp"
 
 namespace gpuwhy::pytorch {
 namespace {
@@ -51,9 +48,7 @@ std::int64_t drop_stray_events(std::vector<Track>& tracks) {
   constexpr Nanoseconds kFarthest = 24 * kHour;
   std::int64_t dropped = 0;
   for (Track& track : tracks) {
-    const auto [first, last] =
-        std::minmax_element(track.events.begin(), track.events.end(),
-                            [](const GpuEvent& a, const GpuEvent& b) { return a.start < b.start; });
+    const auto [first, last] = std::ranges::minmax_element(track.events, {}, &GpuEvent::start);
     if (last->start - first->start <= kFarthest) continue;
     std::vector<Nanoseconds> starts;
     starts.reserve(track.events.size());
@@ -67,8 +62,8 @@ std::int64_t drop_stray_events(std::vector<Track>& tracks) {
 
 // Some versions file a thread's runtime calls under its pthread id and its operators under its system id.
 void reunite_threads(Collected& trace) {
-  std::multimap<std::uint32_t, std::uint32_t>
-      strays;  // by the external id of the operator that one of their calls names
+  // By the external id of the operator that one of their calls names.
+  std::multimap<std::uint32_t, std::uint32_t> strays;
   for (std::uint32_t i = 0; i < trace.threads.size(); ++i) {
     const Thread& thread = trace.threads[i];
     if (!thread.has_ranges && thread.linked_call != kNone) strays.emplace(thread.external_id, i);
@@ -174,7 +169,7 @@ DeviceInfo device_of(const Track& track, const Header& header, Vendor vendor) {
   DeviceInfo device;
   if (const auto listed = header.devices.find(track.device); listed != header.devices.end() && vendor != Vendor::amd) {
     device = listed->second;
-  } else if (!header.devices.empty() && std::all_of(header.devices.begin(), header.devices.end(), alike)) {
+  } else if (!header.devices.empty() && std::ranges::all_of(header.devices, alike)) {
     device = header.devices.begin()->second;
   }
   device.vendor = vendor;
@@ -204,9 +199,7 @@ void add_gpus(Collected& trace, const Ownership& owners, const Header& header) {
     gpu.events = std::move(trace.tracks[t].events);
     gpu.allocator = allocator_of(trace, trace.tracks[t], vendor);
   }
-  std::stable_sort(recording.gpus.begin(), recording.gpus.end(), [](const Gpu& a, const Gpu& b) {
-    return std::tie(a.rank, a.device.index) < std::tie(b.rank, b.device.index);
-  });
+  std::ranges::stable_sort(recording.gpus, {}, [](const Gpu& gpu) { return std::tie(gpu.rank, gpu.device.index); });
   if (vendor == Vendor::amd) normalize_rocm_grids(recording);
 }
 

@@ -64,13 +64,9 @@ ChunkReader::ChunkReader(ReadBytes source, std::size_t chunk_bytes)
 }
 
 std::size_t ChunkReader::read(char* into, std::size_t size) {
-  std::size_t total = 0;
-  while (total < size && !source_ended_) {
-    const std::size_t got = source_(into + total, size - total);
-    source_ended_ = got == 0;
-    total += got;
-  }
-  return total;
+  const std::size_t got = read_fully(source_, into, size);
+  source_ended_ = got < size;
+  return got;
 }
 
 bool ChunkReader::next(Chunk& chunk) {

@@ -1,5 +1,5 @@
-#include "import/formats/pytorch/cut_off.hpp"
-
+// Kineto writes all operators and step marks first. Launches and their GPU work follow, a buffer at a time, and each
+// host thread fills buffers of its own. So a file that is cut off can lack GPU work from any part of the run.
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/timeline/tables.hpp"
+#include "import/formats/pytorch/assemble.hpp"
 #include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy::pytorch {
@@ -50,7 +51,7 @@ std::vector<Nanoseconds> find_losses(const Recording& recording, Index host_inde
       losses.push_back(range.start);
     }
   }
-  std::sort(losses.begin(), losses.end());
+  std::ranges::sort(losses);
   return losses;
 }
 
@@ -78,8 +79,7 @@ void limit_gpu(Gpu& gpu, HostTimeline& host, std::vector<Nanoseconds> losses) {
     WholeRun& run = runs[next_loss - losses.begin()];
     run = {run.events + 1, {std::min(run.time.start, event.start), std::max(run.time.end, event.end)}};
   }
-  const auto best = std::max_element(runs.begin(), runs.end(),
-                                     [](const WholeRun& a, const WholeRun& b) { return a.events < b.events; });
+  const auto best = std::ranges::max_element(runs, {}, &WholeRun::events);
   const Interval whole{best == runs.begin() ? -kMaxTime : best->time.start,
                        std::max(best->time.end, best->time.start + 1)};
   gpu.traced = {whole};
@@ -102,7 +102,7 @@ void keep_to_whole_stretch(Recording& recording) {
   for (Gpu& gpu : recording.gpus) {
     HostTimeline no_host;
     gpu.host == kNone ? limit_gpu(gpu, no_host, {}) : limit_gpu(gpu, recording.hosts[gpu.host], losses[gpu.host]);
-    outside += std::count_if(gpu.events.begin(), gpu.events.end(), [&](const GpuEvent& event) {
+    outside += std::ranges::count_if(gpu.events, [&](const GpuEvent& event) {
       return event.start < gpu.traced[0].start || event.start >= gpu.traced[0].end;
     });
   }

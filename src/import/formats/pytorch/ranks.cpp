@@ -1,6 +1,6 @@
-#include "import/formats/pytorch/ranks.hpp"
-
 #include <algorithm>
+
+#include "import/formats/pytorch/assemble.hpp"
 
 namespace gpuwhy::pytorch {
 namespace {
@@ -18,8 +18,7 @@ struct Launcher {
 class OwnerSearch {
  public:
   explicit OwnerSearch(const Collected& trace) : trace_(trace) {
-    offset_pids_ = std::any_of(trace.tracks.begin(), trace.tracks.end(),
-                               [](const Track& track) { return track.process >= kPidsPerRank; });
+    offset_pids_ = std::ranges::any_of(trace.tracks, [](const Track& track) { return track.process >= kPidsPerRank; });
     find_launchers();
   }
 
@@ -112,7 +111,7 @@ class OwnerSearch {
       if (rivals.size() < 2) continue;
       for (const std::int64_t id : trace_.tracks[i].correlations) {
         const auto uses = [&](const Launcher* rival) { return rival->launches.contains(id); };
-        contested += std::count_if(rivals.begin(), rivals.end(), uses) > 1 ? 1 : 0;
+        contested += std::ranges::count_if(rivals, uses) > 1 ? 1 : 0;
       }
     }
     return contested;

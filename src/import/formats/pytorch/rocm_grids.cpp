@@ -1,9 +1,8 @@
-#include "import/formats/pytorch/rocm_grids.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include "import/core/timeline/tables.hpp"
+#include "import/formats/pytorch/assemble.hpp"
 
 namespace gpuwhy::pytorch {
 namespace {
@@ -38,8 +37,8 @@ bool keeps_work_items(const Recording& recording) {
 
 void normalize_rocm_grids(Recording& recording) {
   // Its first rocprofiler-sdk back end wrote the workgroup as "grid" and the work-items as "block".
-  const bool swapped = std::any_of(recording.geometries.begin(), recording.geometries.end(),
-                                   [](const Geometry& geometry) { return geometry.threads() > kMaxWorkgroupThreads; });
+  const bool swapped = std::ranges::any_of(
+      recording.geometries, [](const Geometry& geometry) { return geometry.threads() > kMaxWorkgroupThreads; });
   if (!swapped && !keeps_work_items(recording)) return;
 
   const std::vector<Geometry> recorded = std::exchange(recording.geometries, {});

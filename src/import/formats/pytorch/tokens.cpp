@@ -1,7 +1,6 @@
 #include "import/formats/pytorch/tokens.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
 #include <limits>
 
@@ -27,10 +26,9 @@ std::optional<int> parse_exponent(std::string_view text) {
   if (text.empty()) return 0;
   if (text[0] != 'e' && text[0] != 'E') return std::nullopt;
   text.remove_prefix(text.substr(1).starts_with('+') ? 2 : 1);
-  int exponent = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), exponent);
-  if (error != std::errc() || end != text.data() + text.size() || exponent > kMaxExponent) return std::nullopt;
-  return std::max(exponent, -kMaxExponent);
+  const std::optional<int> exponent = take_integer<int>(text);
+  if (!exponent || !text.empty() || exponent > kMaxExponent) return std::nullopt;
+  return std::max(*exponent, -kMaxExponent);
 }
 
 }  // namespace
@@ -60,13 +58,10 @@ std::optional<Nanoseconds> parse_microseconds(std::string_view token) {
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view token) {
-  const std::string_view text = bare(token);
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc()) return std::nullopt;
+  std::string_view text = bare(token);
+  const std::optional<std::int64_t> value = take_integer<std::int64_t>(text);
   // A trace that has passed through pandas has 7.0 for 7.
-  const std::string_view rest = text.substr(end - text.data());
-  return rest.empty() || rest == ".0" ? std::optional(value) : std::nullopt;
+  return text.empty() || text == ".0" ? value : std::nullopt;
 }
 
 std::int64_t parse_id(std::string_view token) {

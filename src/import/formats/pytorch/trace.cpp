@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/formats.hpp"
 #include "import/formats/pytorch/assemble.hpp"
 #include "import/formats/pytorch/event_stream.hpp"
 #include "import/formats/pytorch/json_text.hpp"
@@ -73,10 +74,7 @@ Recording read_events(const std::string& name, ChunkReader& reader) {
   return recording;
 }
 
-std::vector<Recording> read_input(Input& input) {
-  return one(
-      read_pytorch_trace(input.name(), [&](char* into, std::size_t size) { return input.read_some(into, size); }));
-}
+Recording read_input(Input& input) { return read_pytorch_trace(input.name(), input.reader()); }
 
 }  // namespace
 

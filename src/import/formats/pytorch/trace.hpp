@@ -8,10 +8,6 @@
 
 namespace gpuwhy {
 
-extern const Format kPytorchTrace;
-// A JSON object too long to judge by its head, which may have its events further on.
-extern const Format kPytorchTraceWithLongHeader;
-
 // A chunk of this size and its index stay in a core's own cache.
 inline constexpr std::size_t kTraceChunkBytes = std::size_t{256} << 10;
 

@@ -6,7 +6,10 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/core/source/folder.hpp"
 #include "import/core/timeline/columns.hpp"
+#include "import/core/timeline/tables.hpp"
+#include "import/formats.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -25,8 +28,7 @@ bool is_agent_header(Cells cells) { return has_cell(cells, "Agent_Type") && has_
 bool is_sysinfo_header(Cells cells) { return has_cell(cells, "gpu_model") && has_cell(cells, "cu_per_gpu"); }
 
 std::optional<int> positive(const TableReader& table, std::string_view column) {
-  const auto value = table.integer(table.column(column));
-  return value > 0 && value < (1 << 24) ? std::optional(static_cast<int>(*value)) : std::nullopt;
+  return to_property(table.integer(table.column(column)));
 }
 
 // "gfx90a" is 9.0 and "gfx1100" is 11.0.
@@ -52,8 +54,6 @@ std::string product_name(std::string_view stated, std::optional<int> chip, const
   return stated.starts_with("MI") ? fmt::format("AMD Instinct {}", stated) : std::string(stated);
 }
 
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 // rocprofv3 gives the files of one process one prefix. A lone description serves whatever its prefix.
 std::optional<std::string> description_beside(const Input& results) {
   std::vector<std::string> found;
@@ -69,13 +69,10 @@ std::optional<std::string> description_beside(const Input& results) {
   return !best && found.size() == 1 ? found.front() : best;
 }
 
-bool detect_description(std::string_view head) {
-  return !find_header(head.substr(0, 16384),
-                      {.is_header = [](Cells cells) { return is_agent_header(cells) || is_sysinfo_header(cells); }})
-              .empty();
-}
+bool is_either_header(Cells cells) { return is_agent_header(cells) || is_sysinfo_header(cells); }
+bool detect_description(std::string_view head) { return has_header<is_either_header>(head.substr(0, 16384)); }
 
-std::vector<Recording> refuse_description(Input& input) {
+Recording refuse_description(Input& input) {
   throw Error(input.name() + " describes a machine and holds no measurements",
               "report the kernel trace or counter file beside it, or their folder; this file is then read too");
 }
@@ -97,7 +94,7 @@ AmdAgents::AmdAgents(const Input& results, Warnings& warnings) {
   if (!path) return;
   try {
     const std::unique_ptr<Input> input = open_input(*path, results.options());
-    find_header(input->head(), {.is_header = is_agent_header}).empty() ? read_sysinfo(*input) : read_agent_info(*input);
+    has_header<is_agent_header>(input->head()) ? read_agent_info(*input) : read_sysinfo(*input);
   } catch (const Error& error) {
     warnings.add(WarningId::unknown_gpu, "the description of the GPU was not read: {}", error.what());
   }

@@ -39,6 +39,4 @@ class AmdAgents {
   std::optional<AmdGpu> every_;    // sysinfo.csv describes all GPUs at once
 };
 
-extern const Format kAmdMachineFormat;
-
 }  // namespace gpuwhy

@@ -1,5 +1,4 @@
-#include "import/formats/rocprof/counter_csv.hpp"
-
+// AMD counter files: rocprofv3's counter_collection.csv, rocprof-compute's pmc_perf.csv and rocprof's results.csv.
 #include <algorithm>
 #include <initializer_list>
 
@@ -7,6 +6,7 @@
 #include "base/text.hpp"
 #include "import/core/text/table_reader.hpp"
 #include "import/core/timeline/columns.hpp"
+#include "import/formats.hpp"
 #include "import/formats/rocprof/dispatch_table.hpp"
 #include "import/formats/rocprof/passes.hpp"
 
@@ -19,7 +19,7 @@ using Column = TableReader::Column;
 bool is_header(Cells cells) {
   if (!has_cell(cells, "Kernel_Name") && !has_cell(cells, "KernelName")) return false;
   return (has_cell(cells, "Counter_Name") && has_cell(cells, "Counter_Value")) ||
-         std::any_of(cells.begin(), cells.end(), [](std::string_view cell) {
+         std::ranges::any_of(cells, [](std::string_view cell) {
            return cell.starts_with("SQ_") || cell.starts_with("TCC_") || find_amd_counter(cell);
          });
 }
@@ -131,7 +131,7 @@ void read_other_passes(Input& input, DispatchTable& dispatches, Warnings& warnin
   }
 }
 
-std::vector<Recording> read(Input& input) {
+Recording read(Input& input) {
   refuse_merged_pass(input);
   DispatchTable dispatches;
   Warnings warnings;
@@ -149,13 +149,11 @@ std::vector<Recording> read(Input& input) {
   });
   recording.warnings.insert(recording.warnings.begin(), warnings.begin(), warnings.end());
   recording.format = format;
-  return one(std::move(recording));
+  return recording;
 }
-
-bool detect(std::string_view head) { return !find_header(head, {.is_header = is_header}).empty(); }
 
 }  // namespace
 
-const Format kAmdCountersFormat{"AMD counters", detect, read};
+const Format kAmdCountersFormat{"AMD counters", has_header<is_header>, read};
 
 }  // namespace gpuwhy

@@ -18,11 +18,9 @@ void DispatchCoverage::add(ProfilerId process, std::optional<ProfilerId> dispatc
 void DispatchCoverage::apply_to(Recording& recording) {
   const auto is_kernel = [](const GpuEvent& event) { return event.kind == EventKind::kernel; };
   for (Gpu& gpu : recording.gpus) {
-    gpu.kernels_only = gpu.host == kNone && std::all_of(gpu.events.begin(), gpu.events.end(), is_kernel);
+    gpu.kernels_only = gpu.host == kNone && std::ranges::all_of(gpu.events, is_kernel);
   }
-  std::sort(dispatches_.begin(), dispatches_.end(), [](const Dispatch& a, const Dispatch& b) {
-    return std::tie(a.process, a.number) < std::tie(b.process, b.number);
-  });
+  std::ranges::sort(dispatches_, {}, [](const Dispatch& one) { return std::tie(one.process, one.number); });
   std::vector<Interval> runs;
   std::int64_t missing = 0;
   const Dispatch* previous = nullptr;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
+#include "import/core/timeline/tables.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -85,15 +86,14 @@ void DispatchTable::select(const Dispatch& dispatch) {
   *pass_ = {.time = dispatch.time};
   const auto time = dispatch.time;
   if (time && time->start >= 0 && time->end > time->start && time->length() < kLongestDispatch) {
-    kind_->duration_ns.sum += static_cast<double>(time->length());
-    ++kind_->duration_ns.count;
+    kind_->duration_ns.add(static_cast<double>(time->length()));
   }
 }
 
 void DispatchTable::count(std::size_t counter, double value) {
   if (!(value >= 0 && value < 0x1p64)) return;
   kind_->counters[counter].sum += value;
-  if (!pass_->counted[counter]) ++kind_->counters[counter].count;
+  if (!pass_->counted[counter]) ++kind_->counters[counter].weight;
   pass_->counted[counter] = true;
 }
 
@@ -105,25 +105,20 @@ void DispatchTable::start_rerun() {
 }
 
 Recording DispatchTable::finish(const std::function<AmdGpu(std::string_view)>& describe) && {
-  std::map<Geometry, Index> geometries;
+  GeometryTable geometries(recording_);
   Doubts doubts;
   bool has_activity = false;
   for (const auto& [agent, kinds] : agents_) {
     const AmdGpu described = describe(agent);
-    const auto longest = std::max_element(kinds.begin(), kinds.end(), [](const auto& a, const auto& b) {
-      return a.second.duration_ns.value() < b.second.duration_ns.value();
-    });
+    const auto longest =
+        std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second.duration_ns.value(); });
     const AmdChip chip = describe_chip(described, longest->second.means());
     Gpu& gpu = recording_.gpus.emplace_back();
     gpu.device = described.device;
 
     for (const auto& [key, kind] : kinds) {
       KernelTotals totals{.name = key.first, .calls = kind.calls};
-      if (key.second.blocks() > 0) {
-        const auto [entry, added] = geometries.try_emplace(key.second, geometries.size());
-        if (added) recording_.geometries.push_back(key.second);
-        totals.geometry = entry->second;
-      }
+      if (key.second.blocks() > 0) totals.geometry = geometries.intern(key.second);
       if (const auto ns = kind.duration_ns.value()) {
         totals.time_ns = std::llround(std::min(*ns * kind.calls, kLongestTotal));
       }

@@ -12,6 +12,7 @@
 
 #include "import/formats/rocprof/formulas.hpp"
 #include "model/recording.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 
@@ -42,17 +43,11 @@ class DispatchTable {
   Recording finish(const std::function<AmdGpu(std::string_view agent)>& describe) &&;
 
  private:
-  struct Mean {
-    double sum = 0;
-    std::int64_t count = 0;
-
-    std::optional<double> value() const { return count > 0 ? std::optional(sum / count) : std::nullopt; }
-  };
   struct Kind {
     std::int64_t calls = 0;
     std::int64_t calls_in_run = 0;
-    Mean duration_ns;
-    std::array<Mean, kAmdCounterCount> counters;
+    WeightedMean duration_ns;
+    std::array<WeightedMean, kAmdCounterCount> counters;
 
     AmdCounts means() const;
   };

@@ -1,6 +1,4 @@
 // The tables' names end in a GUID and their layout changes between versions, so this reads the views over them.
-#include "import/formats/rocprof/rocpd.hpp"
-
 #include <map>
 
 #include "base/error.hpp"
@@ -10,6 +8,7 @@
 #include "import/formats/rocprof/coverage.hpp"
 #include "import/formats/rocprof/dispatch_table.hpp"
 #include "import/formats/rocprof/names.hpp"
+#include "import/formats/sqlite/profilers.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -27,10 +26,7 @@ class Agents {
         " json_extract(data, '$.max_engine_clk_fcompute'), json_extract(data, '$.mem_banks[0].size_in_bytes')"
         " FROM (SELECT *, CASE WHEN json_valid(extdata) THEN extdata END AS data FROM rocpd_info_agent)"
         " WHERE type = 'GPU'");
-    const auto small = [&](int column, int least) {
-      const std::optional<std::int64_t> value = rows.integer(column);
-      return value >= least && value < (1 << 24) ? std::optional(static_cast<int>(*value)) : std::nullopt;
-    };
+    const auto small = [&](int column, int least) { return to_property(rows.integer(column), least); };
     while (rows.next()) {
       AmdGpu& gpu = gpus_[id(rows.integer(0), rows.integer(1))];
       gpu.device = describe_amd_gpu(rows.text(3), rows.text(4), small(5, 1), small(6, 1));

@@ -1,8 +1,7 @@
-#include "import/formats/rocprof/rpd.hpp"
-
 #include "base/error.hpp"
 #include "import/core/timeline/builder.hpp"
 #include "import/formats/rocprof/names.hpp"
+#include "import/formats/sqlite/profilers.hpp"
 
 namespace gpuwhy {
 namespace {

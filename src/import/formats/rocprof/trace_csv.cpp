@@ -1,14 +1,15 @@
-#include "import/formats/rocprof/trace_csv.hpp"
-
+// The CSV files of a traced run: rocprofv3's, and the results.csv of its predecessors.
 #include <algorithm>
 #include <cctype>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/core/source/folder.hpp"
 #include "import/core/timeline/builder.hpp"
 #include "import/core/timeline/columns.hpp"
 #include "import/core/timeline/kernel_sums.hpp"
+#include "import/formats.hpp"
 #include "import/formats/rocprof/agents.hpp"
 #include "import/formats/rocprof/coverage.hpp"
 #include "import/formats/rocprof/names.hpp"
@@ -32,8 +33,8 @@ bool is_stats_header(Cells cells) { return has_column(cells, {"TotalDurationNs"}
 struct TraceTable {
   TraceTable(Input& input, bool (*is_header)(Cells))
       : table(open_table(input, is_header)),
-        start(input, table, {"Start_Timestamp", "BeginNs"}),
-        end(input, table, {"End_Timestamp", "EndNs"}),
+        start(table, {"Start_Timestamp", "BeginNs"}),
+        end(table, {"End_Timestamp", "EndNs"}),
         correlation(find_column(table, {"Correlation_Id"})) {}
 
   // A dispatch that never reported back has a start of 0.
@@ -68,14 +69,13 @@ class SizeColumns {
 
 // rocprofv3 writes PREFIX_kernel_trace.csv, PREFIX_hip_api_trace.csv and so on, for each process.
 std::optional<std::string> file_beside(const Input& kernels, std::string_view kind) {
-  const auto file_name = [](const std::string& path) { return lower(path.substr(path.rfind('/') + 1)); };
-  const std::string own = file_name(kernels.name());
+  const std::string own = lower(file_name(kernels.name()));
   const std::size_t prefix = own.rfind("kernel_trace.csv");
   if (prefix == std::string::npos) return std::nullopt;
   const std::string wanted = fmt::format("{}{}.csv", own.substr(0, prefix), kind);
   for (const std::string& path : kernels.siblings()) {
-    if (file_name(path) == wanted || file_name(path) == wanted + ".gz" || file_name(path) == wanted + ".zst")
-      return path;
+    const std::string name = lower(file_name(path));
+    if (name == wanted || name == wanted + ".gz" || name == wanted + ".zst") return path;
   }
   return std::nullopt;
 }
@@ -127,13 +127,6 @@ class TraceReader {
     return true;
   }
 
-  ProfilerId agent_id(std::string_view cell) {
-    const auto known = agent_ids_.find(cell);
-    if (known != agent_ids_.end()) return known->second;
-    agents_.emplace_back(cell);
-    return agent_ids_.emplace(cell, std::ssize(agent_ids_)).first->second;
-  }
-
   void read_kernels() {
     TraceTable trace(kernels_, is_kernel_header);
     TableReader& table = trace.table;
@@ -154,7 +147,7 @@ class TraceReader {
       }
       coverage_.add(0, table.integer(dispatch), trace.times());
       const Geometry geometry{grid.value(), workgroup.value(), size(registers) + size(accumulators), size(shared)};
-      builder_.add_work({0, agent_id(table.text(agent)), table.integer(trace.correlation)}, trace.times(),
+      builder_.add_work({0, agents_.intern(table.text(agent)), table.integer(trace.correlation)}, trace.times(),
                         {.name = builder_.name(kernel_name(table.text(name))),
                          .geometry = builder_.geometry(from_work_items(geometry)),
                          .stream = size(queue)});
@@ -174,7 +167,7 @@ class TraceReader {
       if (!kind) continue;
       if (kind == EventKind::copy_on_device && table.text(source) != table.text(destination))
         kind = EventKind::copy_peer;
-      const ProfilerId gpu = agent_id(table.text(kind == EventKind::copy_to_device ? destination : source));
+      const ProfilerId gpu = agents_.intern(table.text(kind == EventKind::copy_to_device ? destination : source));
       builder_.add_work({0, gpu, table.integer(trace.correlation)}, trace.times(),
                         builder_.transfer(*kind, table.integer(bytes)));
     }
@@ -201,13 +194,10 @@ class TraceReader {
   Input& kernels_;
   TimelineBuilder builder_;
   DispatchCoverage coverage_;
-  std::map<std::string, ProfilerId, std::less<>> agent_ids_;
-  std::vector<std::string> agents_;  // by id
+  StringPool agents_;
 };
 
-std::vector<Recording> read_trace(Input& input) { return one(TraceReader(input).read()); }
-
-[[noreturn]] std::vector<Recording> refuse_without_kernels(Input& input) {
+[[noreturn]] Recording refuse_without_kernels(Input& input) {
   throw Error(input.name() + " is rocprofv3 output of host calls, ranges or copies, with no GPU kernels",
               fmt::format("report the kernel_trace.csv beside it, or {}", kHowToTrace));
 }
@@ -221,12 +211,12 @@ bool names_no_kernel(std::string_view name) {
   return name.starts_with("hsa_") || name.starts_with("MEMORY_") || name == "KERNEL_DISPATCH" || copy_kind(name);
 }
 
-std::vector<Recording> read_stats(Input& input) {
+Recording read_stats(Input& input) {
   TableReader table = open_table(input, is_stats_header);
   const Column name = find_column(table, {"Name"});
   const Column calls = find_column(table, {"Calls"});
   const Column time = find_column(table, {"TotalDurationNs"});
-  const std::string file = lower(input.name().substr(input.name().rfind('/') + 1));
+  const std::string file = lower(file_name(input.name()));
   if (contains(file, "api_stats") || contains(file, "marker_stats") || contains(file, "domain_stats")) {
     refuse_without_kernels(input);
   }
@@ -236,12 +226,13 @@ std::vector<Recording> read_stats(Input& input) {
     if (!sums.add(kernel_name(table.text(name)), table.integer(calls), table.integer(time))) table.skip_row();
   }
   if (sums.empty()) refuse_without_kernels(input);
-  return one(sums.finish(table.warnings(), fmt::format("A summary hides idle time. For the ledger, {}", kHowToTrace)));
+  return sums.finish(table.warnings(), fmt::format("A summary hides idle time. For the ledger, {}", kHowToTrace));
 }
 
 }  // namespace
 
-constinit const Format kAmdKernelTraceFormat{"rocprof kernel trace", has_header<is_kernel_header>, read_trace};
+constinit const Format kAmdKernelTraceFormat{"rocprof kernel trace", has_header<is_kernel_header>,
+                                             read_with<TraceReader>};
 constinit const Format kAmdOtherTraceFormat{"rocprof trace", has_header<is_other_header>, refuse_without_kernels, true};
 constinit const Format kAmdStatsFormat{"rocprof kernel summary", has_header<is_stats_header>, read_stats};
 

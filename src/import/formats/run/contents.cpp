@@ -159,7 +159,7 @@ class Collector {
 
 std::string read_up_to(Input& input, std::size_t size) {
   std::string bytes(size, '\0');
-  bytes.resize(input.read(bytes.data(), size));
+  bytes.resize(read_fully(input.reader(), bytes.data(), size));
   return bytes;
 }
 

@@ -1,10 +1,9 @@
-#include "import/formats/run/run.hpp"
-
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/formats.hpp"
 #include "import/formats/run/startup.hpp"
 #include "import/formats/run/timelines.hpp"
 #include "record/convert.hpp"
@@ -58,7 +57,7 @@ void place_in_job(Contents& contents) {
   if (recording.gpus.size() == 1 && !recording.gpus[0].rank) recording.gpus[0].rank = placement.rank;
 }
 
-std::vector<Recording> read(Input& input) {
+Recording read(Input& input) {
   Contents contents = run_import::read_contents(input);
   const std::optional<Nanoseconds> startup =
       contents.start.keep_startup ? std::nullopt : run_import::end_of_startup(contents);
@@ -82,13 +81,13 @@ std::vector<Recording> read(Input& input) {
   if (!contents.processes.empty() && std::none_of(recording.gpus.begin(), recording.gpus.end(), sampled)) {
     recording.learn_more = "For measured counters, see the warnings and run gpuwhy doctor on that host.";
   }
-  return one(std::move(recording));
+  return std::move(recording);
 }
 
 bool detect(std::string_view head) { return head.starts_with(record::kMagic); }
 
 }  // namespace
 
-Format run_recording_format() { return {"gpuwhy recording", detect, read}; }
+const Format kRunRecording{"gpuwhy recording", detect, read};
 
 }  // namespace gpuwhy

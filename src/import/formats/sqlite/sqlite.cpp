@@ -1,11 +1,9 @@
-#include "import/formats/sqlite/sqlite.hpp"
-
+// Several profilers write SQLite. The tables in a file tell which one did.
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "import/core/database.hpp"
-#include "import/formats/nsys/export.hpp"
-#include "import/formats/rocprof/rocpd.hpp"
-#include "import/formats/rocprof/rpd.hpp"
+#include "import/formats.hpp"
+#include "import/formats/sqlite/profilers.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -28,7 +26,7 @@ Recording read_tables(sqlite::Database& database) {
               "give it the output of nsys export --type sqlite, or of rocprofv3 --runtime-trace");
 }
 
-std::vector<Recording> read(Input& input) {
+Recording read(Input& input) {
   sqlite::Database database(input);
   const auto damage = [&] { return fmt::format("is cut off or damaged ({})", database.damage()); };
   try {
@@ -37,7 +35,7 @@ std::vector<Recording> read(Input& input) {
       recording.warnings.add(
           {WarningId::cut_off, "the database " + damage() + ": events are missing, so idle time may read too high"});
     }
-    return one(std::move(recording));
+    return recording;
   } catch (const Error&) {
     if (database.damage().empty()) throw;
     throw Error(input.name() + " " + damage(), "copy or export it again");

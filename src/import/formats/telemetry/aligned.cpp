@@ -1,10 +1,9 @@
 // Logs whose columns are lined up with blanks. Each line is rewritten with tabs between its cells for the table reader.
 #include <algorithm>
-#include <memory>
 
 #include "base/text.hpp"
+#include "import/formats.hpp"
 #include "import/formats/telemetry/columns.hpp"
-#include "import/formats/telemetry/formats.hpp"
 #include "import/formats/telemetry/table.hpp"
 
 namespace gpuwhy {
@@ -45,17 +44,16 @@ bool is_aligned_header(Cells cells) {
 
 class Retabber {
  public:
-  Retabber(std::string name, ReadBytes source)
-      : lines_(std::make_shared<LineReader>(std::move(name), std::move(source))) {}
+  Retabber(std::string name, ReadBytes source) : lines_(std::move(name), std::move(source)) {}
 
   std::size_t operator()(char* out, std::size_t size) {
     if (taken_ == text_.size()) {
-      const std::optional<std::string_view> line = lines_->next();
+      const std::optional<std::string_view> line = lines_.next();
       if (!line) return 0;
       text_.clear();
       taken_ = 0;
       rewrite(*line);
-      if (!lines_->unterminated() || text_.empty()) text_ += '\n';
+      if (!lines_.unterminated() || text_.empty()) text_ += '\n';
     }
     const std::size_t count = text_.copy(out, size, taken_);
     taken_ += count;
@@ -91,7 +89,7 @@ class Retabber {
 
   // dcgmi prints no times, so people pipe it through `ts`, which stamps the header too.
   bool note_stamp(Cells words) {
-    const auto mark = std::find_if(words.begin(), words.end(), [](std::string_view w) { return w.starts_with('#'); });
+    const auto mark = std::ranges::find_if(words, [](std::string_view w) { return w.starts_with('#'); });
     if (mark == words.end()) return false;
     const std::string_view first = *mark == "#" && mark + 1 != words.end() ? mark[1] : mark->substr(1);
     if (!equal_ignoring_case(first, "entity") && !equal_ignoring_case(first, "gpu")) return false;
@@ -99,17 +97,12 @@ class Retabber {
     return stamp_words_ != 0;
   }
 
-  std::shared_ptr<LineReader> lines_;  // a ReadBytes must be copyable
+  LineReader lines_;
   CellSplitter splitter_;
   std::size_t stamp_words_ = 0;
   std::string text_;
   std::size_t taken_ = 0;
 };
-
-const TableLayout& layout() {
-  static const TableLayout kLayout{is_aligned_header, "\t"};
-  return kLayout;
-}
 
 bool detect_aligned(std::string_view head) {
   LineReader lines("the input", Retabber("the input", read_from(head)));
@@ -120,9 +113,9 @@ bool detect_aligned(std::string_view head) {
   return false;
 }
 
-std::vector<Recording> read_aligned(Input& input) {
-  TableReader table(input.name(), Retabber(input.name(), input.reader()), layout());
-  return one(read_table(input.name(), table));
+Recording read_aligned(Input& input) {
+  TableReader table(input.name(), Retabber(input.name(), input.reader()), {is_aligned_header, "\t"});
+  return read_table(table);
 }
 
 }  // namespace

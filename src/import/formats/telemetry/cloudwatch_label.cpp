@@ -1,10 +1,9 @@
-#include "import/formats/telemetry/cloudwatch_label.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <vector>
 
 #include "base/text.hpp"
+#include "import/formats/telemetry/series.hpp"
 #include "model/device.hpp"
 
 namespace gpuwhy::telemetry {
@@ -54,8 +53,7 @@ std::optional<Column> find_metric(const Words& words) {
       if (!column || !column->measures()) continue;
       // "Memory temperature" and "CPU temperature" are not the GPU's.
       const auto other = [](const std::string& word) { return word == "memory" || word == "mem" || word == "cpu"; };
-      return length == 1 && column->meaning.metric != Metric::host_cpu_util &&
-                     std::any_of(words.begin(), words.end(), other)
+      return length == 1 && column->meaning.metric != Metric::host_cpu_util && std::ranges::any_of(words, other)
                  ? std::nullopt
                  : column;
     }
@@ -69,7 +67,7 @@ std::optional<int> find_index(const Words& words) {
     for (const std::string_view prefix : {"gpu", "index"}) {
       if (word.starts_with(prefix)) word.remove_prefix(prefix.size());
     }
-    const bool number = !word.empty() && word.size() <= 2 && std::all_of(word.begin(), word.end(), is_digit);
+    const bool number = !word.empty() && word.size() <= 2 && std::ranges::all_of(word, is_digit);
     if (number) return std::stoi(std::string(word));
   }
   return std::nullopt;
@@ -79,8 +77,8 @@ std::optional<int> find_index(const Words& words) {
 std::string take_machine(std::string_view label, Identity& who) {
   std::string rest;
   for (const std::string& word : lower_words(label, "-.")) {
-    const auto* family = std::find_if(std::begin(kFamilies), std::end(kFamilies),
-                                      [&](const InstanceFamily& f) { return word.starts_with(f.prefix); });
+    const auto* family =
+        std::ranges::find_if(kFamilies, [&](const InstanceFamily& f) { return word.starts_with(f.prefix); });
     if (word.starts_with("i-") || word.starts_with("ip-")) {
       if (!who.host.starts_with("i-")) who.host = word;
     } else if (family != std::end(kFamilies)) {

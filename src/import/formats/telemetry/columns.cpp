@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <unordered_map>
 #include <vector>
 
@@ -102,7 +101,7 @@ std::vector<Match> matches_for(std::string_view name) {
 }
 
 std::optional<Column> first_from(Source source, const std::vector<Match>& matches) {
-  const auto found = std::find_if(matches.begin(), matches.end(), [&](const Match& m) { return m.source == source; });
+  const auto found = std::ranges::find_if(matches, [&](const Match& m) { return m.source == source; });
   return found != matches.end() ? std::optional(found->column) : std::nullopt;
 }
 
@@ -149,21 +148,18 @@ std::optional<GpuColumn> find_gpu_column(std::string_view name) {
   }
   if (!take_prefix(name, "gpu")) return std::nullopt;
   const bool of_process = take_prefix(name, "process");  // the same readings, kept while the run uses that GPU
-  int gpu = 0;
-  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), gpu);
-  if (error != std::errc() || gpu < 0) return std::nullopt;
-  name.remove_prefix(static_cast<std::size_t>(end - name.data()));
+  found.gpu = take_integer<int>(name);
+  if (found.gpu.value_or(-1) < 0) return std::nullopt;
   std::optional<Column> column = find_column(found.source, name);
   if (!column) column = find_column(Source::nvidia_smi, name);
   if (!column || !column->measures()) return std::nullopt;
-  found.gpu = gpu;
   found.column = *column;
   if (of_process) found.column.rank += kRankSpan;
   return found;
 }
 
 std::optional<Source> source_of(Cells header) {
-  if (std::any_of(header.begin(), header.end(), rules_out_header)) return std::nullopt;
+  if (std::ranges::any_of(header, rules_out_header)) return std::nullopt;
   std::array<int, kSourceCount> votes{};
   bool names_gpu = false;
   int measures = 0;
@@ -174,7 +170,6 @@ std::optional<Source> source_of(Cells header) {
       ++measures;
     for (const Match& match : matches) {
       if (match.distinctive) ++votes[static_cast<std::size_t>(match.source)];
-
       names_gpu |= match.column.role() == Role::index && contains(lower(cell), "gpu");
     }
   }

@@ -4,8 +4,8 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/formats.hpp"
 #include "import/formats/telemetry/columns.hpp"
-#include "import/formats/telemetry/formats.hpp"
 #include "import/formats/telemetry/table.hpp"
 
 namespace gpuwhy {
@@ -18,9 +18,9 @@ constexpr int kLinesToJudge = 20;
 
 bool is_header(Cells cells) {
   const auto filled = [](std::string_view cell) { return !cell.empty(); };
-  if (std::count_if(cells.begin(), cells.end(), filled) == 1) {
+  if (std::ranges::count_if(cells, filled) == 1) {
     // On its own, "GPU utilization" is a title.
-    const std::string_view name = *std::find_if(cells.begin(), cells.end(), filled);
+    const std::string_view name = *std::ranges::find_if(cells, filled);
     if (contains(trim(name.substr(0, name.find_first_of("[("))), " ")) return false;
   }
   return source_of(cells).has_value();
@@ -28,9 +28,9 @@ bool is_header(Cells cells) {
 
 bool detect_delimited(std::string_view head) { return !find_header(head, {is_header, kSeparators}).empty(); }
 
-std::vector<Recording> read_delimited(Input& input) {
+Recording read_delimited(Input& input) {
   TableReader table(input.name(), input.reader(), {is_header, kSeparators});
-  return one(read_table(input.name(), table));
+  return read_table(table);
 }
 
 // The list after "--query-gpu=", if the command was saved above its output.
@@ -56,7 +56,7 @@ bool detect_headerless(std::string_view head) {
   for (std::optional<std::string_view> line; lines.line_number() < kLinesToJudge && (line = lines.next());) {
     if (line->starts_with('{') || line->starts_with('<')) return false;
     splitter.split(*line, contains(*line, ";") ? ';' : contains(*line, "\t") ? '\t' : ',');
-    if (std::any_of(splitter.cells().begin(), splitter.cells().end(), numeric)) {
+    if (std::ranges::any_of(splitter.cells(), numeric)) {
       ++rows;
     } else if (rows == 0 && splitter.cells().size() > 1) {
       return false;
@@ -65,7 +65,7 @@ bool detect_headerless(std::string_view head) {
   return rows * 2 > lines.line_number();
 }
 
-std::vector<Recording> read_headerless(Input& input) {
+Recording read_headerless(Input& input) {
   std::vector<std::string> columns = input.options().columns;
   if (columns.empty()) columns = queried_columns(input.head());
   if (columns.empty()) {
@@ -80,10 +80,10 @@ std::vector<Recording> read_headerless(Input& input) {
     if (!known && !name.empty() && name != "-") unknown.push_back(name);
   }
   TableReader table(input.name(), input.reader(), {is_header, ",;\t ", columns});
-  Recording recording = read_table(input.name(), table);
+  Recording recording = read_table(table);
   if (source != Source::common && !unknown.empty())
     recording.warnings.add({WarningId::unused_data, "made no use of the columns " + join(unknown, ", ")});
-  return one(std::move(recording));
+  return recording;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "import/formats/telemetry/formats.hpp"
+#include "import/formats.hpp"
 #include "import/formats/telemetry/json_objects.hpp"
 #include "import/formats/telemetry/json_readers.hpp"
 
@@ -20,7 +20,7 @@ bool detect_json(std::string_view head) {
   std::string text(head);
   std::erase_if(text, [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; });
   const auto has_any = [&](std::initializer_list<std::string_view> marks) {
-    return std::any_of(marks.begin(), marks.end(), [&](std::string_view mark) { return contains(text, mark); });
+    return std::ranges::any_of(marks, [&](std::string_view mark) { return contains(text, mark); });
   };
   const bool reply = has_any({R"("resultType":)", R"("result":[{"metric":)", R"("errorType":)",
                               R"("MetricDataResults":)", R"("Datapoints":[)"});
@@ -32,7 +32,7 @@ bool detect_json(std::string_view head) {
   return reply || amd || rocm || wandb;
 }
 
-std::vector<Recording> read_json(Input& input) {
+Recording read_json(Input& input) {
   Log log(input.name(), Source::common);
   Replies replies(log, input.options().columns);
   JsonObjects objects(input.name(), input.reader());
@@ -59,7 +59,7 @@ std::vector<Recording> read_json(Input& input) {
   replies.finish();
   Recording recording = log.finish();
   if (!replies.format().empty()) recording.format = replies.format();
-  return one(std::move(recording));
+  return recording;
 }
 
 }  // namespace

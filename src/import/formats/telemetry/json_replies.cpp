@@ -5,9 +5,8 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "import/formats/telemetry/cloudwatch_label.hpp"
 #include "import/formats/telemetry/json_readers.hpp"
-#include "import/formats/telemetry/prometheus_series.hpp"
+#include "import/formats/telemetry/series.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
@@ -151,8 +150,7 @@ void Replies::finish() {
   if (format_.empty()) return;
   const std::string first = unused_.empty() ? "" : shorten(*unused_.begin(), 60);
   if (!has_gpu_series_) {
-    if (std::any_of(unused_.begin(), unused_.end(),
-                    [](const std::string& name) { return contains(name, "GPUUtilization"); })) {
+    if (std::ranges::any_of(unused_, [](const std::string& name) { return contains(name, "GPUUtilization"); })) {
       throw Error(
           log_.name() + " has GPUUtilization, which SageMaker sums over an instance's GPUs without saying how many",
           remedy_);

@@ -1,7 +1,6 @@
 #include "import/formats/telemetry/log.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <tuple>
 
@@ -38,7 +37,7 @@ bool is_named_so(const DeviceInfo& device, const Identity& who) {
 
 bool looks_like_fractions(const Gpu& gpu) {
   const std::vector<Reading>& track = gpu.telemetry.track();
-  return gpu.telemetry.max(Metric::gpu_util) <= 0.01 && std::any_of(track.begin(), track.end(), [](const Reading& r) {
+  return gpu.telemetry.max(Metric::gpu_util) <= 0.01 && std::ranges::any_of(track, [](const Reading& r) {
            return r[Metric::gpu_util] > 0.0 && r[Metric::gpu_util] < 0.01;
          });
 }
@@ -158,7 +157,7 @@ Log::Board& Log::board_for(const Identity& who) {
 Log::Board& Log::failed_board_for(const Row& row) {
   const Identity& who = row.who;
   const std::string pci = pci_address(who.pci);
-  const auto found = std::find_if(boards_.begin(), boards_.end(), [&](const Board& board) {
+  const auto found = std::ranges::find_if(boards_, [&](const Board& board) {
     const DeviceInfo& device = board.gpu.device;
     return who.uuid.empty() && device.host == who.host &&
            (who.index ? device.index == who.index : device.pci_address == pci);
@@ -177,10 +176,8 @@ bool Log::add_complaint(std::string_view line) {
   Complaint complaint{.failure = kWords};
   if (const std::size_t gpu = line.find("GPU", at); gpu != kNowhere && complaints_.size() < kMostGpus) {
     std::string_view rest = trim(line.substr(gpu + 3));
-    int index = 0;
-    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), index);
-    const std::string_view after = rest.substr(static_cast<std::size_t>(end - rest.data()));
-    if (error == std::errc() && index >= 0 && after.starts_with(": ")) {
+    std::string_view after = rest;
+    if (const std::optional<int> index = take_integer<int>(after); index >= 0 && after.starts_with(": ")) {
       complaint.index = index;
       rest = after.substr(2);
     }
@@ -217,7 +214,7 @@ void Log::place(const Complaint& complaint, std::int64_t polls) {
 
 void Log::add_to_instance(Board& board, const Row& row) {
   std::vector<MigInstance>& instances = board.gpu.mig_instances;
-  auto found = std::find_if(instances.begin(), instances.end(), [&](const auto& i) { return i.id == row.who.mig_id; });
+  auto found = std::ranges::find_if(instances, [&](const auto& i) { return i.id == row.who.mig_id; });
   if (found == instances.end()) {
     if (instances.size() == kMostInstances) {
       throw Error(fmt::format("{} names more than {} MIG instances on one GPU", name_, kMostInstances), "split it");
@@ -309,16 +306,13 @@ Recording Log::finish() {
                        "different hosts, give each its own file or log a \"hostname\" column",
                        jumps, "place");
   std::vector<Gpu>& gpus = recording_.gpus;
-  if (source_ != Source::wandb && std::any_of(gpus.begin(), gpus.end(), looks_like_fractions)) {
+  if (source_ != Source::wandb && std::ranges::any_of(gpus, looks_like_fractions)) {
     warnings().add(
         WarningId::ambiguous_values,
         "utilization never passes 1 and was read as percent; if it is a fraction, end its column's name in \"ratio\"");
   }
-  std::stable_sort(gpus.begin(), gpus.end(), [](const Gpu& a, const Gpu& b) {
-    return std::tie(a.device.host, a.device.index) < std::tie(b.device.host, b.device.index);
-  });
-  if (is_amd(source_) && !names_partitions_ &&
-      std::adjacent_find(gpus.begin(), gpus.end(), share_sensors) != gpus.end()) {
+  std::ranges::stable_sort(gpus, {}, [](const Gpu& gpu) { return std::tie(gpu.device.host, gpu.device.index); });
+  if (is_amd(source_) && !names_partitions_ && std::ranges::adjacent_find(gpus, share_sensors) != gpus.end()) {
     warnings().add(
         WarningId::ambiguous_gpus,
         "some GPUs show the same power and temperature; if they are compute partitions of one board, the sums count "

@@ -19,7 +19,7 @@ bool of_instance(Metric metric) {
 
 bool MigPoll::has(const std::string& id) const {
   if (id.empty()) return has_board();
-  return std::any_of(instances_.begin(), instances_.end(), [&](const Instance& other) { return other.id == id; });
+  return std::ranges::any_of(instances_, [&](const Instance& other) { return other.id == id; });
 }
 
 Reading MigPoll::add_instance(const std::string& id, std::string_view profile, std::string_view gpu_name,

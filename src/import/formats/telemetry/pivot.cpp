@@ -80,8 +80,8 @@ void Pivot::flush() {
   const auto earlier = [](const Point& a, const Point& b) {
     return std::tie(a.time, a.order) < std::tie(b.time, b.order);
   };
-  std::stable_sort(points_.begin(), points_.end(), earlier);
-  for (auto& host : cpu_by_host_) std::stable_sort(host.second.begin(), host.second.end(), earlier);
+  std::ranges::stable_sort(points_, earlier);
+  for (auto& host : cpu_by_host_) std::ranges::stable_sort(host.second, earlier);
   Row row;
   for (auto point = points_.begin(); point != points_.end();) {
     const Point first = *point;

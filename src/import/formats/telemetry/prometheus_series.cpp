@@ -1,8 +1,7 @@
-#include "import/formats/telemetry/prometheus_series.hpp"
-
 #include <initializer_list>
 
 #include "base/text.hpp"
+#include "import/formats/telemetry/series.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {

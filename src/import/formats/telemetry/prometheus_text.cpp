@@ -5,9 +5,9 @@
 
 #include "base/text.hpp"
 #include "import/core/text/line_reader.hpp"
-#include "import/formats/telemetry/formats.hpp"
+#include "import/formats.hpp"
 #include "import/formats/telemetry/pivot.hpp"
-#include "import/formats/telemetry/prometheus_series.hpp"
+#include "import/formats/telemetry/series.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -130,10 +130,8 @@ class Scrapes {
   std::int64_t damaged_ = 0;
 };
 
-std::vector<Recording> read_scrapes(Input& input) { return one(Scrapes(input).read()); }
-
 }  // namespace
 
-const Format kPrometheusText{"Prometheus scrape", detect_scrapes, read_scrapes};
+const Format kPrometheusText{"Prometheus scrape", detect_scrapes, read_with<Scrapes>};
 
 }  // namespace gpuwhy

@@ -1,7 +1,6 @@
 #include "import/formats/telemetry/row.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/format.hpp"
@@ -138,10 +137,9 @@ bool Row::set_word(const Column& column, std::string_view cell) {
     return true;
   }
   if (cell.size() < 3 || cell[0] != '0' || (cell[1] != 'x' && cell[1] != 'X')) return false;
-  std::uint32_t mask = 0;
-  const std::size_t start = std::min(cell.find_first_not_of('0', 2), cell.size() - 1);
-  const auto [end, error] = std::from_chars(cell.data() + start, cell.data() + cell.size(), mask, 16);
-  return error == std::errc() && end == cell.data() + cell.size() && store(column, mask, std::nullopt);
+  cell.remove_prefix(2);
+  const std::optional<std::uint32_t> mask = take_integer<std::uint32_t>(cell, 16);
+  return mask && cell.empty() && store(column, *mask, std::nullopt);
 }
 
 bool Row::store(const Column& column, double number, std::optional<double> stated_scale) {

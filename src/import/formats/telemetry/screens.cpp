@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "import/core/text/line_reader.hpp"
 #include "import/core/text/pci_address.hpp"
-#include "import/formats/telemetry/formats.hpp"
+#include "import/formats.hpp"
 #include "import/formats/telemetry/log.hpp"
 
 namespace gpuwhy {
@@ -64,7 +64,7 @@ struct BoxLayout {
   ReadLine read_second;
 };
 
-std::vector<Recording> read_boxes(Input& input, const BoxLayout& layout) {
+Recording read_boxes(Input& input, const BoxLayout& layout) {
   LineReader lines(input.name(), input.reader());
   Log log(input.name(), layout.source);
   Row row;
@@ -83,10 +83,10 @@ std::vector<Recording> read_boxes(Input& input, const BoxLayout& layout) {
     }
     if (!trim(*line).empty()) named = whole && layout.read_first(boxes, row);
   }
-  return one(log.finish());
+  return log.finish();
 }
 
-std::vector<Recording> read_nvidia_boxes(Input& input) {
+Recording read_nvidia_boxes(Input& input) {
   return read_boxes(input, {Source::nvidia_query, 3, read_name_line, read_load_line});
 }
 
@@ -131,7 +131,7 @@ bool read_amd_load_line(const std::vector<std::string_view>& boxes, Row& row) {
   return true;
 }
 
-std::vector<Recording> read_amd_boxes(Input& input) {
+Recording read_amd_boxes(Input& input) {
   return read_boxes(input, {Source::amd_smi, 2, read_amd_name_line, read_amd_load_line});
 }
 
@@ -169,7 +169,7 @@ class Listing {
       row_->who.pci = text.substr(4);
     } else if (value.empty()) {
       if (sections_.size() < kDeepestSection) sections_.push_back({indent, std::string(name)});
-    } else if (row_ && std::none_of(sections_.begin(), sections_.end(), repeats_names)) {
+    } else if (row_ && std::ranges::none_of(sections_, repeats_names)) {
       const std::optional<Column> column = find_field(source_, sections_.empty() ? "" : sections_.back().name, name);
       if (column) row_->set(*column, value);
     }
@@ -199,7 +199,7 @@ class Listing {
 };
 
 // "GPU[0]  : GPU use (%): 35". rocm-smi goes through the GPUs once for each topic.
-std::vector<Recording> read_rocm_listing(Input& input) {
+Recording read_rocm_listing(Input& input) {
   LineReader lines(input.name(), input.reader());
   Log log(input.name(), Source::rocm_smi);
   std::map<std::string, Row> rows;
@@ -225,7 +225,7 @@ std::vector<Recording> read_rocm_listing(Input& input) {
     rows[index].set(*column, trim(text.substr(value + 1)));
   }
   end_poll();
-  return one(log.finish());
+  return log.finish();
 }
 
 bool has_boxes(std::string_view head) {
@@ -244,13 +244,11 @@ bool is_rocm_listing(std::string_view head) {
          (contains(head, ": GPU use (%)") || contains(head, "ROCm System Management Interface"));
 }
 
-std::vector<Recording> read_listing(Input& input) { return one(Listing(input).read()); }
-
 }  // namespace
 
 const Format kNvidiaSmiBoxes{"nvidia-smi query", has_boxes, read_nvidia_boxes};
 const Format kAmdSmiBoxes{"amd-smi output", has_amd_boxes, read_amd_boxes};
-const Format kListing{"GPU log", is_listing, read_listing};
+const Format kListing{"GPU log", is_listing, read_with<Listing>};
 const Format kRocmListing{"rocm-smi output", is_rocm_listing, read_rocm_listing};
 
 }  // namespace gpuwhy

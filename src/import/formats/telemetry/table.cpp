@@ -25,7 +25,7 @@ struct Group {
 
 class TableLog {
  public:
-  TableLog(const std::string& name, TableReader& table) : table_(table), log_(name, Source::common), unnamed_(log_) {}
+  explicit TableLog(TableReader& table) : table_(table), log_(table.name(), Source::common), unnamed_(log_) {}
 
   Recording read() {
     bind();
@@ -94,12 +94,12 @@ class TableLog {
 
   Group& group_for(const GpuColumn& wide) {
     const auto same = [&](const Group& group) { return group.run == wide.run && group.gpu == wide.gpu; };
-    const auto found = std::find_if(groups_.begin(), groups_.end(), same);
+    const auto found = std::ranges::find_if(groups_, same);
     return found != groups_.end() ? *found : groups_.emplace_back(Group{wide.run, wide.gpu});
   }
 
   bool has(Role role) const {
-    return std::any_of(shared_.begin(), shared_.end(), [&](const Bound& bound) { return bound.column.role() == role; });
+    return std::ranges::any_of(shared_, [&](const Bound& bound) { return bound.column.role() == role; });
   }
 
   // With a cell too many or too few, the others may stand in the wrong columns.
@@ -191,6 +191,6 @@ class TableLog {
 
 }  // namespace
 
-Recording read_table(const std::string& name, TableReader& table) { return TableLog(name, table).read(); }
+Recording read_table(TableReader& table) { return TableLog(table).read(); }
 
 }  // namespace gpuwhy::telemetry

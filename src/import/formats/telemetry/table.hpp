@@ -8,6 +8,6 @@
 namespace gpuwhy::telemetry {
 
 // Reads a table with a row per GPU and poll, or with a row per poll and columns per GPU. Throws Error.
-Recording read_table(const std::string& name, TableReader& table);
+Recording read_table(TableReader& table);
 
 }  // namespace gpuwhy::telemetry

@@ -94,8 +94,7 @@ std::optional<double> scale_of(std::string_view unit, Dimension dimension) {
 }
 
 bool is_unit(std::string_view word) {
-  return std::any_of(std::begin(kUnits), std::end(kUnits),
-                     [&](const Unit& known) { return equal_ignoring_case(known.name, word); });
+  return std::ranges::any_of(kUnits, [&](const Unit& known) { return equal_ignoring_case(known.name, word); });
 }
 
 double highest_plausible(Metric metric) {

@@ -71,7 +71,7 @@ int UnnamedGpus::usual_burst() const {
   // The log may start or stop in the middle of a poll.
   if (bursts.size() > 1) bursts.pop_back();
   if (bursts.size() > 2) bursts.erase(bursts.begin());
-  std::sort(bursts.begin(), bursts.end());
+  std::ranges::sort(bursts);
   const int usual = bursts[bursts.size() / 2];
   const bool steady = std::count(bursts.begin(), bursts.end(), usual) * 10 >= std::ssize(bursts) * 8;
   return steady && usual <= kMostGpus ? usual : 1;

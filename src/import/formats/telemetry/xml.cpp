@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "import/formats/telemetry/formats.hpp"
+#include "import/formats.hpp"
 #include "import/formats/telemetry/log.hpp"
 
 namespace gpuwhy {
@@ -116,10 +116,8 @@ class XmlLog {
 
 bool detect_xml(std::string_view head) { return contains(head, "<nvidia_smi_log"); }
 
-std::vector<Recording> read_xml(Input& input) { return one(XmlLog(input).read()); }
-
 }  // namespace
 
-const Format kNvidiaSmiXml{"nvidia-smi query", detect_xml, read_xml};
+const Format kNvidiaSmiXml{"nvidia-smi query", detect_xml, read_with<XmlLog>};
 
 }  // namespace gpuwhy

@@ -1,7 +1,5 @@
-#include "import/formats/xid/kernel_log.hpp"
-
+// The NVIDIA driver's Xid errors in dmesg, the journal, syslog or a bug report.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <tuple>
@@ -12,6 +10,7 @@
 #include "import/core/text/line_reader.hpp"
 #include "import/core/text/pci_address.hpp"
 #include "import/core/text/timestamp.hpp"
+#include "import/formats.hpp"
 #include "model/xid_burst.hpp"
 
 namespace gpuwhy {
@@ -167,10 +166,10 @@ class KernelLog {
   // "PCI:0000:9b:00): 119, pid=2024380, name=nvidia-smi, Timeout after 6s"
   void read_xid(std::string_view prefix, std::string_view text) {
     XidEvent event{.gpu = pci_address(text.starts_with("PCI:") ? text.substr(4) : text)};
-    const std::string_view details = trim(after(text, "):"));
-    const auto [end, error] = std::from_chars(details.data(), details.data() + details.size(), event.code);
-    const bool cut = lines_.unterminated() && end == details.data() + details.size();
-    if (error != std::errc() || event.code <= 0 || event.gpu.empty() || cut) {
+    std::string_view details = trim(after(text, "):"));
+    event.code = take_integer<int>(details).value_or(0);
+    const bool cut = lines_.unterminated() && details.empty();
+    if (event.code <= 0 || event.gpu.empty() || cut) {
       ++damaged_;
       return;
     }
@@ -256,9 +255,8 @@ class KernelLog {
         "{} with no readable date counted towards an earlier incident; save the log with: journalctl -k -o short-iso",
         undated_, "Xid line");
     if (has_minutes_) {
-      recording_.warnings.add(
-          WarningId::unreliable_times,
-          "dmesg -H gives times only to the minute, and wrong ones if lines were filtered out; use dmesg -T");
+      warnings.add(WarningId::unreliable_times,
+                   "dmesg -H gives times only to the minute, and wrong ones if lines were filtered out; use dmesg -T");
     }
     recording_.kind = SourceKind::log;
     return std::move(recording_);
@@ -300,11 +298,9 @@ bool is_kernel_log(std::string_view head) {
          (first.starts_with('[') && uptime_in(until(first, "]")) && contains(first, "] "));
 }
 
-std::vector<Recording> read(Input& input) { return one(KernelLog(input).read()); }
-
 }  // namespace
 
-const Format kXidLog{"kernel log", has_xid, read};
-const Format kKernelLog{"kernel log", is_kernel_log, read};
+const Format kXidLog{"kernel log", has_xid, read_with<KernelLog>};
+const Format kKernelLog{"kernel log", is_kernel_log, read_with<KernelLog>};
 
 }  // namespace gpuwhy

@@ -1,11 +1,23 @@
+// What the name and labels of a time series say of it.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "import/formats/telemetry/row.hpp"
 
 namespace gpuwhy::telemetry {
+
+// Prometheus's, in a scrape or in a reply from the API.
+using Labels = std::vector<std::pair<std::string_view, std::string>>;
+
+// Whether it is one of dcgm-exporter's or nvidia_gpu_exporter's, of use or not.
+bool is_gpu_series(std::string_view name);
+std::optional<Column> column_of_series(std::string_view name);
+Identity identity_of(const Labels& labels);
 
 // A CloudWatch reply leaves out the metric's name, dimensions and statistic. This is what can be told of them from the
 // Label and Id that the caller chose.
