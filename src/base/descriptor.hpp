@@ -1,7 +1,9 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <utility>
 
 namespace gpuwhy {
@@ -25,6 +27,18 @@ class Descriptor {
 
  private:
   int descriptor_;
+};
+
+// Both ends close on exec. If no pipe can be made, both are none and errno says why.
+struct Pipe {
+  explicit Pipe(int flags = 0) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC | flags) != 0) return;
+    reader = Descriptor(ends[0]);
+    writer = Descriptor(ends[1]);
+  }
+
+  Descriptor reader, writer;
 };
 
 }  // namespace gpuwhy

@@ -47,20 +47,16 @@ void JsonWriter::close(char bracket) {
   first_ = false;
 }
 
-void JsonWriter::begin_item() {
-  if (!after_key_ && depth_ != 0) {
-    if (!first_) out_ += ',';
-    new_line();
-  }
-  first_ = after_key_ = false;
-}
-
 void JsonWriter::new_line() {
   if (layout_ == Layout::indented) out_.append("\n").append(2 * depth_, ' ');
 }
 
 void JsonWriter::literal(std::string_view token) {
-  begin_item();
+  if (!after_key_ && depth_ != 0) {
+    if (!first_) out_ += ',';
+    new_line();
+  }
+  first_ = after_key_ = false;
   out_ += token;
 }
 

@@ -73,7 +73,6 @@ class JsonWriter {
  private:
   void open(char bracket);
   void close(char bracket);
-  void begin_item();
   void new_line();
   void literal(std::string_view token);
 

@@ -1,29 +1,16 @@
 #include "bench/cublaslt.hpp"
 
 #include <fmt/format.h>
-#include <glob.h>
 
-#include <cstdlib>
+#include <algorithm>
 #include <vector>
 
+#include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
-#include "capture/shared_library.hpp"
 
 namespace gpuwhy::bench::lt {
 namespace {
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-void add_matches(std::vector<std::string>& paths, const std::string& pattern) {
-  glob_t found{};
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
-}
 
 std::vector<std::string> candidates() {
   if (const std::string chosen = environment("GPUWHY_CUBLASLT"); !chosen.empty()) return {chosen};
@@ -41,7 +28,7 @@ std::vector<std::string> candidates() {
     for (const std::string& prefix : prefixes) {
       if (prefix.empty()) continue;
       for (const char* folder : {"lib/python3*/*-packages/nvidia/*/lib", "lib64", "lib"}) {
-        add_matches(paths, fmt::format("{}/{}/{}", prefix, folder, file));
+        std::ranges::copy(paths_matching(fmt::format("{}/{}/{}", prefix, folder, file)), std::back_inserter(paths));
       }
     }
   }
@@ -59,35 +46,16 @@ SharedLibrary open_library() {
                     "activate a Python environment that has PyTorch or nvidia-cublas, or set GPUWHY_CUBLASLT");
 }
 
-Api load() {
-  const SharedLibrary library = open_library();
-  const auto resolve = [&library]<typename Function>(Function*& function, const char* symbol) {
-    function = library.find<Function>(symbol);
-    if (function == nullptr) throw Unsupported(fmt::format("cuBLASLt lacks {}", symbol), "use that of CUDA 12 or 13");
-  };
-  Api api{};
-  resolve(api.create, "cublasLtCreate");
-  resolve(api.destroy, "cublasLtDestroy");
-  resolve(api.create_operation, "cublasLtMatmulDescCreate");
-  resolve(api.destroy_operation, "cublasLtMatmulDescDestroy");
-  resolve(api.set_operation, "cublasLtMatmulDescSetAttribute");
-  resolve(api.create_layout, "cublasLtMatrixLayoutCreate");
-  resolve(api.destroy_layout, "cublasLtMatrixLayoutDestroy");
-  resolve(api.set_layout, "cublasLtMatrixLayoutSetAttribute");
-  resolve(api.create_preference, "cublasLtMatmulPreferenceCreate");
-  resolve(api.destroy_preference, "cublasLtMatmulPreferenceDestroy");
-  resolve(api.set_preference, "cublasLtMatmulPreferenceSetAttribute");
-  resolve(api.suggest, "cublasLtMatmulAlgoGetHeuristic");
-  resolve(api.describe, "cublasLtMatmulAlgoConfigGetAttribute");
-  resolve(api.matmul, "cublasLtMatmul");
-  resolve(api.status_text, "cublasLtGetStatusString");
-  return api;
-}
-
 }  // namespace
 
+Symbol need(const char* name) {
+  static const SharedLibrary library = open_library();
+  if (void* address = library.find<void>(name)) return {address};
+  throw Unsupported(fmt::format("cuBLASLt lacks {}", name), "use that of CUDA 12 or 13");
+}
+
 const Api& api() {
-  static const Api loaded = load();
+  static const Api loaded{};
   return loaded;
 }
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "capture/nvidia/cuda/driver.hpp"
+#include "capture/shared_library.hpp"
 
 namespace gpuwhy::bench {
 
@@ -47,32 +48,37 @@ struct Suggestion {
   std::array<int, 4> reserved;
 };
 
+// From $GPUWHY_CUBLASLT if that is set; else from the loader's path, the active Python environment or a toolkit.
+// Throws Unsupported.
+Symbol need(const char* name);
+
 struct Api {
   using Destroy = Status(Object);
   using Set = Status(Object, Attribute, const void* value, std::size_t bytes);
 
-  Status (*create)(Object*);
-  Destroy* destroy;
-  Status (*create_operation)(Object*, Compute, cudaDataType scale);
-  Destroy* destroy_operation;
-  Set* set_operation;
-  Status (*create_layout)(Object*, cudaDataType, std::uint64_t rows, std::uint64_t columns, std::int64_t leading);
-  Destroy* destroy_layout;
-  Set* set_layout;
-  Status (*create_preference)(Object*);
-  Destroy* destroy_preference;
-  Set* set_preference;
+  Status (*create)(Object*) = need("cublasLtCreate");
+  Destroy* destroy = need("cublasLtDestroy");
+  Status (*create_operation)(Object*, Compute, cudaDataType scale) = need("cublasLtMatmulDescCreate");
+  Destroy* destroy_operation = need("cublasLtMatmulDescDestroy");
+  Set* set_operation = need("cublasLtMatmulDescSetAttribute");
+  Status (*create_layout)(Object*, cudaDataType, std::uint64_t rows, std::uint64_t columns,
+                          std::int64_t leading) = need("cublasLtMatrixLayoutCreate");
+  Destroy* destroy_layout = need("cublasLtMatrixLayoutDestroy");
+  Set* set_layout = need("cublasLtMatrixLayoutSetAttribute");
+  Status (*create_preference)(Object*) = need("cublasLtMatmulPreferenceCreate");
+  Destroy* destroy_preference = need("cublasLtMatmulPreferenceDestroy");
+  Set* set_preference = need("cublasLtMatmulPreferenceSetAttribute");
   Status (*suggest)(Object handle, Object operation, Object a, Object b, Object c, Object d, Object preference,
-                    int wanted, Suggestion* suggestions, int* count);
-  Status (*describe)(const Algorithm*, Attribute, void* value, std::size_t bytes, std::size_t* written);
+                    int wanted, Suggestion* suggestions, int* count) = need("cublasLtMatmulAlgoGetHeuristic");
+  Status (*describe)(const Algorithm*, Attribute, void* value, std::size_t bytes,
+                     std::size_t* written) = need("cublasLtMatmulAlgoConfigGetAttribute");
   Status (*matmul)(Object handle, Object operation, const void* alpha, const void* a, Object a_layout, const void* b,
                    Object b_layout, const void* beta, const void* c, Object c_layout, void* d, Object d_layout,
-                   const Algorithm*, void* workspace, std::size_t workspace_bytes, CUstream);
-  const char* (*status_text)(Status);
+                   const Algorithm*, void* workspace, std::size_t workspace_bytes, CUstream) = need("cublasLtMatmul");
+  const char* (*status_text)(Status) = need("cublasLtGetStatusString");
 };
 
-// From $GPUWHY_CUBLASLT if that is set; else from the loader's path, the active Python environment or a toolkit.
-// Throws Unsupported.
+// Loaded on first use. Throws Unsupported.
 const Api& api();
 
 // Throws Unsupported, GpuOutOfMemory or Error unless the call succeeded.

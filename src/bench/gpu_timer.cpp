@@ -48,15 +48,10 @@ class Laps {
   std::size_t finished_ = 0;
 };
 
-BenchRun& described(BenchRun& run, const Card& card) {
-  run.gpu = card.info;
-  return run;
-}
-
 }  // namespace
 
 GpuTimer::GpuTimer(int index, BenchRun& run, Progress progress)
-    : gpu_(index), run_(described(run, gpu_.card())), monitor_(run, 1), progress_(std::move(progress)) {}
+    : gpu_(index), run_(run), monitor_(run, gpu_.card(), 1), progress_(std::move(progress)) {}
 
 const Blas& GpuTimer::blas() {
   if (!blas_) blas_.emplace(gpu_);

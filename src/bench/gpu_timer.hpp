@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/benchmarks.hpp"
 #include "bench/blas.hpp"
 #include "bench/monitor.hpp"
 

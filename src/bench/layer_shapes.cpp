@@ -1,4 +1,4 @@
-#include "bench/layer_shapes.hpp"
+#include "bench/benchmarks.hpp"
 
 namespace gpuwhy::bench {
 namespace {

@@ -5,7 +5,8 @@
 
 namespace gpuwhy::bench {
 
-Monitor::Monitor(BenchRun& run, int own_contexts) {
+Monitor::Monitor(BenchRun& run, const Card& card, int own_contexts) {
+  run.gpu = card.info;
   std::string failure = "NVML does not list this GPU";
   try {
     NvmlNode node = open_nvml(GpuScope::all);

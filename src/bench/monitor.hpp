@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/gpu.hpp"
 #include "capture/nvidia/nvml/nvml.hpp"
 #include "model/bench.hpp"
 
@@ -11,8 +12,8 @@ class Monitor {
   // The shortest time over which activity is known.
   static constexpr Nanoseconds kPeriod = 125 * kMillisecond;
 
-  // `own_contexts` is how many of the GPU's processes are ours. Adds a warning if NVML is missing or there are more.
-  Monitor(BenchRun& run, int own_contexts);
+  // Describes the GPU in `run`, with a warning if NVML is missing or the GPU has more processes than `own_contexts`.
+  Monitor(BenchRun& run, const Card& card, int own_contexts);
 
   // Activity covers the time since it was last asked for.
   Reading read(bool activity);

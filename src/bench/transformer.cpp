@@ -1,5 +1,3 @@
-#include "bench/transformer.hpp"
-
 #include <algorithm>
 
 #include "bench/gpu_timer.hpp"

@@ -5,7 +5,6 @@
 #include "base/format.hpp"
 #include "capture/nvidia/cuda/api.hpp"
 #include "capture/nvidia/cupti/counter_sampler.hpp"
-#include "capture/nvidia/cupti/folders.hpp"
 #include "capture/nvidia/cupti/library.hpp"
 #include "capture/nvidia/nvml/nvml.hpp"
 #include "capture/run/injection.hpp"
@@ -58,8 +57,7 @@ std::vector<DeviceInfo> check_nvml(std::vector<SourceCheck>& checks) {
 }
 
 SourceCheck check_tracing(const std::optional<run::Obstacle>& obstacle) {
-  const SharedLibrary cuda(kCudaLibrary);
-  const std::optional<int> version = cuda_version(resolve_cuda(cuda));
+  const std::optional<int> version = cuda_version(CudaDriver{});
   if (!version) {
     return {"tracing", "", false, "the CUDA driver was not found",
             "install NVIDIA's driver; in a container, pass the GPU in (docker run --gpus all)"};

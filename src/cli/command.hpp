@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace gpuwhy {
 
 struct Option {
@@ -40,6 +42,9 @@ std::vector<Command> all_commands();
 
 // Parses the arguments and runs the command that they name.
 int dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments);
+
+// The error for a flag whose value is refused.
+Error bad_value(std::string_view flag, std::string_view text, std::string remedy);
 
 // Writes a result to stdout. Throws Error if that fails.
 void print_result(std::string_view text);

@@ -18,21 +18,9 @@ Command serve_command();
 Command top_command();
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands;
-  commands.push_back(run_command());
-  commands.push_back(report_command());
-  commands.push_back(diff_command());
-  commands.push_back(top_command());
-  commands.push_back(serve_command());
-  commands.push_back(fleet_command());
-  commands.push_back(mfu_command());
-  commands.push_back(gemm_command());
-  commands.push_back(bench_command());
-  commands.push_back(doctor_command());
-  commands.push_back(demo_command());
-  commands.push_back(completions_command());
-  commands.push_back(man_command());
-  return commands;
+  return {run_command(),   report_command(),      diff_command(), top_command(),   serve_command(),
+          fleet_command(), mfu_command(),         gemm_command(), bench_command(), doctor_command(),
+          demo_command(),  completions_command(), man_command()};
 }
 
 }  // namespace gpuwhy

@@ -16,8 +16,9 @@ double number_for(const Option& option, const std::string& text, bool whole) {
   const std::optional<double> value = parse_number(text);
   const bool in_range = value && (*value > 0 || (*value == 0 && option.allow_zero));
   if (in_range && (!whole || (*value == std::floor(*value) && *value < 9e18))) return *value;
-  throw Error(fmt::format("{} cannot be \"{}\"", option.names, text),
-              fmt::format("give a {}number {}", whole ? "whole " : "", option.allow_zero ? "of 0 or more" : "above 0"));
+  throw bad_value(
+      option.names, text,
+      fmt::format("give a {}number {}", whole ? "whole " : "", option.allow_zero ? "of 0 or more" : "above 0"));
 }
 
 // In `--html --kernels`, the name was forgotten.
@@ -98,6 +99,10 @@ Error with_redirection(const Error& error, const Command& command, std::span<con
 }
 
 }  // namespace
+
+Error bad_value(std::string_view flag, std::string_view text, std::string remedy) {
+  return {fmt::format("{} cannot be \"{}\"", flag, text), std::move(remedy)};
+}
 
 int dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments) {
   CLI::App app("How much of the GPU did useful work, where the rest went, and which fix buys the most.", "gpuwhy");

@@ -158,7 +158,7 @@ class Guest {
 
   const pid_t pid_ = getpid();
   Link link_;
-  const CudaDriver driver_ = resolve_cuda(SharedLibrary(kCudaLibrary));
+  const CudaDriver driver_{};
   std::optional<CuptiApi> cupti_;
   std::optional<Tracer> tracer_;
   bool starting_ = true;

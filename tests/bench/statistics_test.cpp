@@ -2,7 +2,7 @@
 
 #include "analysis/compare/norms.hpp"
 #include "analysis/compare/sharing.hpp"
-#include "bench/layer_shapes.hpp"
+#include "bench/benchmarks.hpp"
 #include "bench/timing.hpp"
 
 namespace gpuwhy {

@@ -1,5 +1,3 @@
-#include "bench/lessons/lessons.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -44,7 +42,7 @@ constexpr std::array kLessons{
 };
 
 const Entry& entry_named(const std::string& name) {
-  const auto* found = std::find_if(kLessons.begin(), kLessons.end(), [&](const Entry& e) { return name == e.name; });
+  const auto* found = std::ranges::find_if(kLessons, [&](const Entry& e) { return name == e.name; });
   if (found != kLessons.end()) return *found;
   throw Error(fmt::format("there is no lesson \"{}\"", name), "choose among " + join(lesson_names(), ", "));
 }

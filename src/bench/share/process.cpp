@@ -30,7 +30,7 @@ std::vector<std::string> environment_with(const std::vector<std::string>& settin
     const auto replaces = [entry](const std::string& setting) {
       return std::string_view(*entry).starts_with(setting.substr(0, setting.find('=') + 1));
     };
-    if (std::none_of(settings.begin(), settings.end(), replaces)) entries.emplace_back(*entry);
+    if (std::ranges::none_of(settings, replaces)) entries.emplace_back(*entry);
   }
   return entries;
 }
@@ -63,20 +63,16 @@ pid_t spawn(Program program, pid_t group, int input, int output) {
               "check its name and that it can be executed");
 }
 
-}  // namespace
-
-Pipe::Pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    throw Error(fmt::format("cannot create a pipe: {}", std::strerror(errno)), "ask for fewer processes");
-  }
-  reader = Descriptor(ends[0]);
-  writer = Descriptor(ends[1]);
+Pipe open_pipe() {
+  if (Pipe pipe; pipe.reader) return pipe;
+  throw Error(fmt::format("cannot create a pipe: {}", std::strerror(errno)), "ask for fewer processes");
 }
 
+}  // namespace
+
 // We keep both ends of its input and output open, so writing never raises SIGPIPE and polling never sees a hang-up.
-Process::Process(const Program& program)
-    : keeper_(spawn({{"/bin/sh", "-c", kKeeper}}, 0, lifeline_.reader.get(), output_.writer.get())) {
+Process::Process(const Program& program) : lifeline_(open_pipe()), input_(open_pipe()), output_(open_pipe()) {
+  keeper_ = spawn({{"/bin/sh", "-c", kKeeper}}, 0, lifeline_.reader.get(), output_.writer.get());
   fcntl(output_.reader.get(), F_SETFL, O_NONBLOCK);
   try {
     program_ = spawn(program, keeper_, input_.reader.get(), output_.writer.get());

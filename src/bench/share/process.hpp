@@ -15,11 +15,6 @@ struct Program {
   std::vector<std::string> settings;  // NAME=VALUE, which replace those of our own environment
 };
 
-struct Pipe {
-  Pipe();
-  Descriptor reader, writer;
-};
-
 // A program in a process group of its own. The whole group ends with this object, or with our process, even if that is
 // killed outright.
 class Process {

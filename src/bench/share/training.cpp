@@ -1,8 +1,7 @@
-#include "bench/share/training.hpp"
-
 #include <algorithm>
 
 #include "bench/blas.hpp"
+#include "bench/share/worker.hpp"
 
 namespace gpuwhy::bench {
 namespace {

@@ -10,9 +10,8 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "bench/benchmarks.hpp"
 #include "bench/blas.hpp"
-#include "bench/loads.hpp"
-#include "bench/share/training.hpp"
 
 namespace gpuwhy::bench {
 namespace {
@@ -72,7 +71,7 @@ constexpr std::array kLoads{Entry{"fp16", fma_step<Element::fp16>}, Entry{"fp32"
                             Entry{"particles", particles_step},     Entry{"training", training_step, true}};
 
 const Entry& entry_named(std::string_view name) {
-  const auto* found = std::find_if(kLoads.begin(), kLoads.end(), [&](const Entry& e) { return name == e.name; });
+  const auto* found = std::ranges::find_if(kLoads, [&](const Entry& e) { return name == e.name; });
   if (found != kLoads.end()) return *found;
   throw Error(fmt::format("there is no load \"{}\"", name),
               fmt::format("choose among {}, or put your own command after --", join(share_load_names(), ", ")));

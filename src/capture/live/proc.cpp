@@ -1,10 +1,9 @@
 #include "capture/live/proc.hpp"
 
-#include <dirent.h>
-
 #include <algorithm>
 #include <fstream>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace gpuwhy {
@@ -33,7 +32,7 @@ std::string slurm_job_of(std::string_view cgroups) {
 
 // .../pod1b4e28ba-2fa1-.../ under cgroupfs; systemd writes kubepods-burstable-pod1b4e28ba_2fa1_....slice.
 const PodName* pod_of(std::string cgroups, const PodsByUid& pods) {
-  std::replace(cgroups.begin(), cgroups.end(), '_', '-');
+  std::ranges::replace(cgroups, '_', '-');
   for (const auto& [uid, name] : pods) {
     if (contains(cgroups, "pod" + uid)) return &name;
   }
@@ -44,14 +43,11 @@ const PodName* pod_of(std::string cgroups, const PodsByUid& pods) {
 
 PodsByUid read_pod_logs(const std::string& folder) {
   PodsByUid pods;
-  DIR* const listing = opendir(folder.c_str());
-  if (listing == nullptr) return pods;
-  while (const dirent* entry = readdir(listing)) {
-    const std::vector<std::string_view> parts = split(entry->d_name, '_');
+  for (const std::string& name : names_in_folder(folder)) {
+    const std::vector<std::string_view> parts = split(name, '_');
     if (parts.size() != 3 || parts[2].empty()) continue;
     pods[std::string(parts[2])] = {std::string(parts[0]), std::string(parts[1])};
   }
-  closedir(listing);
   return pods;
 }
 

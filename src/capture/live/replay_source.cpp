@@ -18,7 +18,7 @@ struct Tape {
   // The mean over (from, to], or the reading that spans it.
   Reading over(Nanoseconds from, Nanoseconds to) const {
     const auto after = [&](Nanoseconds time) {
-      return readings.begin() + (std::upper_bound(offsets.begin(), offsets.end(), time) - offsets.begin());
+      return readings.begin() + (std::ranges::upper_bound(offsets, time) - offsets.begin());
     };
     if (after(from) != after(to)) return average({after(from), after(to)});
     return after(to) != readings.end() ? *after(to) : Reading();
@@ -73,8 +73,7 @@ Track track_of(const Gpu& gpu, const std::vector<Recording>& recordings) {
   for (const Recording& recording : recordings) {
     for (const XidEvent& xid : recording.xids) {
       if (!xid.time || !struck(xid, gpu.device) || readings.empty() || xid.time < readings.front().time) continue;
-      const auto next =
-          std::find_if(readings.begin(), readings.end(), [&](const Reading& r) { return r.time >= xid.time; });
+      const auto next = std::ranges::find_if(readings, [&](const Reading& r) { return r.time >= xid.time; });
       if (next != readings.end()) track.xids.emplace_back(track.board.offsets[next - readings.begin()], xid.code);
     }
   }

@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -77,20 +76,20 @@ Child::Child(const std::vector<std::string>& command, const Variables& variables
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
   group_signals_.emplace();
 
-  std::array<int, 2> failures{};
-  pid_ = signals_ && pipe2(failures.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  Pipe failures;
+  pid_ = signals_ && failures.reader ? fork() : -1;
   if (pid_ < 0) {
     throw Error("cannot start " + command[0] + ": " + std::strerror(errno), "check the limits that ulimit -a shows");
   }
   if (pid_ > 0) {
-    close(failures[1]);
+    close(failures.writer.release());
     char failure = 0;
-    started_ = read(Descriptor(failures[0]).get(), &failure, 1) != 1;
+    started_ = read(failures.reader.get(), &failure, 1) != 1;
     return;
   }
   std::signal(SIGCHLD, original_on_child);
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
-  become(command, variables, failures[1]);
+  become(command, variables, failures.writer.get());
 }
 
 bool Child::attend() {

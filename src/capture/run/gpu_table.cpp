@@ -21,7 +21,7 @@ DeviceInfo merged(const DeviceInfo& known, const DeviceInfo& added) {
 
 std::uint32_t GpuTable::add(const DeviceInfo& info) {
   const std::scoped_lock lock(mutex_);
-  auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& known) {
+  auto entry = std::ranges::find_if(entries_, [&](const Entry& known) {
     return known.info.uuid == info.uuid && (!info.uuid.empty() || known.info.pci_address == info.pci_address);
   });
   if (entry == entries_.end()) {

@@ -33,14 +33,13 @@ GroupSignals::~GroupSignals() { dismiss(pid_); }
 
 void GroupSignals::spawn() {
   pid_ = 0;
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  const Descriptor output(ends[0]);
-  input_ = Descriptor(ends[1]);
+  Pipe pipe;
+  if (!pipe.reader) return;
+  input_ = std::move(pipe.writer);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, output.get(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, pipe.reader.get(), STDIN_FILENO);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
   sigset_t all;

@@ -65,7 +65,7 @@ std::vector<pollfd> Guests::descriptors() const {
 }
 
 bool Guests::any_tracing() const {
-  return std::any_of(guests_.begin(), guests_.end(), [](const Guest& guest) { return guest.tracing; });
+  return std::ranges::any_of(guests_, [](const Guest& guest) { return guest.tracing; });
 }
 
 void Guests::order(bool trace, bool requested) {

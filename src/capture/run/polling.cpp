@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "base/error.hpp"
 #include "capture/clock.hpp"
 #include "capture/nvidia/nvml/nvml.hpp"
 #include "record/convert.hpp"
@@ -50,46 +51,37 @@ class PolledGpu {
   Nanoseconds next_energy_ = 0;
 };
 
-}  // namespace
-
-Polling::Polling(record::Writer& writer, GpuTable& gpus, std::function<void(const Error&)> on_no_gpu)
-    : writer_(writer), gpus_(gpus), on_no_gpu_(std::move(on_no_gpu)) {}
-
-void Polling::start() {
-  worker_.spawn([this](Workers::Link& /*link*/) {
-    try {
-      poll_until_stopped();
-    } catch (const Error& error) {
-      writer_.note(WarningId::no_telemetry,
-                   fmt::format("power, clocks and memory use were not read, because NVML says: {}", error.what()));
-      on_no_gpu_(error);
-    } catch (const std::exception& error) {
-      writer_.note(WarningId::no_telemetry,
-                   fmt::format("reading power, clocks and memory use ended early: {}", error.what()));
-    }
-  });
-}
-
-void Polling::stop() {
-  if (!worker_.stop(5 * kSecond))
-    writer_.note(WarningId::no_telemetry, "the driver stopped answering, so the last readings are missing");
-}
-
-void Polling::poll_until_stopped() {
+void poll_until_stopped(Workers::Link& link, record::Writer& writer, GpuTable& gpus) {
   const Nanoseconds began = steady_time();
   NvmlNode node = open_nvml();
-  for (const Warning& warning : node.warnings) writer_.note(warning.id, warning.text);
+  for (const Warning& warning : node.warnings) writer.note(warning.id, warning.text);
   std::list<PolledGpu> polled;
-  for (NvmlGpu& gpu : node.gpus) polled.emplace_back(gpu, gpus_.add(gpu.info()));
+  for (NvmlGpu& gpu : node.gpus) polled.emplace_back(gpu, gpus.add(gpu.info()));
 
   std::vector<GpuTable::Entry> ours;
   do {
-    ours = gpus_.ours();
+    ours = gpus.ours();
     for (PolledGpu& gpu : polled) {
       const auto is_this = [&](const GpuTable::Entry& entry) { return entry.number == gpu.number(); };
-      if (std::any_of(ours.begin(), ours.end(), is_this) && gpu.record_to(writer_)) gpus_.mark_busy(gpu.number());
+      if (std::ranges::any_of(ours, is_this) && gpu.record_to(writer)) gpus.mark_busy(gpu.number());
     }
-  } while (worker_.link().sleep(poll_interval(steady_time() - began, ours.size())));
+  } while (link.sleep(poll_interval(steady_time() - began, ours.size())));
+}
+
+}  // namespace
+
+void poll_gpus(Workers::Link& link, record::Writer& writer, GpuTable& gpus,
+               const std::function<void(const std::string&)>& notify) {
+  try {
+    poll_until_stopped(link, writer, gpus);
+  } catch (const Error& error) {
+    writer.note(WarningId::no_telemetry,
+                fmt::format("power, clocks and memory use were not read, because NVML says: {}", error.what()));
+    notify(fmt::format("no GPU was found ({}); the program runs all the same", error.remedy()));
+  } catch (const std::exception& error) {
+    writer.note(WarningId::no_telemetry,
+                fmt::format("reading power, clocks and memory use ended early: {}", error.what()));
+  }
 }
 
 }  // namespace gpuwhy::run

@@ -1,29 +1,12 @@
 #pragma once
 
-#include <functional>
-
-#include "base/error.hpp"
 #include "capture/run/gpu_table.hpp"
 #include "capture/workers.hpp"
 
 namespace gpuwhy::run {
 
-// Records NVML's readings and Xid errors for the program's GPUs, from a thread of its own.
-class Polling {
- public:
-  // `on_no_gpu` is called from that thread if NVML has no GPU to show.
-  Polling(record::Writer& writer, GpuTable& gpus, std::function<void(const Error&)> on_no_gpu);
-
-  void start();
-  void stop();
-
- private:
-  void poll_until_stopped();
-
-  record::Writer& writer_;
-  GpuTable& gpus_;
-  std::function<void(const Error&)> on_no_gpu_;
-  Workers worker_;
-};
+// A worker's job: records NVML's readings and Xid errors for the program's GPUs. Calls `notify` if NVML shows no GPU.
+void poll_gpus(Workers::Link& link, record::Writer& writer, GpuTable& gpus,
+               const std::function<void(const std::string&)>& notify);
 
 }  // namespace gpuwhy::run

@@ -97,8 +97,8 @@ Nanoseconds Sampling::sample_window(CounterSampler& sampler) {
     for (auto& [gpu, tally] : tallies_) tally.bursts = 0;
   }
   const std::vector<GpuTable::Entry> gpus = candidates();
-  satisfied_ = std::all_of(gpus.begin(), gpus.end(),
-                           [&](const GpuTable::Entry& gpu) { return tallies_[gpu.number].bursts >= kLeastBursts; });
+  satisfied_ = std::ranges::all_of(
+      gpus, [&](const GpuTable::Entry& gpu) { return tallies_[gpu.number].bursts >= kLeastBursts; });
   if (gpus.empty()) {
     if (steady_time() - last_burst_ > 2 * kSecond) sampler.release();
     return kIdlePause;

@@ -61,13 +61,13 @@ void Schedule::close(Nanoseconds now) {
 
 const Progress* Schedule::busiest() const {
   const auto less_busy = [](const auto& a, const auto& b) { return a.second.busy_ns() < b.second.busy_ns(); };
-  return processes_.empty() ? nullptr : &std::max_element(processes_.begin(), processes_.end(), less_busy)->second;
+  return processes_.empty() ? nullptr : &std::ranges::max_element(processes_, less_busy)->second;
 }
 
 bool Schedule::is_done(Nanoseconds now, bool hold) const {
   if (options_.trace_all && !next_opening_) return false;
   if (options_.duration) return first_work_ && now - *first_work_ >= *options_.duration;
-  if (std::any_of(processes_.begin(), processes_.end(), [](const auto& entry) { return entry.second.is_full(); })) {
+  if (std::ranges::any_of(processes_, [](const auto& entry) { return entry.second.is_full(); })) {
     return true;
   }
   return !hold && !processes_.empty() && busiest()->has_enough();

@@ -5,6 +5,7 @@
 #include "capture/clock.hpp"
 #include "capture/nvidia/cupti/library.hpp"
 #include "capture/run/injection.hpp"
+#include "capture/run/polling.hpp"
 
 namespace gpuwhy::run {
 namespace {
@@ -26,10 +27,6 @@ Session::Session(RunOptions options, record::Writer& writer)
                  schedule_.add(activity.process, activity, names, wall_time());
                }}),
       child_(options_.command, variables_for_child()),
-      polling_(writer, gpus_,
-               [this](const Error& error) {
-                 options_.notify(fmt::format("no GPU was found ({}); the program runs all the same", error.remedy()));
-               }),
       sampling_(writer, gpus_, !options_.windows.trace_all && !options_.windows.duration) {
   refuse_injection();
 }
@@ -46,7 +43,7 @@ Variables Session::variables_for_child() {
 }
 
 void Session::record() {
-  polling_.start();
+  polling_.spawn([this](Workers::Link& link) { poll_gpus(link, writer_, gpus_, options_.notify); });
   while (child_.running()) {
     wait_for_news();
     guests_.receive();
@@ -60,7 +57,9 @@ void Session::record() {
   sampling_.set_window(false);
   drain();
   sampling_.stop(schedule_.ever_opened());
-  polling_.stop();
+  if (!polling_.stop(5 * kSecond)) {
+    writer_.note(WarningId::no_telemetry, "the driver stopped answering, so the last readings are missing");
+  }
   if (injected_ && !guests_.ever_came()) {
     writer_.note(
         WarningId::not_traced,

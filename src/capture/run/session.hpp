@@ -3,7 +3,6 @@
 
 #include "capture/run/child.hpp"
 #include "capture/run/guests.hpp"
-#include "capture/run/polling.hpp"
 #include "capture/run/sampling.hpp"
 #include "capture/run/schedule.hpp"
 
@@ -43,7 +42,7 @@ class Session {
   Guests guests_;
   bool injected_ = false;
   Child child_;
-  Polling polling_;
+  Workers polling_;
   Sampling sampling_;
   Nanoseconds next_save_ = 0;
   bool told_of_failure_ = false;

@@ -10,12 +10,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "bench/layer_shapes.hpp"
-#include "bench/lessons/lessons.hpp"
-#include "bench/peak.hpp"
-#include "bench/share/share.hpp"
-#include "bench/share/worker.hpp"
-#include "bench/transformer.hpp"
+#include "bench/benchmarks.hpp"
 #include "cli/flags/output_paths.hpp"
 #include "cli/flags/profiles.hpp"
 #include "import/config/hf_config/hf_config.hpp"
@@ -115,7 +110,7 @@ Command lessons_command() {
   command.run = [flags] {
     bench::LessonOptions options{flags->checked_device(), flags->names, flags->only != "fast", flags->only != "slow"};
     if (flags->only && options.slow && options.fast) {
-      throw Error(fmt::format("--only cannot be \"{}\"", *flags->only), "give slow or fast");
+      throw bad_value("--only", *flags->only, "give slow or fast");
     }
     options.timed = duration_of(flags->seconds, options.timed, "--seconds");
     const LessonsResult result = bench::run_lessons(options, show_progress);
@@ -152,8 +147,8 @@ Command transformer_command() {
     options.timed = duration_of(flags->seconds, options.timed, "--seconds");
     const TransformerResult result = bench::measure_layers(options, show_progress);
     flags->present(result);
-    const bool any = std::any_of(result.layers.begin(), result.layers.end(),
-                                 [](const LayerResult& layer) { return layer.weights.has_value(); });
+    const bool any =
+        std::ranges::any_of(result.layers, [](const LayerResult& layer) { return layer.weights.has_value(); });
     return static_cast<int>(any ? Exit::success : Exit::unavailable);
   };
   return command;
@@ -171,19 +166,13 @@ std::vector<int> process_counts(const std::string& text) {
   for (const std::string_view word : split(text, ',')) {
     const double count = parse_number(trim(word)).value_or(0);
     if (count < 1 || count > kMostProcesses || count != std::floor(count)) {
-      throw Error(fmt::format("--processes cannot be \"{}\"", text),
-                  fmt::format("give numbers from 1 to {}, such as 2,3,4", kMostProcesses));
+      throw bad_value("--processes", text, fmt::format("give numbers from 1 to {}, such as 2,3,4", kMostProcesses));
     }
     counts.push_back(static_cast<int>(count));
   }
-  std::sort(counts.begin(), counts.end());
+  std::ranges::sort(counts);
   counts.erase(std::unique(counts.begin(), counts.end()), counts.end());
   return counts;
-}
-
-std::string own_path() {
-  std::array<char, 4096> path{};
-  return readlink("/proc/self/exe", path.data(), path.size() - 1) > 0 ? path.data() : "gpuwhy";
 }
 
 int run_share(const ShareFlags& flags) {
@@ -196,7 +185,7 @@ int run_share(const ShareFlags& flags) {
   }
   bench::ShareOptions options{.device = flags.checked_device(),
                               .loads = flags.loads,
-                              .worker = {own_path(), "bench", "share", "--worker"},
+                              .worker = {own_program(), "bench", "share", "--worker"},
                               .command = flags.command,
                               .step_text = flags.step_text.value_or("")};
   if (flags.processes) options.processes = process_counts(*flags.processes);

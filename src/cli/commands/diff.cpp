@@ -27,7 +27,7 @@ double limit_of(const std::string& text) {
   const bool has_sign = text.ends_with('%');
   const double percent = parse_number(trim(std::string_view(text).substr(0, text.size() - has_sign))).value_or(-1);
   if (percent == 0 || percent >= 1 || (percent > 0 && has_sign)) return percent / 100;
-  throw Error(fmt::format("--fail-if-slower cannot be \"{}\"", text), "give a percentage, such as 5% or 0.5%");
+  throw bad_value("--fail-if-slower", text, "give a percentage, such as 5% or 0.5%");
 }
 
 int run_diff(const DiffFlags& flags) {

@@ -17,7 +17,7 @@ Command doctor_command() {
     const std::vector<SourceCheck> checks = check_sources();
     print_result(*json ? checks_json(checks) : render_checks(checks, Console::of(stdout)));
     const auto has_gpu = [](const SourceCheck& check) { return check.source == "nvml" && check.works; };
-    return static_cast<int>(std::any_of(checks.begin(), checks.end(), has_gpu) ? Exit::success : Exit::unavailable);
+    return static_cast<int>(std::ranges::any_of(checks, has_gpu) ? Exit::success : Exit::unavailable);
   };
   return command;
 }

@@ -34,7 +34,7 @@ std::int64_t length_of(const std::string& since) {
   const double seconds =
       unit < kUnits.size() ? parse_number(since.substr(0, since.size() - 1)).value_or(0) * kSeconds[unit] : 0;
   if (seconds >= 1 && seconds <= kLongestWindow) return static_cast<std::int64_t>(seconds);
-  throw Error(fmt::format("--since cannot be \"{}\"", since), "give a length from 1s to 400d, such as 90m, 12h or 7d");
+  throw bad_value("--since", since, "give a length from 1s to 400d, such as 90m, 12h or 7d");
 }
 
 std::int64_t end_of(const std::string& until) {
@@ -45,20 +45,20 @@ std::int64_t end_of(const std::string& until) {
   const Nanoseconds offset = contains(until, "T") ? take_utc_offset(rest).value_or(0) : 0;
   const std::optional<std::int64_t> day = time && rest.empty() ? days_since_epoch(time->date) : std::nullopt;
   if (day) return (*day * kDay + time->time_of_day - offset) / kSecond;
-  throw Error(fmt::format("--until cannot be \"{}\"", until),
-              "give a UTC time such as 2026-03-01 or 2026-03-01T12:00, or seconds since the epoch");
+  throw bad_value("--until", until,
+                  "give a UTC time such as 2026-03-01 or 2026-03-01T12:00, or seconds since the epoch");
 }
 
 Grouping grouping_of(const std::string& name) {
   const auto* found = std::find(kGroupingNames.begin(), kGroupingNames.end(), name);
   if (found != kGroupingNames.end()) return static_cast<Grouping>(found - kGroupingNames.begin());
-  throw Error(fmt::format("--by cannot be \"{}\"", name), "give job, namespace, host or model");
+  throw bad_value("--by", name, "give job, namespace, host or model");
 }
 
 std::string matcher_of(const std::string& label) {
   const std::size_t end = lower(label).find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789");
   if (end == 0 || end == std::string::npos || label[end] != '=' || (label[0] >= '0' && label[0] <= '9')) {
-    throw Error(fmt::format("--label cannot be \"{}\"", label), "give NAME=VALUE, such as cluster=east");
+    throw bad_value("--label", label, "give NAME=VALUE, such as cluster=east");
   }
   return label.substr(0, end + 1) + prometheus_string(label.substr(end + 1));
 }

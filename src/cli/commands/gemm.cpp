@@ -36,8 +36,7 @@ GemmTile tile_of(const std::string& text) {
   const auto side = [&](std::string_view digits) {
     const double size = parse_number(digits).value_or(0);
     if (size >= 1 && size <= kLargestTile && size == std::floor(size)) return static_cast<std::int64_t>(size);
-    throw Error(fmt::format("--tile cannot be \"{}\"", text),
-                fmt::format("give two sizes from 1 to {}, such as 256x128", kLargestTile));
+    throw bad_value("--tile", text, fmt::format("give two sizes from 1 to {}, such as 256x128", kLargestTile));
   };
   const std::string lowered = lower(text);
   const std::vector<std::string_view> sides = split(lowered, 'x');

@@ -28,8 +28,7 @@ Recompute recompute_named(const std::string& name, const ModelRun& model_run) {
   if (model_run.mode != RunMode::training) throw Error("--recompute applies only to training", "leave it out");
   if (name == "none") return Recompute::none;
   if (name == "full") return Recompute::full;
-  if (name != "attention")
-    throw Error(fmt::format("--recompute cannot be \"{}\"", name), "use none, attention or full");
+  if (name != "attention") throw bad_value("--recompute", name, "use none, attention or full");
   if (!model_run.counts_attention()) {
     throw Error("--recompute attention needs the size of attention",
                 "give --seq-len, and either --config or --layers and --attention-width");

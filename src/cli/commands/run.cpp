@@ -1,9 +1,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <memory>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -50,8 +50,7 @@ std::string recording_path(const RunFlags& flags, const record::Start& start) {
     return path;
   }
   if (access(".", W_OK) == 0) return record::fresh_file_name(start);
-  const char* folder = std::getenv("TMPDIR");
-  return fmt::format("{}/{}", folder != nullptr && *folder != '\0' ? folder : "/tmp", record::fresh_file_name(start));
+  return environment("TMPDIR", "/tmp") + '/' + record::fresh_file_name(start);
 }
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

@@ -39,9 +39,8 @@ HttpReply metrics_reply(const NodeStatus& node, bool dcgm_names) {
 
 // One bad GPU is no reason to restart the exporter of the others.
 HttpReply health_reply(const NodeStatus& node) {
-  const auto down = std::count_if(node.gpus.begin(), node.gpus.end(), [](const GpuStatus& gpu) {
-    return gpu.contact == Contact::silent || gpu.contact == Contact::lost;
-  });
+  const auto down = std::ranges::count_if(
+      node.gpus, [](const GpuStatus& gpu) { return gpu.contact == Contact::silent || gpu.contact == Contact::lost; });
   const auto all = std::ssize(node.gpus);
   if (down == all) return {.status = 503, .body = "no GPU answers\n"};
   return {.body = down == 0 ? "ok\n" : fmt::format("ok, but {} of {} GPUs do not answer\n", down, all)};

@@ -19,7 +19,7 @@ double parameter_count(const std::string& text) {
   const double scale = suffix == std::string_view::npos ? 1 : std::pow(1000.0, static_cast<double>(suffix + 1));
   const double count = parse_number(digits).value_or(0) * scale;
   if (count < 1000 || count > 1e15) {
-    throw Error(fmt::format("--parameters cannot be \"{}\"", text), "give a count from 1K to 1000T, such as 8B or 8e9");
+    throw bad_value("--parameters", text, "give a count from 1K to 1000T, such as 8B or 8e9");
   }
   return std::round(count);
 }
@@ -58,6 +58,21 @@ std::optional<ModelRun> ModelFlags::model_run() const {
   model_run.seq_len = seq_len;
   model_run.mode = forward_only ? RunMode::forward : RunMode::training;
   return model_run;
+}
+
+void ThroughputFlags::add_to(std::vector<Option>& options) {
+  options.push_back({"--tokens-per-step", "N", "Tokens that one GPU processes in a step, for MFU", &tokens_per_step});
+  options.push_back({"--gpus", "N", "--tokens-per-step is the total of this many GPUs (default 1)", &gpus});
+  model.add_to(options);
+}
+
+ThroughputOptions ThroughputFlags::options() const {
+  if (gpus && !tokens_per_step) {
+    throw Error("--gpus only divides --tokens-per-step", "give that too; to name the GPU, use --gpu");
+  }
+  ThroughputOptions options{.model_run = model.model_run()};
+  if (tokens_per_step) options.tokens_per_step = *tokens_per_step / static_cast<double>(gpus.value_or(1));
+  return options;
 }
 
 }  // namespace gpuwhy

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/calculators/mfu.hpp"
+#include "analysis/job/throughput.hpp"
 #include "cli/command.hpp"
 
 namespace gpuwhy {
@@ -21,6 +22,17 @@ struct ModelFlags {
   void add_to(std::vector<Option>& options);
   // Nothing if no model was named. Throws Error for flags that contradict each other.
   std::optional<ModelRun> model_run() const;
+};
+
+// Those, and the flags that add tokens per second and MFU to a report.
+struct ThroughputFlags {
+  ModelFlags model;
+  std::optional<double> tokens_per_step;
+  std::optional<std::int64_t> gpus;
+
+  void add_to(std::vector<Option>& options);
+  // Reads the model's config. Throws Error.
+  ThroughputOptions options() const;
 };
 
 }  // namespace gpuwhy

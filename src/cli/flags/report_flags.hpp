@@ -9,8 +9,8 @@
 
 #include "analysis/analyze.hpp"
 #include "cli/command.hpp"
+#include "cli/flags/model_flags.hpp"
 #include "cli/flags/profiles.hpp"
-#include "cli/flags/throughput_flags.hpp"
 #include "import/import.hpp"
 
 namespace gpuwhy {

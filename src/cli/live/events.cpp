@@ -1,6 +1,5 @@
 #include "cli/live/events.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -43,10 +42,8 @@ LiveEvent event_of(int signal) {
 
 LiveEvents::LiveEvents(Monitor& monitor, bool interactive)
     : monitor_(monitor), interactive_(interactive), last_status_(steady_time()) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-  signals_ = Descriptor(ends[0]);
-  signal_pipe = ends[1];
+  if (!signals_.reader) throw std::system_error(errno, std::generic_category(), "pipe");
+  signal_pipe = signals_.writer.release();
   // Not restarted, so that a write to a reader that has stalled does not outlast them.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) handle(signal, 0);
   if (!interactive) return;
@@ -55,13 +52,13 @@ LiveEvents::LiveEvents(Monitor& monitor, bool interactive)
 
 LiveEvent LiveEvents::next() {
   while (true) {
-    std::array<pollfd, 3> waits{{{signals_.get(), POLLIN, 0},
+    std::array<pollfd, 3> waits{{{signals_.reader.get(), POLLIN, 0},
                                  {monitor_.round_descriptor(), POLLIN, 0},
                                  {interactive_ ? STDIN_FILENO : -1, POLLIN, 0}}};
     const Nanoseconds deadline = last_status_ + monitor_.patience();
     poll(waits.data(), waits.size(),
          static_cast<int>(std::max<Nanoseconds>(deadline - steady_time(), 0) / kMillisecond + 1));
-    if (char signal = 0; read(signals_.get(), &signal, 1) == 1) return event_of(signal);
+    if (char signal = 0; read(signals_.reader.get(), &signal, 1) == 1) return event_of(signal);
     if (waits[2].revents != 0) return Keypress();
     std::optional<NodeStatus> status = monitor_.take_round();
     if (!status && steady_time() < deadline) continue;

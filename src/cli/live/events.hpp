@@ -26,7 +26,7 @@ class LiveEvents {
  private:
   Monitor& monitor_;
   bool interactive_;
-  Descriptor signals_;
+  Pipe signals_{O_NONBLOCK};
   Nanoseconds last_status_;
 };
 

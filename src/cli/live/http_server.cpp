@@ -21,6 +21,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "cli/command.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -39,7 +40,7 @@ Endpoint endpoint_of(const std::string& address) {
   const std::size_t colon = address.rfind(':');
   const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
   if (port.find_first_not_of("0123456789") != std::string::npos || parse_number(port).value_or(1e9) > 65535) {
-    throw Error(fmt::format("--listen cannot be \"{}\"", address), "give HOST:PORT, such as 127.0.0.1:9410");
+    throw bad_value("--listen", address, "give HOST:PORT, such as 127.0.0.1:9410");
   }
   const std::string host = address.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) return {host.substr(1, host.size() - 2), port};

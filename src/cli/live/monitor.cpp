@@ -48,7 +48,7 @@ void Monitor::add(std::size_t index, const GpuSample& sample) {
   gpu.last_heard = steady_time();
   gpu.in_round = true;
   const auto done = [this](const Followed& other) { return other.in_round || silent(other); };
-  if (std::all_of(gpus_.begin(), gpus_.end(), done)) end_round();
+  if (std::ranges::all_of(gpus_, done)) end_round();
 }
 
 void Monitor::warn(const Warning& warning) {

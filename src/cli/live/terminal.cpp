@@ -6,9 +6,9 @@
 
 #include <array>
 #include <csignal>
-#include <cstdlib>
 #include <string_view>
 
+#include "base/environment.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {
@@ -54,9 +54,7 @@ void leave_and_die(int signal) {
 }  // namespace
 
 bool Terminal::available() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 &&
-         (kind == nullptr || std::string_view(kind) != "dumb");
+  return isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb";
 }
 
 Terminal::Terminal() {

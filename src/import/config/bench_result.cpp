@@ -1,7 +1,6 @@
 #include "import/config/bench_result.hpp"
 
-#include <sys/stat.h>
-
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "base/encoding.hpp"
@@ -83,26 +82,15 @@ class Document {
 };
 
 // Training runs in BF16, so that stands for all 16-bit math.
-std::optional<Precision> precision_of(std::string_view ceiling) {
-  constexpr std::array<std::pair<std::string_view, Precision>, 6> kCeilings{{{"fp64", Precision::fp64},
-                                                                             {"fp64_tensor", Precision::fp64_tensor},
-                                                                             {"fp32", Precision::fp32},
-                                                                             {"tf32_tensor", Precision::tf32},
-                                                                             {"bf16_tensor", Precision::fp16},
-                                                                             {"fp8_tensor", Precision::fp8}}};
-  for (const auto& [id, precision] : kCeilings) {
-    if (id == ceiling) return precision;
-  }
-  return std::nullopt;
-}
+constexpr std::pair<std::string_view, Precision> kMathCeilings[] = {
+    {"fp64", Precision::fp64},        {"fp64_tensor", Precision::fp64_tensor}, {"fp32", Precision::fp32},
+    {"tf32_tensor", Precision::tf32}, {"bf16_tensor", Precision::fp16},        {"fp8_tensor", Precision::fp8}};
 
 }  // namespace
 
 bool is_bench_result(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, kLargestFile)) {
-    return false;
-  }
+  std::error_code not_a_file;
+  if (std::filesystem::file_size(path, not_a_file) > kLargestFile || not_a_file) return false;
   const std::string text = decode_text(path, read_file(path, kLargestFile));
   return trim(text).starts_with('{') && contains(text, "\"schema\"") && contains(text, "\"bench\"");
 }
@@ -114,8 +102,8 @@ Attainable read_bench_profile(const std::string& path) {
   for (const json& ceiling : document.list("ceilings")) {
     const std::string id = document.text(ceiling, "id");
     if (id == "dram_copy") profile.memory_gbps = document.number(ceiling, "value");
-    if (const auto precision = precision_of(id)) {
-      profile.tflops[static_cast<std::size_t>(*precision)] = document.number(ceiling, "value");
+    for (const auto& [math_id, precision] : kMathCeilings) {
+      if (id == math_id) profile.tflops[static_cast<std::size_t>(precision)] = document.number(ceiling, "value");
     }
   }
   return profile;

@@ -15,8 +15,7 @@ const char* unit_of(CeilingKind kind) {
 }
 
 const Ceiling* find(const PeakResult& result, std::string_view id) {
-  const auto found = std::find_if(result.ceilings.begin(), result.ceilings.end(),
-                                  [id](const Ceiling& ceiling) { return ceiling.id == id; });
+  const auto found = std::ranges::find_if(result.ceilings, [id](const Ceiling& ceiling) { return ceiling.id == id; });
   return found != result.ceilings.end() ? &*found : nullptr;
 }
 

@@ -25,7 +25,7 @@ template <typename T>
 using CurlOwned = std::unique_ptr<T, void (*)(T*)>;
 
 bool visible_ascii(std::string_view text) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) { return c > ' ' && c <= '~'; });
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
 }
 
 std::string read_token(const std::string& path) {

@@ -4,28 +4,19 @@
 
 #include <curl/curl.h>
 
-#include <filesystem>
-
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "capture/shared_library.hpp"
 
 namespace gpuwhy {
 
 class Curl {
-  struct Symbol {
-    void* address;
-    template <typename Function>
-    operator Function*() const {
-      return reinterpret_cast<Function*>(address);
-    }
-  };
   Symbol need(const char* name) const {
     if (void* address = library_.find<void>(name)) return {address};
     throw Error("cannot load libcurl: " + (library_ ? std::string("it lacks ") + name : library_.failure()),
                 "install or copy gpuwhy with its lib folder", Exit::unavailable);
   }
-  SharedLibrary library_{std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                         "lib/gpuwhy/libgpuwhy_curl.so"};
+  SharedLibrary library_{own_library("libgpuwhy_curl.so")};
 
  public:
   decltype(curl_easy_init)* easy_init = need("curl_easy_init");

@@ -6,15 +6,6 @@
 namespace gpuwhy {
 namespace {
 
-template <typename... Arguments>
-void resolve(const SharedLibrary& library, const char* symbol, CUresult (*&function)(Arguments...),
-             const char*& missing) {
-  function = library.find<CUresult(Arguments...)>(symbol);
-  if (function != nullptr) return;
-  function = [](Arguments...) { return CUDA_ERROR_NOT_FOUND; };
-  if (missing == nullptr) missing = symbol;
-}
-
 // As NVML writes it.
 std::string text_of(const CUuuid& uuid) {
   constexpr std::string_view kDigits = "0123456789abcdef";
@@ -34,16 +25,6 @@ std::string pci_address(std::optional<int> domain, std::optional<int> bus, std::
 }
 
 }  // namespace
-
-CudaDriver resolve_cuda(const SharedLibrary& library) {
-  CudaDriver driver;
-#define GPUWHY_QUOTE(name) #name
-#define GPUWHY_RESOLVE(name) resolve(library, GPUWHY_QUOTE(name), driver.name, driver.missing);
-  GPUWHY_CUDA_FUNCTIONS(GPUWHY_RESOLVE)
-#undef GPUWHY_RESOLVE
-#undef GPUWHY_QUOTE
-  return driver;
-}
 
 std::optional<int> cuda_version(const CudaDriver& driver) {
   int version = 0;

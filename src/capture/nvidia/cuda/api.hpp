@@ -11,55 +11,60 @@
 
 namespace gpuwhy {
 
-inline constexpr const char* kCudaLibrary = "libcuda.so.1";
+// Loads the library. A function that it lacks returns CUDA_ERROR_NOT_FOUND.
+struct CudaDriver {
+  SharedLibrary library{"libcuda.so.1"};
+  const char* missing = nullptr;  // the first such function, if any
 
 // cuda.h renames most of these to their current versions, in the members and in the symbols looked up alike.
-#define GPUWHY_CUDA_FUNCTIONS(X) \
-  X(cuDriverGetVersion)          \
-  X(cuInit)                      \
-  X(cuGetErrorString)            \
-  X(cuDeviceGetCount)            \
-  X(cuDeviceGet)                 \
-  X(cuDeviceGetName)             \
-  X(cuDeviceGetUuid)             \
-  X(cuDeviceGetAttribute)        \
-  X(cuDeviceTotalMem)            \
-  X(cuDevicePrimaryCtxSetFlags)  \
-  X(cuDevicePrimaryCtxRetain)    \
-  X(cuCtxSetCurrent)             \
-  X(cuModuleLoadData)            \
-  X(cuModuleGetFunction)         \
-  X(cuLaunchKernel)              \
-  X(cuMemAlloc)                  \
-  X(cuMemFree)                   \
-  X(cuMemAllocHost)              \
-  X(cuMemFreeHost)               \
-  X(cuMemsetD8Async)             \
-  X(cuMemcpyHtoDAsync)           \
-  X(cuMemcpyDtoHAsync)           \
-  X(cuStreamCreate)              \
-  X(cuStreamSynchronize)         \
-  X(cuStreamBeginCapture)        \
-  X(cuStreamEndCapture)          \
-  X(cuGraphInstantiate)          \
-  X(cuGraphLaunch)               \
-  X(cuGraphDestroy)              \
-  X(cuGraphExecDestroy)          \
-  X(cuEventCreate)               \
-  X(cuEventDestroy)              \
-  X(cuEventRecord)               \
-  X(cuEventSynchronize)          \
-  X(cuEventElapsedTime)
+#define GPUWHY_QUOTE(name) #name
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared
+#define GPUWHY_CUDA(name) \
+  LibraryCall<decltype(::name), CUDA_ERROR_NOT_FOUND> name { library, checked(GPUWHY_QUOTE(name)) }
+  GPUWHY_CUDA(cuDriverGetVersion);
+  GPUWHY_CUDA(cuInit);
+  GPUWHY_CUDA(cuGetErrorString);
+  GPUWHY_CUDA(cuDeviceGetCount);
+  GPUWHY_CUDA(cuDeviceGet);
+  GPUWHY_CUDA(cuDeviceGetName);
+  GPUWHY_CUDA(cuDeviceGetUuid);
+  GPUWHY_CUDA(cuDeviceGetAttribute);
+  GPUWHY_CUDA(cuDeviceTotalMem);
+  GPUWHY_CUDA(cuDevicePrimaryCtxSetFlags);
+  GPUWHY_CUDA(cuDevicePrimaryCtxRetain);
+  GPUWHY_CUDA(cuCtxSetCurrent);
+  GPUWHY_CUDA(cuModuleLoadData);
+  GPUWHY_CUDA(cuModuleGetFunction);
+  GPUWHY_CUDA(cuLaunchKernel);
+  GPUWHY_CUDA(cuMemAlloc);
+  GPUWHY_CUDA(cuMemFree);
+  GPUWHY_CUDA(cuMemAllocHost);
+  GPUWHY_CUDA(cuMemFreeHost);
+  GPUWHY_CUDA(cuMemsetD8Async);
+  GPUWHY_CUDA(cuMemcpyHtoDAsync);
+  GPUWHY_CUDA(cuMemcpyDtoHAsync);
+  GPUWHY_CUDA(cuStreamCreate);
+  GPUWHY_CUDA(cuStreamSynchronize);
+  GPUWHY_CUDA(cuStreamBeginCapture);
+  GPUWHY_CUDA(cuStreamEndCapture);
+  GPUWHY_CUDA(cuGraphInstantiate);
+  GPUWHY_CUDA(cuGraphLaunch);
+  GPUWHY_CUDA(cuGraphDestroy);
+  GPUWHY_CUDA(cuGraphExecDestroy);
+  GPUWHY_CUDA(cuEventCreate);
+  GPUWHY_CUDA(cuEventDestroy);
+  GPUWHY_CUDA(cuEventRecord);
+  GPUWHY_CUDA(cuEventSynchronize);
+  GPUWHY_CUDA(cuEventElapsedTime);
+#undef GPUWHY_CUDA
+#undef GPUWHY_QUOTE
 
-struct CudaDriver {
-#define GPUWHY_MEMBER(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
-  GPUWHY_CUDA_FUNCTIONS(GPUWHY_MEMBER)
-#undef GPUWHY_MEMBER
-  // The first function that the library lacks, if any. Calling such a one returns CUDA_ERROR_NOT_FOUND.
-  const char* missing = nullptr;
+ private:
+  const char* checked(const char* symbol) {
+    if (missing == nullptr && library.find<void>(symbol) == nullptr) missing = symbol;
+    return symbol;
+  }
 };
-
-CudaDriver resolve_cuda(const SharedLibrary& library);
 
 // The newest CUDA that the driver serves, as 1000 * major + 10 * minor.
 std::optional<int> cuda_version(const CudaDriver& driver);

@@ -12,13 +12,12 @@ std::string describe(const CudaDriver& driver, CUresult result) {
 }
 
 CudaDriver load() {
-  const SharedLibrary library(kCudaLibrary);
-  if (!library) {
-    throw Error("no GPU was found: " + library.failure(),
+  CudaDriver driver;
+  if (!driver.library) {
+    throw Error("no GPU was found: " + driver.library.failure(),
                 "this needs an NVIDIA GPU and its driver; in a container, pass the GPU in (docker run --gpus all)",
                 Exit::unavailable);
   }
-  const CudaDriver driver = resolve_cuda(library);
   if (driver.missing != nullptr) {
     throw Error(fmt::format("the NVIDIA driver is too old: it lacks {}", driver.missing), "install driver 580 or newer",
                 Exit::unavailable);

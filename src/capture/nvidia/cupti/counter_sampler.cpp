@@ -10,7 +10,6 @@
 #include "base/statistics.hpp"
 #include "capture/clock.hpp"
 #include "capture/nvidia/cuda/api.hpp"
-#include "capture/nvidia/cupti/folders.hpp"
 #include "capture/nvidia/cupti/metric_set.hpp"
 
 namespace gpuwhy {
@@ -56,8 +55,7 @@ void keep_possible(std::vector<Slot>& slots, Interval burst, double tolerance) {
 
 class CounterSampler::State {
  public:
-  explicit State(const std::string& cupti_path)
-      : driver_(resolve_cuda(SharedLibrary(kCudaLibrary))), cupti_(load_api(cupti_path, driver_)) {
+  explicit State(const std::string& cupti_path) : cupti_(load_api(cupti_path, driver_)) {
     if (!cupti_.enable) cupti_.check(CUPTI_ERROR_API_NOT_IMPLEMENTED);
     if (const CUresult result = driver_.cuInit(0); result != CUDA_SUCCESS) {
       throw CountersUnavailable("CUDA does not start (error " + std::to_string(result) + ")",
@@ -92,8 +90,7 @@ class CounterSampler::State {
 
  private:
   std::size_t ordinal_of(const std::string& uuid) const {
-    const auto gpu =
-        std::find_if(gpus_.begin(), gpus_.end(), [&](const DeviceInfo& info) { return info.uuid == uuid; });
+    const auto gpu = std::ranges::find_if(gpus_, [&](const DeviceInfo& info) { return info.uuid == uuid; });
     if (gpu != gpus_.end()) return gpu - gpus_.begin();
     throw CountersUnavailable(
         "CUDA does not show gpuwhy the GPU " + uuid,

@@ -23,22 +23,8 @@ inline constexpr std::uint32_t kCupti13_0 = 130000;
 inline constexpr const char* kHowToGetCupti =
     "install it with pip (nvidia-cuda-cupti, or nvidia-cuda-cupti-cu12 for CUDA 12), or name its file in GPUWHY_CUPTI";
 
-// A function that older versions lack.
 template <typename Function>
-class CuptiCall {
- public:
-  CuptiCall(const SharedLibrary& library, const char* symbol) : function_(library.find<Function>(symbol)) {}
-
-  explicit operator bool() const { return function_ != nullptr; }
-
-  template <typename... Arguments>
-  CUptiResult operator()(Arguments... arguments) const {
-    return function_ != nullptr ? function_(arguments...) : CUPTI_ERROR_API_NOT_IMPLEMENTED;
-  }
-
- private:
-  Function* function_;
-};
+using CuptiCall = LibraryCall<Function, CUPTI_ERROR_API_NOT_IMPLEMENTED>;
 
 struct CuptiLibrary {
   SharedLibrary library;
@@ -50,6 +36,10 @@ struct CuptiLibrary {
 
 // The folders of a Python environment's site-packages in which NVIDIA's packages put CUPTI.
 std::vector<std::string> cupti_folders_in(const std::string& site_packages);
+
+// The folders that may hold CUPTI, best first: those of the Python environment that `program` belongs to, if it is
+// given, then those of the active environment, the loader's and the toolkit's. Not in the injected library.
+std::vector<std::string> cupti_folders(const std::string& program = "");
 
 // Nothing unless the file is CUPTI 12 or later.
 std::optional<CuptiLibrary> load_cupti_file(const std::string& path);

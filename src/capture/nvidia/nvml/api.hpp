@@ -3,26 +3,12 @@
 
 #include <nvml.h>
 
-#include <string>
-
 #include "capture/shared_library.hpp"
 
 namespace gpuwhy {
 
-// A function that the driver may lack. Calling a missing one fails like any unsupported query.
 template <typename Function>
-class NvmlCall {
- public:
-  NvmlCall(const SharedLibrary& library, const char* symbol) : function_(library.find<Function>(symbol)) {}
-
-  template <typename... Arguments>
-  nvmlReturn_t operator()(Arguments... arguments) const {
-    return function_ != nullptr ? function_(arguments...) : NVML_ERROR_FUNCTION_NOT_FOUND;
-  }
-
- private:
-  Function* function_;
-};
+using NvmlCall = LibraryCall<Function, NVML_ERROR_FUNCTION_NOT_FOUND>;
 
 struct NvmlApi {
   SharedLibrary library{"libnvidia-ml.so.1"};
@@ -81,14 +67,12 @@ struct NvmlApi {
                                                                                             "nvmlDeviceGetTemperature"};
   NvmlCall<nvmlReturn_t(nvmlDevice_t, unsigned long long*)> old_clock_events{
       library, "nvmlDeviceGetCurrentClocksThrottleReasons"};
-
-  std::string describe(nvmlReturn_t result) const;
-  // Empty where the query fails.
-  std::string name_of(nvmlDevice_t device) const;
-  std::string uuid_of(nvmlDevice_t device) const;
 };
 
 // Loaded on first use and never destroyed, so that a thread stuck in the driver can outlive `main`.
-const NvmlApi& nvml_api();
+inline const NvmlApi& nvml_api() {
+  static const NvmlApi* const api = new NvmlApi;
+  return *api;
+}
 
 }  // namespace gpuwhy

@@ -31,8 +31,8 @@ std::optional<int> sm_count(nvmlDevice_t device, int major, int minor) {
 DeviceInfo describe(nvmlDevice_t device, int index) {
   const NvmlApi& api = nvml_api();
   DeviceInfo info;
-  info.name = api.name_of(device);
-  info.uuid = api.uuid_of(device);
+  info.name = read_name(device);
+  info.uuid = read_uuid(device);
   info.host = host_name();
   info.index = index;
   info.vendor = Vendor::nvidia;
@@ -100,8 +100,8 @@ NvmlGpu::NvmlGpu(nvmlDevice_st* handle, int index) : handle_(handle), info_(desc
     minor_number_ = static_cast<int>(*minor);
   }
   nvmlGpmSupport_t support{NVML_GPM_SUPPORT_VERSION, 0};
-  has_gpm_ = api.gpm_support(handle_, &support) == NVML_SUCCESS && support.isSupportedDevice != 0;
-  if (has_gpm_) gpm_ = std::make_unique<GpmSampler>(handle_, std::nullopt);
+  const bool supported = api.gpm_support(handle_, &support) == NVML_SUCCESS && support.isSupportedDevice != 0;
+  if (supported) gpm_ = std::make_unique<GpmSampler>(handle_, std::nullopt);
 }
 
 NvmlGpu::NvmlGpu(NvmlGpu&&) noexcept = default;

@@ -1,21 +1,26 @@
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <future>
 #include <thread>
 #include <variant>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "capture/nvidia/nvml/api.hpp"
 #include "capture/nvidia/nvml/nvml.hpp"
+#include "capture/nvidia/nvml/queries.hpp"
 
 namespace gpuwhy {
 namespace {
 
 [[noreturn]] void no_gpu(const std::string& why, std::string remedy) {
   throw Error("no NVIDIA GPU was found: " + why, std::move(remedy), Exit::unavailable);
+}
+
+std::string text_of(nvmlReturn_t result) {
+  auto* const error_string = nvml_api().library.find<decltype(nvmlErrorString)>("nvmlErrorString");
+  return error_string != nullptr ? error_string(result) : "NVML error " + std::to_string(result);
 }
 
 bool is_index(std::string_view entry) {
@@ -29,8 +34,7 @@ bool is_named(NvmlGpu& gpu, std::size_t position, std::string_view entry) {
   if (entry.starts_with("GPU-")) return gpu.info().uuid.starts_with(entry);
   if (!entry.starts_with("MIG-")) return false;
   const std::vector<MigReading> instances = gpu.mig_instances();
-  return std::any_of(instances.begin(), instances.end(),
-                     [&](const MigReading& instance) { return instance.uuid.starts_with(entry); });
+  return std::ranges::any_of(instances, [&](const MigReading& instance) { return instance.uuid.starts_with(entry); });
 }
 
 // As in CUDA, the list ends at the first entry that does not name exactly one GPU.
@@ -52,13 +56,8 @@ std::vector<NvmlGpu> select_visible(std::vector<NvmlGpu> gpus, std::string_view 
 
 // NVML numbers GPUs by PCI address, and CUDA by speed unless told otherwise.
 bool numbering_may_differ(const std::vector<NvmlGpu>& gpus, std::string_view list) {
-  const char* order = std::getenv("CUDA_DEVICE_ORDER");
-  if (!is_index(trim(list.substr(0, list.find(',')))) ||
-      (order != nullptr && std::string_view(order) == "PCI_BUS_ID")) {
-    return false;
-  }
-  return std::any_of(gpus.begin(), gpus.end(),
-                     [&](const NvmlGpu& gpu) { return gpu.info().name != gpus.front().info().name; });
+  if (!is_index(trim(list.substr(0, list.find(',')))) || environment("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") return false;
+  return std::ranges::any_of(gpus, [&](const NvmlGpu& gpu) { return gpu.info().name != gpus.front().info().name; });
 }
 
 void keep_visible(NvmlNode& node) {
@@ -78,7 +77,7 @@ void keep_visible(NvmlNode& node) {
 std::variant<NvmlGpu, std::string> open_gpu(unsigned index) {
   nvmlDevice_t handle = nullptr;
   const nvmlReturn_t result = nvml_api().handle(index, &handle);
-  if (result != NVML_SUCCESS) return nvml_api().describe(result);
+  if (result != NVML_SUCCESS) return text_of(result);
   return NvmlGpu(handle, static_cast<int>(index));
 }
 
@@ -106,12 +105,9 @@ NvmlNode open_nvml(GpuScope scope, std::optional<Nanoseconds> patience) {
   unsigned count = 0;
   nvmlReturn_t result = api.init();
   if (result == NVML_SUCCESS) result = api.count(&count);
-  if (result != NVML_SUCCESS) no_gpu("NVML says \"" + api.describe(result) + '"', "check that nvidia-smi works");
+  if (result != NVML_SUCCESS) no_gpu("NVML says \"" + text_of(result) + '"', "check that nvidia-smi works");
 
-  NvmlNode node;
-  std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE + 1> version{};
-  api.driver_version(version.data(), NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
-  node.driver_version = version.data();
+  NvmlNode node{query_text<NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE>(api.driver_version)};
   open_gpus(node, count, patience);
   if (node.gpus.empty()) {
     no_gpu(count == 0 ? "the driver lists none" : node.warnings.front().text, "check that nvidia-smi works");

@@ -39,7 +39,7 @@ class NvmlGpu {
   const DeviceInfo& info() const { return info_; }
   std::optional<int> minor_number() const { return minor_number_; }  // N of /dev/nvidiaN
   nvmlDevice_st* handle() const { return handle_; }
-  bool has_gpm() const { return has_gpm_; }
+  bool has_gpm() const { return gpm_ != nullptr; }
   bool mig_enabled() const;
 
   // The first poll has no activity figures, nor has one within 100 ms of the last.
@@ -58,7 +58,6 @@ class NvmlGpu {
   nvmlDevice_st* handle_;
   DeviceInfo info_;
   std::optional<int> minor_number_;
-  bool has_gpm_ = false;
   bool lost_ = false;
   Reading limits_;
   std::optional<Nanoseconds> limits_time_;
@@ -87,16 +86,13 @@ NvmlNode open_nvml(GpuScope scope = GpuScope::visible, std::optional<Nanoseconds
 class XidWatch {
  public:
   explicit XidWatch(const NvmlGpu& gpu);
-  ~XidWatch();
-  XidWatch(const XidWatch&) = delete;
-  XidWatch& operator=(const XidWatch&) = delete;
 
   bool watching() const { return events_ != nullptr; }  // false if the driver refused
   // The codes that arrived since the previous call, oldest first. Does not wait for any.
   std::vector<int> drain();
 
  private:
-  nvmlEventSet_st* events_ = nullptr;
+  std::shared_ptr<nvmlEventSet_st> events_;
 };
 
 }  // namespace gpuwhy

@@ -52,8 +52,8 @@ std::vector<nvmlDevice_t> mig_slots(nvmlDevice_t board) {
 MigReading describe_instance(nvmlDevice_t device, std::size_t slices) {
   const NvmlApi& api = nvml_api();
   MigReading instance;
-  instance.uuid = api.uuid_of(device);
-  const std::string name = api.name_of(device);  // NVIDIA H100 80GB HBM3 MIG 3g.40gb
+  instance.uuid = read_uuid(device);
+  const std::string name = read_name(device);  // NVIDIA H100 80GB HBM3 MIG 3g.40gb
   instance.profile = name.substr(name.rfind(' ') + 1);
   instance.gpu_instance = static_cast<int>(query<unsigned>(api.gpu_instance, device).value_or(0));
   if (nvmlDeviceAttributes_t attributes{}; api.attributes(device, &attributes) == NVML_SUCCESS) {
@@ -74,8 +74,7 @@ std::optional<std::vector<GpuProcess>> NvmlGpu::processes(bool with_utilization)
   std::vector<GpuProcess> running;
   if (mig_enabled()) {  // asking the board takes privilege, and asking each instance does not
     for (nvmlDevice_t instance : mig_slots(handle_)) {
-      if (instance != nullptr && !append_processes(instance, nvml_api().uuid_of(instance), running))
-        return std::nullopt;
+      if (instance != nullptr && !append_processes(instance, read_uuid(instance), running)) return std::nullopt;
     }
     return running;
   }
@@ -112,7 +111,7 @@ std::vector<MigReading> NvmlGpu::mig_instances() {
     if (device == nullptr) continue;
     MigReading& instance = instances.emplace_back(describe_instance(device, slots.size()));
     const auto [shared, first] = activity.try_emplace(instance.gpu_instance);
-    if (first && has_gpm_) {
+    if (first && has_gpm()) {
       std::unique_ptr<GpmSampler>& sampler = mig_gpm_[instance.gpu_instance];
       if (!sampler) sampler = std::make_unique<GpmSampler>(handle_, static_cast<unsigned>(instance.gpu_instance));
       sampler->read_into(shared->second);

@@ -1,7 +1,9 @@
 // Queries that boards and MIG instances share.
 #pragma once
 
+#include <array>
 #include <optional>
+#include <string>
 
 #include "capture/nvidia/nvml/api.hpp"
 #include "model/reading.hpp"
@@ -14,6 +16,21 @@ std::optional<double> query(const Call& call, Arguments... arguments) {
   Number value{};
   if (call(arguments..., &value) != NVML_SUCCESS) return std::nullopt;
   return static_cast<double>(value);
+}
+
+// The same for a text of at most `kBytes`. Empty where the query fails.
+template <unsigned kBytes>
+std::string query_text(const auto& call, auto... arguments) {
+  std::array<char, kBytes + 1> text{};
+  return call(arguments..., text.data(), kBytes) == NVML_SUCCESS ? text.data() : "";
+}
+
+inline std::string read_name(nvmlDevice_t device) {
+  return query_text<NVML_DEVICE_NAME_V2_BUFFER_SIZE>(nvml_api().name, device);
+}
+
+inline std::string read_uuid(nvmlDevice_t device) {
+  return query_text<NVML_DEVICE_UUID_V2_BUFFER_SIZE>(nvml_api().uuid, device);
 }
 
 // The older call counts the driver's own reserve as used, so it is only the fallback.

@@ -7,15 +7,8 @@ XidWatch::XidWatch(const NvmlGpu& gpu) {
   const NvmlApi& api = nvml_api();
   nvmlEventSet_t events = nullptr;
   if (api.create_events(&events) != NVML_SUCCESS) return;
-  if (api.register_events(gpu.handle(), nvmlEventTypeXidCriticalError, events) == NVML_SUCCESS) {
-    events_ = events;
-  } else {
-    api.free_events(events);
-  }
-}
-
-XidWatch::~XidWatch() {
-  if (events_ != nullptr) nvml_api().free_events(events_);
+  events_.reset(events, api.free_events);
+  if (api.register_events(gpu.handle(), nvmlEventTypeXidCriticalError, events) != NVML_SUCCESS) events_.reset();
 }
 
 std::vector<int> XidWatch::drain() {
@@ -23,7 +16,7 @@ std::vector<int> XidWatch::drain() {
   std::vector<int> codes;
   nvmlEventData_t event{};
   while (events_ != nullptr && codes.size() < kMostAtOnce &&
-         nvml_api().wait_for_event(events_, &event, 0U) == NVML_SUCCESS) {
+         nvml_api().wait_for_event(events_.get(), &event, 0U) == NVML_SUCCESS) {
     codes.push_back(static_cast<int>(event.eventData));
   }
   return codes;
