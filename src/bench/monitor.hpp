@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/error.hpp"
+#include "base/format.hpp"
 #include "bench/gpu.hpp"
 #include "capture/nvidia/nvml/nvml.hpp"
 #include "model/bench.hpp"
@@ -13,10 +15,27 @@ class Monitor {
   static constexpr Nanoseconds kPeriod = 125 * kMillisecond;
 
   // Describes the GPU in `run`, with a warning if NVML is missing or the GPU has more processes than `own_contexts`.
-  Monitor(BenchRun& run, const Card& card, int own_contexts);
+  Monitor(BenchRun& run, const Card& card, int own_contexts) {
+    run.gpu = card.info;
+    std::string failure = "NVML does not list this GPU";
+    try {
+      NvmlNode node = open_nvml(GpuScope::all);
+      for (NvmlGpu& gpu : node.gpus) {
+        if (gpu.info().uuid == run.gpu.uuid) gpu_ = std::move(gpu);
+      }
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+    if (!gpu_) {
+      run.warnings.add({WarningId::no_telemetry, "Clock, throttle state and activity are unknown: " + failure});
+    } else if (const auto users = gpu_->processes(); users && std::ssize(*users) > own_contexts) {
+      run.warnings.add(WarningId::shared_gpu, "This GPU has {} besides ours. Any work of theirs lowers these figures.",
+                       std::ssize(*users) - own_contexts > 1 ? "other processes" : "a process");
+    }
+  }
 
   // Activity covers the time since it was last asked for.
-  Reading read(bool activity);
+  Reading read(bool activity) { return gpu_ ? gpu_->poll({.activity = activity}) : Reading{}; }
 
  private:
   std::optional<NvmlGpu> gpu_;

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
 
 namespace gpuwhy {
@@ -16,17 +16,12 @@ namespace {
 
 constexpr std::size_t kNarrowestColumn = 16;
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 Console Console::of(std::FILE* stream) {
   Console console{.width = 120};
   if (isatty(fileno(stream)) == 0) return console;
-  console.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  console.colour = environment("NO_COLOR").empty() && environment("TERM") != "dumb";
   winsize size{};
   if (ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col != 0) {
     console.width = std::clamp<std::size_t>(size.ws_col, 60, 160);

@@ -9,19 +9,19 @@
 namespace gpuwhy {
 namespace {
 
-// What may follow a command line that begins with `path`.
+// What may follow a command line that begins with `prefix`.
 struct Choices {
-  std::string path;  // "bench peak"; empty for the first word
+  std::string prefix;  // "bench peak "; empty for the first word
   std::string commands;
   std::string flags = "--help";
 };
 
-// Longer paths come first, so that the first match is the right one.
-void collect(const std::string& path, const Command& command, std::vector<Choices>& all) {
-  Choices choices{.path = path};
+// Longer prefixes come first, so that the first match is the right one.
+void collect(const std::string& prefix, const Command& command, std::vector<Choices>& all) {
+  Choices choices{.prefix = prefix};
   for (const Command& subcommand : command.subcommands) {
     choices.commands += (choices.commands.empty() ? "" : " ") + subcommand.name;
-    collect(path.empty() ? subcommand.name : path + " " + subcommand.name, subcommand, all);
+    collect(prefix + subcommand.name + " ", subcommand, all);
   }
   for (const Option& option : command.options) {
     for (const std::string_view name : split(option.names, ',')) {
@@ -35,11 +35,11 @@ void collect(const std::string& path, const Command& command, std::vector<Choice
 std::string cases(const std::vector<Choices>& all) {
   std::string text = "  case \"$typed\" in\n";
   for (const Choices& choices : all) {
-    const std::string prefix = choices.path.empty() ? "" : choices.path + " ";
     if (!choices.commands.empty()) {
-      text += fmt::format("    \"{}\") commands=\"{}\" flags=\"{}\" ;;\n", prefix, choices.commands, choices.flags);
+      text +=
+          fmt::format("    \"{}\") commands=\"{}\" flags=\"{}\" ;;\n", choices.prefix, choices.commands, choices.flags);
     }
-    text += fmt::format("    \"{}\"*) flags=\"{}\" ;;\n", prefix, choices.flags);
+    text += fmt::format("    \"{}\"*) flags=\"{}\" ;;\n", choices.prefix, choices.flags);
   }
   return text + "  esac\n";
 }
@@ -72,11 +72,10 @@ if [[ ${zsh_eval_context[-1]} == loadautofunc ]]; then _gpuwhy "$@"; else compde
 std::string for_fish(const std::vector<Choices>& all) {
   std::string text;
   for (const Choices& choices : all) {
-    const std::string prefix = choices.path.empty() ? "" : choices.path + " ";
     const auto when = [&](std::string_view rest) {
       return fmt::format(
           R"(complete -c gpuwhy -n 'string match -q "x {}{}" (string join -- " " x (commandline -opc)[2..] "")')",
-          prefix, rest);
+          choices.prefix, rest);
     };
     if (!choices.commands.empty()) text += fmt::format("{} -f -a '{}'\n", when(""), choices.commands);
     for (const std::string_view flag : split(choices.flags, ' ')) {

@@ -15,9 +15,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <thread>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -116,44 +114,36 @@ void answer(evhttp_request* request, void* handler) {
 
 }  // namespace
 
-struct HttpServer::State {
-  std::unique_ptr<event_base, void (*)(event_base*)> base{event_base_new(), event_base_free};
-  std::unique_ptr<evhttp, void (*)(evhttp*)> http{evhttp_new(base.get()), evhttp_free};
-  Descriptor stop{eventfd(0, EFD_CLOEXEC)};
-  std::string address;
-  Handler handler;
-  std::thread loop;
-};
-
-HttpServer::HttpServer(const std::string& address) : state_(std::make_unique<State>()) {
-  evhttp* http = state_->http.get();
-  evconnlistener* listener = listen_on(state_->base.get(), address);
+HttpServer::HttpServer(const std::string& address)
+    : base_(event_base_new(), event_base_free),
+      http_(evhttp_new(base_.get()), evhttp_free),
+      stop_(eventfd(0, EFD_CLOEXEC)) {
+  evhttp* http = http_.get();
+  evconnlistener* listener = listen_on(base_.get(), address);
   evhttp_bind_listener(http, listener);
   evconnlistener_set_error_cb(listener, pause_accepting);
-  state_->address = address_of(listener);
+  address_ = address_of(listener);
   evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
   evhttp_set_max_headers_size(http, kLargestRequest);
   evhttp_set_max_body_size(http, kLargestRequest);
   evhttp_set_timeout(http, kIdleSeconds);
   evhttp_set_bevcb(http, new_connection, nullptr);
-  evhttp_set_gencb(http, answer, &state_->handler);
+  evhttp_set_gencb(http, answer, &handler_);
 }
 
 HttpServer::~HttpServer() {
-  eventfd_write(state_->stop.get(), 1);
-  if (state_->loop.joinable()) state_->loop.join();
+  eventfd_write(stop_.get(), 1);
+  if (loop_.joinable()) loop_.join();
 }
 
 void HttpServer::start(Handler handler) {
   std::signal(SIGPIPE, SIG_IGN);
   limit_descriptors();
-  state_->handler = std::move(handler);
-  event_base* base = state_->base.get();
+  handler_ = std::move(handler);
+  event_base* base = base_.get();
   const auto stop = [](evutil_socket_t, short, void* loop) { event_base_loopbreak(static_cast<event_base*>(loop)); };
-  event_base_once(base, state_->stop.get(), EV_READ, stop, base, nullptr);
-  state_->loop = std::thread(event_base_dispatch, base);
+  event_base_once(base, stop_.get(), EV_READ, stop, base, nullptr);
+  loop_ = std::thread(event_base_dispatch, base);
 }
-
-const std::string& HttpServer::address() const { return state_->address; }
 
 }  // namespace gpuwhy

@@ -4,6 +4,12 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <thread>
+
+#include "base/descriptor.hpp"
+
+struct event_base;
+struct evhttp;
 
 namespace gpuwhy {
 
@@ -23,11 +29,15 @@ class HttpServer {
   ~HttpServer();
 
   void start(Handler handler);
-  const std::string& address() const;  // with the port that was taken
+  const std::string& address() const { return address_; }  // with the port that was taken
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<event_base, void (*)(event_base*)> base_;
+  std::unique_ptr<evhttp, void (*)(evhttp*)> http_;
+  Descriptor stop_;
+  std::string address_;
+  Handler handler_;
+  std::thread loop_;
 };
 
 }  // namespace gpuwhy

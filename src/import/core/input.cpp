@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/encoding.hpp"
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "import/core/source/folder.hpp"
@@ -53,8 +54,7 @@ std::vector<std::string> Input::siblings() const {
 const std::string& Input::real_path() {
   if (!path_.empty() && !transformed_) return path_;
   if (!temporary_path_.empty()) return temporary_path_;
-  const char* variable = std::getenv("TMPDIR");
-  const std::string folder = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  const std::string folder = environment("TMPDIR", "/tmp");
   const auto failure = [&] {
     return Error(fmt::format("cannot unpack {} into {}: {}", name_, folder, std::strerror(errno)),
                  "set TMPDIR to a writable folder with free space");

@@ -29,14 +29,9 @@ constexpr std::array<std::pair<nvmlGpmMetricId_t, Metric>, 8> kMetrics{{
 
 GpmSampler::GpmSampler(nvmlDevice_t device, std::optional<unsigned> gpu_instance)
     : device_(device), gpu_instance_(gpu_instance) {
-  for (nvmlGpmSample_t* sample : {&older_, &newer_}) {
-    if (nvml_api().gpm_allocate(sample) != NVML_SUCCESS) *sample = nullptr;
-  }
-}
-
-GpmSampler::~GpmSampler() {
-  for (nvmlGpmSample_t sample : {older_, newer_}) {
-    if (sample != nullptr) nvml_api().gpm_free(sample);
+  for (auto* owner : {&older_, &newer_}) {
+    if (nvmlGpmSample_t sample = nullptr; nvml_api().gpm_allocate(&sample) == NVML_SUCCESS)
+      owner->reset(sample, nvml_api().gpm_free);
   }
 }
 
@@ -45,7 +40,7 @@ void GpmSampler::read_into(Reading& reading) {
   if (older_ == nullptr || newer_ == nullptr || (older_time_ && now - *older_time_ < kRefreshPeriod)) return;
   const NvmlApi& api = nvml_api();
   const nvmlReturn_t result =
-      gpu_instance_ ? api.gpm_mig_sample(device_, *gpu_instance_, newer_) : api.gpm_sample(device_, newer_);
+      gpu_instance_ ? api.gpm_mig_sample(device_, *gpu_instance_, newer_.get()) : api.gpm_sample(device_, newer_.get());
   if (result != NVML_SUCCESS) {
     older_time_.reset();
     return;
@@ -59,8 +54,8 @@ void GpmSampler::compare_samples(Reading& reading) const {
   nvmlGpmMetricsGet_t query{};
   query.version = NVML_GPM_METRICS_GET_VERSION;
   query.numMetrics = kMetrics.size();
-  query.sample1 = older_;
-  query.sample2 = newer_;
+  query.sample1 = older_.get();
+  query.sample2 = newer_.get();
   for (std::size_t i = 0; i < kMetrics.size(); ++i) query.metrics[i].metricId = kMetrics[i].first;
   if (nvml_api().gpm_metrics(&query) != NVML_SUCCESS) return;
   for (std::size_t i = 0; i < kMetrics.size(); ++i) {

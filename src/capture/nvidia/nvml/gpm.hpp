@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "capture/nvidia/nvml/api.hpp"
@@ -12,9 +13,6 @@ namespace gpuwhy {
 class GpmSampler {
  public:
   GpmSampler(nvmlDevice_t device, std::optional<unsigned> gpu_instance);
-  ~GpmSampler();
-  GpmSampler(const GpmSampler&) = delete;
-  GpmSampler& operator=(const GpmSampler&) = delete;
 
   // Adds the activity since the previous call. Adds nothing on the first, or if that was under 100 ms ago.
   void read_into(Reading& reading);
@@ -24,8 +22,7 @@ class GpmSampler {
 
   nvmlDevice_t device_;
   std::optional<unsigned> gpu_instance_;
-  nvmlGpmSample_t older_ = nullptr;
-  nvmlGpmSample_t newer_ = nullptr;
+  std::shared_ptr<nvmlGpmSample_st> older_, newer_;  // null if the driver gave none
   std::optional<Nanoseconds> older_time_;
 };
 
