@@ -12,17 +12,14 @@ namespace {
 // These are rounded to whole percent, which is too coarse for a small share.
 constexpr double kLeastRoundedShare = 0.1;
 
-// The percentage that ends where `text` does.
-std::optional<double> last_percentage(std::string_view text) {
+// The percentage that stands just before `ending`.
+std::optional<double> share_before(std::string_view text, std::string_view ending) {
+  if (!contains(text, ending)) return std::nullopt;
+  text = text.substr(0, text.find(ending));
   std::string digits(text.substr(text.find_last_not_of("0123456789.,") + 1));
   std::replace(digits.begin(), digits.end(), ',', '.');
   const std::optional<double> percent = parse_number(digits);
   return percent ? std::optional(*percent / 100) : std::nullopt;
-}
-
-std::optional<double> share_before(std::string_view text, std::string_view ending) {
-  const std::size_t at = text.find(ending);
-  return at == std::string_view::npos ? std::nullopt : last_percentage(text.substr(0, at));
 }
 
 }  // namespace

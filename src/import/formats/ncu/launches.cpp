@@ -44,13 +44,13 @@ std::uint32_t whole(std::optional<double> value) {
 std::optional<Geometry> geometry_of(const ProfiledLaunch& launch) {
   const NcuLaunch& metrics = launch.metrics;
   std::optional<Geometry> geometry = launch.geometry;
-  if (!geometry && metrics[NcuMetric::blocks] >= 1 && metrics[NcuMetric::threads] >= 1) {
-    geometry = Geometry{{whole(metrics[NcuMetric::blocks]), 1, 1}, {whole(metrics[NcuMetric::threads]), 1, 1}};
+  if (!geometry && metrics.get(NcuMetric::blocks) >= 1 && metrics.get(NcuMetric::threads) >= 1) {
+    geometry = Geometry{{whole(metrics.get(NcuMetric::blocks)), 1, 1}, {whole(metrics.get(NcuMetric::threads)), 1, 1}};
   }
   if (!geometry) return std::nullopt;
-  geometry->registers = whole(metrics[NcuMetric::registers]);
+  geometry->registers = whole(metrics.get(NcuMetric::registers));
   geometry->shared_bytes =
-      whole(metrics[NcuMetric::static_shared].value_or(0) + metrics[NcuMetric::dynamic_shared].value_or(0));
+      whole(metrics.get(NcuMetric::static_shared).value_or(0) + metrics.get(NcuMetric::dynamic_shared).value_or(0));
   return geometry;
 }
 
@@ -66,8 +66,8 @@ void describe(DeviceInfo& info, const ProfiledLaunch& launch, const StringPool& 
     info.compute_major = tenths / 10;
     info.compute_minor = tenths % 10;
   }
-  if (const auto sms = launch.metrics[NcuMetric::sms]; sms >= 1 && sms < 65536) info.sms = static_cast<int>(*sms);
-  if (const auto bytes = launch.metrics[NcuMetric::memory_bytes]) info.memory_bytes = bytes;
+  if (const auto sms = launch.metrics.get(NcuMetric::sms); sms >= 1 && sms < 65536) info.sms = static_cast<int>(*sms);
+  if (const auto bytes = launch.metrics.get(NcuMetric::memory_bytes)) info.memory_bytes = bytes;
 }
 
 // The details page does not name the GPU, but its architecture, SM count and bandwidth together can. Models that share

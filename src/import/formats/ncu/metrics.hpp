@@ -76,7 +76,7 @@ class NcuLaunch {
  public:
   void set(const NcuReading& reading, double value);
   void set(const TensorMetric& metric, double value) { tensor_ops_.set(metric, value); }
-  std::optional<double> operator[](NcuMetric metric) const;
+  std::optional<double> get(NcuMetric metric) const;
 
   std::optional<double> duration_ns() const;
   KernelCounters counters() const;

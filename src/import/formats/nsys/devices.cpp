@@ -4,11 +4,6 @@
 #include <tuple>
 
 namespace gpuwhy::nsys {
-namespace {
-
-constexpr int kIdBits = 24;  // a global id packs the machine, the process and the thread
-
-}  // namespace
 
 Devices::Devices(sqlite::Database& database) {
   // Until 2021, the CUDA properties were in a table of their own.
@@ -68,6 +63,7 @@ DeviceInfo Devices::resolve(ProfilerId process, ProfilerId ordinal) const {
 ProfilerId Devices::find(ProfilerId global_process, ProfilerId ordinal) {
   const auto [entry, added] = found_.try_emplace({global_process, ordinal}, std::ssize(used_));
   if (!added) return entry->second;
+  constexpr int kIdBits = 24;  // a global id packs the machine, the process and the thread
   DeviceInfo device = resolve((global_process >> kIdBits) & ((1 << kIdBits) - 1), ordinal);
   const auto same = std::ranges::find_if(used_, [&](const DeviceInfo& other) {
     return other.uuid == device.uuid && other.pci_address == device.pci_address &&

@@ -1,9 +1,8 @@
-#include "import/formats/pytorch/event_parser.hpp"
-
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "import/core/timeline/tables.hpp"
+#include "import/formats/pytorch/event.hpp"
 #include "import/formats/pytorch/tokens.hpp"
 
 namespace gpuwhy::pytorch {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "import/formats/pytorch/event_parser.hpp"
+#include "import/formats/pytorch/event.hpp"
 #include "import/formats/pytorch/json_text.hpp"
 
 namespace gpuwhy::pytorch {

@@ -24,32 +24,11 @@ bool is_header(Cells cells) {
          });
 }
 
-Column first_of(const TableReader& table, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    if (const Column column = table.column(name)) return column;
-  }
-  return std::nullopt;
-}
-
 class RowReader {
  public:
-  explicit RowReader(const TableReader& table)
-      : table_(table),
-        agent_(first_of(table, {"Agent_Id", "GPU_ID", "gpu-id"})),
-        process_(first_of(table, {"Process_Id", "pid"})),
-        id_(first_of(table, {"Dispatch_Id", "Index", "Correlation_Id"})),
-        kernel_(first_of(table, {"Kernel_Name", "KernelName"})),
-        grid_(first_of(table, {"Grid_Size", "grd"})),
-        workgroup_(first_of(table, {"Workgroup_Size", "wgr"})),
-        registers_(first_of(table, {"VGPR_Count", "Arch_VGPR", "vgpr"})),
-        shared_(first_of(table, {"LDS_Block_Size", "LDS_Per_Workgroup", "lds"})),
-        start_(first_of(table, {"Start_Timestamp", "BeginNs"})),
-        end_(first_of(table, {"End_Timestamp", "EndNs"})),
-        counter_(table.column("Counter_Name")),
-        value_(table.column("Counter_Value")) {
+  explicit RowReader(const TableReader& table) : table_(table) {
     for (const std::string& name : table.header()) {
-      const auto counter = find_amd_counter(name);
-      if (counter) wide_.emplace(*counter, table.column(name));
+      if (const auto counter = find_amd_counter(name)) wide_.emplace(*counter, table.column(name));
     }
   }
 
@@ -80,6 +59,13 @@ class RowReader {
   }
 
  private:
+  Column first_of(std::initializer_list<std::string_view> names) const {
+    for (const std::string_view name : names) {
+      if (const Column column = table_.column(name)) return column;
+    }
+    return std::nullopt;
+  }
+
   // A spreadsheet writes 8.1097E+14, and the difference of two such timestamps is noise.
   std::optional<Interval> time() const {
     const auto rounded = [&](Column column) {
@@ -93,7 +79,18 @@ class RowReader {
   }
 
   const TableReader& table_;
-  Column agent_, process_, id_, kernel_, grid_, workgroup_, registers_, shared_, start_, end_, counter_, value_;
+  Column agent_ = first_of({"Agent_Id", "GPU_ID", "gpu-id"});
+  Column process_ = first_of({"Process_Id", "pid"});
+  Column id_ = first_of({"Dispatch_Id", "Index", "Correlation_Id"});
+  Column kernel_ = first_of({"Kernel_Name", "KernelName"});
+  Column grid_ = first_of({"Grid_Size", "grd"});
+  Column workgroup_ = first_of({"Workgroup_Size", "wgr"});
+  Column registers_ = first_of({"VGPR_Count", "Arch_VGPR", "vgpr"});
+  Column shared_ = first_of({"LDS_Block_Size", "LDS_Per_Workgroup", "lds"});
+  Column start_ = first_of({"Start_Timestamp", "BeginNs"});
+  Column end_ = first_of({"End_Timestamp", "EndNs"});
+  Column counter_ = table_.column("Counter_Name");
+  Column value_ = table_.column("Counter_Value");
   std::map<std::size_t, Column> wide_;
   std::int64_t unreadable_ = 0;
 };

@@ -4,13 +4,9 @@
 #include <tuple>
 
 namespace gpuwhy::rocprof {
-namespace {
-
-constexpr ProfilerId kMaxNumber = ProfilerId{1} << 40;
-
-}  // namespace
 
 void DispatchCoverage::add(ProfilerId process, std::optional<ProfilerId> dispatch, RowTimes times) {
+  constexpr ProfilerId kMaxNumber = ProfilerId{1} << 40;
   const std::optional<Interval> time = times.interval();
   if (time && dispatch >= 0 && dispatch < kMaxNumber) dispatches_.push_back({process, *dispatch, *time});
 }

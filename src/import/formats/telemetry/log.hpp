@@ -9,8 +9,7 @@
 #include <vector>
 
 #include "import/core/text/timestamp.hpp"
-#include "import/formats/telemetry/mig.hpp"
-#include "import/formats/telemetry/partitions.hpp"
+#include "import/formats/telemetry/polls.hpp"
 #include "import/formats/telemetry/row.hpp"
 #include "model/recording.hpp"
 

@@ -1,7 +1,6 @@
-#include "import/formats/telemetry/mig.hpp"
-
 #include <algorithm>
 
+#include "import/formats/telemetry/polls.hpp"
 #include "import/formats/telemetry/units.hpp"
 #include "model/device.hpp"
 

@@ -1,7 +1,6 @@
-#include "import/formats/telemetry/partitions.hpp"
-
 #include <utility>
 
+#include "import/formats/telemetry/polls.hpp"
 #include "import/formats/telemetry/units.hpp"
 #include "model/weighted_mean.hpp"
 
