@@ -1,9 +1,7 @@
 #include "analysis/analyze.hpp"
 
 #include "analysis/account/gpu_report.hpp"
-#include "analysis/compare/counter_baseline.hpp"
-#include "analysis/compare/layer_baseline.hpp"
-#include "analysis/compare/profile_notes.hpp"
+#include "analysis/compare/baselines.hpp"
 #include "analysis/findings/diagnosis.hpp"
 #include "analysis/job/evidence.hpp"
 #include "analysis/job/gpu_label.hpp"

@@ -21,7 +21,7 @@
 namespace gpuwhy {
 
 // What sets a kernel's pace. docs/report.md has the thresholds.
-enum class Bound : std::uint8_t { math, memory, grid, instructions, latency, efficiency };
+GPUWHY_NAMED_ENUM(Bound, math, memory, grid, instructions, latency, efficiency);
 
 // One kernel name, summed over its calls in the window.
 struct KernelRow {
@@ -143,25 +143,11 @@ struct GpuReport {
 };
 
 // What a report comes to, in one word. docs/report.md says when each applies.
-enum class JobVerdict : std::uint8_t {
-  unknown,
-  healthy,
-  fixable,
-  inefficient,
-  stalled,
-  // The load in a log.
-  idle,
-  underused,
-  busy,
-  unsaturated,
-  throttled,
-  mixed,
-  // Errors, which outrank the rest.
-  faulty,
-  overloaded,
-  errors,
-  no_errors,
-};
+GPUWHY_NAMED_ENUM(JobVerdict, unknown, healthy, fixable, inefficient, stalled,
+                  // The load in a log.
+                  idle, underused, busy, unsaturated, throttled, mixed,
+                  // Errors, which outrank the rest.
+                  faulty, overloaded, errors, no_errors);
 
 struct Report {
   JobVerdict verdict = JobVerdict::unknown;

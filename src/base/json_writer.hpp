@@ -46,6 +46,16 @@ class JsonWriter {
     value(content);
   }
 
+  // An array with an object for each item, or an object that is null without an item. `write` gives their fields.
+  void objects(std::string_view name, const auto& items, const auto& write) {
+    array(name, [&] {
+      for (const auto& item : items) object([&] { write(*this, item); });
+    });
+  }
+  void object_if(std::string_view name, const auto& item, const auto& write) {
+    item ? object(name, [&] { write(*this, *item); }) : field(name, std::nullopt);
+  }
+
   void key(std::string_view name);
   void value(std::nullopt_t);
   void value(bool flag);
@@ -82,5 +92,17 @@ class JsonWriter {
   bool first_ = true;
   bool after_key_ = false;
 };
+
+// A whole document: one object, whose fields `write` gives.
+std::string json_document(const auto& write, JsonWriter::Layout layout = JsonWriter::Layout::indented) {
+  JsonWriter json(layout);
+  json.object([&] { write(json); });
+  return json.text();
+}
+
+// For a field in which empty text is null.
+inline std::optional<std::string_view> if_any(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
 
 }  // namespace gpuwhy

@@ -18,12 +18,9 @@ constexpr std::array kAmounts{&KernelCounters::flops, &KernelCounters::dram_byte
 void CounterMeans::add(const KernelCounters& counters, double calls, std::optional<double> time_ns) {
   static_assert(kShares.size() == std::tuple_size_v<decltype(shares_)>);
   static_assert(kAmounts.size() == std::tuple_size_v<decltype(amounts_)>);
-  const auto include = [](Mean& mean, std::optional<double> value, double weight) {
-    if (value) mean = {mean.sum + *value * weight, mean.weight + weight};
-  };
   const double length = time_ns > 0 ? *time_ns : calls * counters.cycles.value_or(1);
-  for (std::size_t i = 0; i < kShares.size(); ++i) include(shares_[i], counters.*kShares[i], length);
-  for (std::size_t i = 0; i < kAmounts.size(); ++i) include(amounts_[i], counters.*kAmounts[i], calls);
+  for (std::size_t i = 0; i < kShares.size(); ++i) shares_[i].add(counters.*kShares[i], length);
+  for (std::size_t i = 0; i < kAmounts.size(); ++i) amounts_[i].add(counters.*kAmounts[i], calls);
   if (counters.flops && counters.precision) {
     flops_by_precision_[static_cast<std::size_t>(*counters.precision)] += *counters.flops * calls;
   }
@@ -33,12 +30,8 @@ void CounterMeans::add(const KernelCounters& counters, double calls, std::option
 std::optional<KernelCounters> CounterMeans::result() const {
   KernelCounters counters;
   bool known = false;
-  const auto finish = [&](const Mean& mean, std::optional<double>& value) {
-    if (mean.weight > 0) value = mean.sum / mean.weight;
-    known = known || value;
-  };
-  for (std::size_t i = 0; i < kShares.size(); ++i) finish(shares_[i], counters.*kShares[i]);
-  for (std::size_t i = 0; i < kAmounts.size(); ++i) finish(amounts_[i], counters.*kAmounts[i]);
+  for (std::size_t i = 0; i < kShares.size(); ++i) known |= (counters.*kShares[i] = shares_[i].value()).has_value();
+  for (std::size_t i = 0; i < kAmounts.size(); ++i) known |= (counters.*kAmounts[i] = amounts_[i].value()).has_value();
   const auto* most = std::max_element(flops_by_precision_.begin(), flops_by_precision_.end());
   if (*most > 0) counters.precision = static_cast<Precision>(most - flops_by_precision_.begin());
   counters.precision_assumed = precision_assumed_;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "model/counters.hpp"
+#include "model/weighted_mean.hpp"
 
 namespace gpuwhy {
 
@@ -17,13 +18,8 @@ class CounterMeans {
   std::optional<KernelCounters> result() const;
 
  private:
-  struct Mean {
-    double sum = 0;
-    double weight = 0;
-  };
-
-  std::array<Mean, 12> shares_;
-  std::array<Mean, 5> amounts_;
+  std::array<WeightedMean, 12> shares_;
+  std::array<WeightedMean, 5> amounts_;
   std::array<double, kPrecisionCount> flops_by_precision_{};
   bool precision_assumed_ = false;
 };

@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <string>
 
+#include "base/named_enum.hpp"
+
 namespace gpuwhy {
 
 // The library that launched a program's kernels. Advice is worded in its terms.
 enum class Framework : std::uint8_t { none, pytorch };
 
-enum class Pass : std::uint8_t { unknown, forward, backward, optimizer };
+GPUWHY_NAMED_ENUM(Pass, unknown, forward, backward, optimizer);
 
 // Each part is empty where the input does not tell it: most traces have no stacks, yet show the pass.
 struct Site {

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/named_enum.hpp"
+
 namespace gpuwhy {
 
 // Every timestamp and duration. Other quantities carry their unit in their name; shares are 0..1.
@@ -28,13 +30,11 @@ inline constexpr Index kNone = std::numeric_limits<Index>::max();
 
 // The pipe that does the math. `fp16` is any 16-bit tensor math, BF16 included; `fp32` and `fp64` are the ordinary
 // cores.
-enum class Precision : std::uint8_t { fp64, fp64_tensor, fp32, tf32, fp16, fp8, int8, fp4 };
+GPUWHY_NAMED_ENUM(Precision, fp64, fp64_tensor, fp32, tf32, fp16, fp8, int8, fp4);
 inline constexpr int kPrecisionCount = 8;
-std::string_view name_of(Precision precision);
 std::optional<Precision> parse_precision(std::string_view name);  // also "bf16"
 
 // Where a figure comes from, weakest first.
-enum class Evidence : std::uint8_t { none, inferred, derived, measured };
-std::string_view name_of(Evidence evidence);
+GPUWHY_NAMED_ENUM(Evidence, none, inferred, derived, measured);
 
 }  // namespace gpuwhy

@@ -3,26 +3,13 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/text.hpp"
 
 namespace gpuwhy {
-namespace {
-
-constexpr std::string_view kNames =
-    "cut_off damaged_data long_window skipped_rows skipped_files duplicate_input unused_data missing_data "
-    "limit_reached ambiguous_gpus ambiguous_values unreliable_times unknown_gpu gpu_fault shared_gpu not_traced "
-    "no_telemetry missing_counters uncertain_counters tracer_overhead above_peak precision unexplained_stall "
-    "no_throughput flag_not_applied incomplete_job unlike_runs uncertain_steps doubtful_baseline no_price "
-    "not_measured server_warning other";
-static_assert(std::count(kNames.begin(), kNames.end(), ' ') == static_cast<int>(WarningId::other));
-
-}  // namespace
-
-std::string_view name_of(WarningId id) { return split(kNames, ' ').at(static_cast<std::size_t>(id)); }
 
 WarningId parse_warning_id(std::string_view name) {
-  const std::vector<std::string_view> names = split(kNames, ' ');
-  return static_cast<WarningId>(std::find(names.begin(), names.end() - 1, name) - names.begin());
+  WarningId id{};
+  while (id != WarningId::other && name_of(id) != name) id = static_cast<WarningId>(static_cast<int>(id) + 1);
+  return id;
 }
 
 void Warnings::add(Warning warning) {

@@ -9,45 +9,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/named_enum.hpp"
+
 namespace gpuwhy {
 
 // An id names a kind that a script would act on, so related messages share one. The names are public.
-enum class WarningId : std::uint8_t {
-  cut_off,
-  damaged_data,
-  long_window,
-  skipped_rows,
-  skipped_files,
-  duplicate_input,
-  unused_data,
-  missing_data,
-  limit_reached,
-  ambiguous_gpus,
-  ambiguous_values,
-  unreliable_times,
-  unknown_gpu,
-  gpu_fault,
-  shared_gpu,
-  not_traced,
-  no_telemetry,
-  missing_counters,
-  uncertain_counters,
-  tracer_overhead,
-  above_peak,
-  precision,
-  unexplained_stall,
-  no_throughput,
-  flag_not_applied,
-  incomplete_job,
-  unlike_runs,
-  uncertain_steps,
-  doubtful_baseline,
-  no_price,
-  not_measured,
-  server_warning,
-  other,
-};
-std::string_view name_of(WarningId id);
+GPUWHY_NAMED_ENUM(WarningId, cut_off, damaged_data, long_window, skipped_rows, skipped_files, duplicate_input,
+                  unused_data, missing_data, limit_reached, ambiguous_gpus, ambiguous_values, unreliable_times,
+                  unknown_gpu, gpu_fault, shared_gpu, not_traced, no_telemetry, missing_counters, uncertain_counters,
+                  tracer_overhead, above_peak, precision, unexplained_stall, no_throughput, flag_not_applied,
+                  incomplete_job, unlike_runs, uncertain_steps, doubtful_baseline, no_price, not_measured,
+                  server_warning, other);
 WarningId parse_warning_id(std::string_view name);  // `other` if it is none of them
 
 struct Warning {

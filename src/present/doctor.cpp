@@ -7,7 +7,6 @@
 
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
-#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -67,11 +66,10 @@ std::string render_checks(std::span<const SourceCheck> checks, const Console& co
 }
 
 std::string checks_json(std::span<const SourceCheck> checks) {
-  JsonWriter json;
-  json.object([&] {
+  return json_document([&](JsonWriter& json) {
     json.field("schema", 1);
     json.field("verdict", verdict(checks));
-    write_objects(json, "checks", checks, [&](const SourceCheck& check) {
+    json.objects("checks", checks, [&](JsonWriter& json, const SourceCheck& check) {
       json.field("source", check.source);
       json.field("gpu", if_any(check.gpu));
       json.field("works", check.works);
@@ -79,7 +77,6 @@ std::string checks_json(std::span<const SourceCheck> checks) {
       json.field("remedy", if_any(check.remedy));
     });
   });
-  return json.text();
 }
 
 }  // namespace gpuwhy

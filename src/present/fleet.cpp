@@ -105,7 +105,7 @@ void write_row(JsonWriter& json, const WasteRow& row, bool priced) {
     json.object(name, [&] {
       json.field("total", figure(row.total()));
       json.field("lost", figure(row.lost()));
-      for (std::size_t i = 0; i < kUsageCount; ++i) json.field(id_of(static_cast<Usage>(i)), figure(row.by_usage[i]));
+      for (std::size_t i = 0; i < kUsageCount; ++i) json.field(name_of(static_cast<Usage>(i)), figure(row.by_usage[i]));
     });
   };
   each("gpu_hours", [](const Spend& spend) { return spend.hours; });
@@ -132,8 +132,7 @@ std::string render_fleet(const FleetReport& report, std::size_t most_rows, const
 
 std::string fleet_json(const FleetReport& report) {
   const Waste& waste = report.waste;
-  JsonWriter json;
-  json.object([&] {
+  return json_document([&](JsonWriter& json) {
     json.field("schema", 1);
     json.field("start", report.window.end - report.window.length);
     json.field("end", report.window.end);
@@ -143,21 +142,14 @@ std::string fleet_json(const FleetReport& report) {
     json.field("falsely_busy_inferred", report.falsely_busy_inferred);
     write_row(json, waste.fleet, waste.priced);
     json.field("by", kGroupingNames[static_cast<std::size_t>(waste.grouping)]);
-    json.array("rows", [&] {
-      for (const WasteRow& row : waste.rows) {
-        json.object([&] {
-          json.field("name", row.name);
-          write_row(json, row, waste.priced);
-        });
-      }
+    json.objects("rows", waste.rows, [&](JsonWriter& json, const WasteRow& row) {
+      json.field("name", row.name);
+      write_row(json, row, waste.priced);
     });
-    json.array("unhealthy", [&] {
-      for (const UnhealthyGpu& gpu : report.unhealthy) json.object([&] { write_gpu(json, gpu); });
-    });
+    json.objects("unhealthy", report.unhealthy, write_gpu);
     json.field("warnings", waste.warnings.texts());
     json.field("warning_ids", waste.warnings.ids());
   });
-  return json.text();
 }
 
 }  // namespace gpuwhy

@@ -1,8 +1,6 @@
-#include "present/gemm.hpp"
-
 #include "base/format.hpp"
 #include "base/json_writer.hpp"
-#include "present/json/fields.hpp"
+#include "present/calculators.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -101,8 +99,7 @@ std::string render_gemm(const GemmShape& shape, const GemmTile& tile, const Gemm
 
 std::string gemm_json(const GemmShape& shape, const GemmTile& tile, const GemmMachine& machine) {
   const GemmForecast forecast = forecast_gemm(shape, tile, machine);
-  JsonWriter json;
-  json.object([&] {
+  return json_document([&](JsonWriter& json) {
     json.field("schema", 1);
     json.field("gpu", machine.name);
     json.field("dtype", name_of(machine.precision));
@@ -122,10 +119,8 @@ std::string gemm_json(const GemmShape& shape, const GemmTile& tile, const GemmMa
     json.field("alignment", alignment_of(machine.precision));
     json.field("read_bytes_untiled", bytes_read(shape, {1, 1}, machine));
     json.field("read_bytes_tiled", bytes_read(shape, tile, machine));
-    write_objects(json, "better_shapes", better_gemms(shape, tile, machine),
-                  [&](const GemmForecast& each) { write_forecast(json, each); });
+    json.objects("better_shapes", better_gemms(shape, tile, machine), write_forecast);
   });
-  return json.text();
 }
 
 }  // namespace gpuwhy

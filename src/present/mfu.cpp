@@ -1,10 +1,9 @@
-#include "present/mfu.hpp"
-
 #include <cmath>
 
 #include "base/format.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "present/calculators.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -14,14 +13,6 @@ std::string percent(double share) { return fmt::format("{:.{}f}%", share * 100, 
 std::string parameter_count(double count) {
   if (count >= 0.9995e12) return format_number(count / 1e12) + "T";
   return count >= 0.9995e9 ? format_number(count / 1e9) + "B" : format_number(count / 1e6) + "M";
-}
-
-std::string_view name_of(RunMode mode) {
-  return mode == RunMode::training ? "training" : mode == RunMode::forward ? "forward" : "decode";
-}
-
-std::string_view name_of(Recompute recompute) {
-  return recompute == Recompute::none ? "none" : recompute == Recompute::attention ? "attention" : "full";
 }
 
 std::string beside_typical(double mfu) {
@@ -154,8 +145,7 @@ std::string mfu_json(const MfuAnswer& answer) {
   const ModelRun& model_run = answer.model_run;
   const std::optional<Mfu> result = answer.mfu();
   const Mfu variants = result.value_or(Mfu{});
-  JsonWriter json;
-  json.object([&] {
+  return json_document([&](JsonWriter& json) {
     json.field("schema", 1);
     json.field("family", model_run.model ? std::optional(model_run.model->family) : std::nullopt);
     json.field("parameters", std::llround(model_run.parameters));
@@ -187,7 +177,6 @@ std::string mfu_json(const MfuAnswer& answer) {
     }
     json.field("notes", notes_of(answer));
   });
-  return json.text();
 }
 
 }  // namespace gpuwhy

@@ -26,7 +26,7 @@ std::vector<Action> every_action() {
 
 TEST(Catalogue, WordsEveryActionForEveryFramework) {
   for (const Action& action : every_action()) {
-    SCOPED_TRACE(row_of(action.id).name);
+    SCOPED_TRACE(name_of(action.id));
     EXPECT_THAT(words_of(action, Framework::pytorch), EndsWith("."));
     EXPECT_THAT(words_of(action, Framework::none), EndsWith("."));
     EXPECT_THAT(words_of(action, Framework::none), Not(ContainsRegex("torch|DataLoader|F\\.|=True")));
@@ -36,7 +36,7 @@ TEST(Catalogue, WordsEveryActionForEveryFramework) {
 TEST(Catalogue, EveryRangeHoldsItsEstimate) {
   for (const Action& action : every_action()) {
     const Spread spread = spread_of(action);
-    EXPECT_TRUE(0 < spread.low && spread.low <= 1 && 1 <= spread.high) << row_of(action.id).name;
+    EXPECT_TRUE(0 < spread.low && spread.low <= 1 && 1 <= spread.high) << name_of(action.id);
   }
 }
 

@@ -79,11 +79,11 @@ def test_each_cause_has_a_rule_in_the_file_of_its_name_and_a_row_in_the_docs():
     assert causes <= set(re.findall(r"^\| `(\w+)` ", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
 
 
-def test_each_action_has_its_own_name_and_is_in_the_docs():
-    rows = re.findall(r'^    \{(\w+), "(\w+)"', (SRC / "analysis/findings/catalogue.cpp").read_text(), re.MULTILINE)
+def test_each_action_is_in_the_docs():
+    rows = re.findall(r"^    \{(\w+), ", (SRC / "analysis/findings/catalogue.cpp").read_text(), re.MULTILINE)
     assert len(rows) > 40
     docs = (ROOT / "docs/findings.md").read_text()
-    assert [name for enumerator, name in rows if name != enumerator or f"`{name}`" not in docs] == []
+    assert [name for name in rows if f"`{name}`" not in docs] == []
 
 
 def test_only_one_file_and_the_cost_tables_know_pytorchs_names():

@@ -1,4 +1,4 @@
-#include "analysis/load/xid_errors.hpp"
+#include "analysis/load/assess_use.hpp"
 #include "fuzz.hpp"
 #include "import/formats.hpp"
 

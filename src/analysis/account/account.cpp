@@ -5,7 +5,7 @@
 
 #include "analysis/account/roofline.hpp"
 #include "analysis/counters/implied_cost.hpp"
-#include "analysis/timeline/untraced_pace.hpp"
+#include "analysis/timeline/window.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

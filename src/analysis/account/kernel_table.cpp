@@ -1,9 +1,8 @@
-#include "analysis/account/kernel_table.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "analysis/account/gpu_report.hpp"
 #include "analysis/account/roofline.hpp"
 #include "base/text.hpp"
 #include "model/counter_means.hpp"

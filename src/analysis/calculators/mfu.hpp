@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/named_enum.hpp"
 #include "model/transformer.hpp"
 
 namespace gpuwhy {
@@ -12,9 +13,9 @@ namespace gpuwhy {
 inline constexpr double kTypicalMfuLow = 0.35;
 inline constexpr double kTypicalMfuHigh = 0.45;
 
-enum class RunMode : std::uint8_t { training, forward, decode };
+GPUWHY_NAMED_ENUM(RunMode, training, forward, decode);
 // The part of the forward pass that training runs twice, to save memory.
-enum class Recompute : std::uint8_t { none, attention, full };
+GPUWHY_NAMED_ENUM(Recompute, none, attention, full);
 
 // A model as far as it is known: from a config, or from a few numbers.
 struct ModelRun {

@@ -1,5 +1,4 @@
-#include "analysis/compare/counter_baseline.hpp"
-
+#include "analysis/compare/baselines.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/compare/finding_changes.hpp"
 #include "analysis/timeline/window.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"

@@ -18,7 +18,7 @@ struct Change {
 };
 
 // What the two runs have in common to be compared by.
-enum class Basis : std::uint8_t { step, window, kernel_time };
+GPUWHY_NAMED_ENUM(Basis, step, window, kernel_time);
 
 struct RunSummary {
   std::string inputs;
@@ -83,5 +83,8 @@ struct Diff {
 
 // Throws Error if the two have no common basis.
 Diff diff_reports(const Report& before, const Report& after);
+
+// Pairs the findings of two runs, and works out what each fix really saved. `diff` has its times, ledger and kernels.
+std::vector<FindingChange> finding_changes(const Report& before, const Report& after, const Diff& diff);
 
 }  // namespace gpuwhy

@@ -1,10 +1,9 @@
-#include "analysis/compare/finding_changes.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
 
+#include "analysis/compare/diff.hpp"
 #include "analysis/kernels/kernel_class.hpp"
 
 namespace gpuwhy {

@@ -1,8 +1,8 @@
-#include "analysis/compare/layer_baseline.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
+
+#include "analysis/compare/baselines.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -1,7 +1,6 @@
-#include "analysis/compare/profile_notes.hpp"
-
 #include <algorithm>
 
+#include "analysis/compare/baselines.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {

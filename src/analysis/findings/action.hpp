@@ -12,7 +12,7 @@ namespace gpuwhy {
 
 // In the order of the catalogue's rows. The comments name the parameters.
 // clang-format off
-enum class ActionId : std::uint8_t {
+GPUWHY_NAMED_ENUM(ActionId,
   // The GPU is idle
   own_gpu, loader_workers /* Resize */, keep_allocator_cache, fixed_shapes, move_host_work, find_host_work,
   reduce_on_gpu, pin_memory, overlap_copies, no_synchronize, async_uploads, keep_values_on_gpu, cuda_graphs,
@@ -27,14 +27,13 @@ enum class ActionId : std::uint8_t {
   use_idle_instances, release_gpu, free_holder, find_waits, feed_gpu, relieve_cpus, find_small_kernels,
   check_power_supply, check_cooling, raise_power_limit /* Resize in watts, if known */, use_less_memory,
   expandable_segments,
-  count,
-};
+  count);
 // clang-format on
 
-enum class Dtype : std::uint8_t { bfloat16, float16 };
-enum class Tf32For : std::uint8_t { matmuls, convolutions };
-enum class CompileScope : std::uint8_t { model, model_and_loss };
-enum class LibraryKernel : std::uint8_t { rms_norm, gelu, silu };
+GPUWHY_NAMED_ENUM(Dtype, bfloat16, float16);
+GPUWHY_NAMED_ENUM(Tf32For, matmuls, convolutions);
+GPUWHY_NAMED_ENUM(CompileScope, model, model_and_loss);
+GPUWHY_NAMED_ENUM(LibraryKernel, rms_norm, gelu, silu);
 
 struct Resize {
   std::optional<std::int64_t> from;

@@ -16,12 +16,11 @@ constexpr Spread kLaunches{0.85, 1};
 constexpr Spread kNarrowing{0.6, 1.3};  // some tensors stay wide, and casts are added
 constexpr Spread kClock{1.0 / 3, 1};    // memory-bound kernels hardly follow the clock
 
-// The name of an action's enum parameter.
+// Of several wordings, that for the action's enum parameter.
 template <typename Enum, std::size_t N>
-std::string_view pick(const Action& action, const std::string_view (&names)[N]) {
-  return names[static_cast<std::size_t>(std::get<Enum>(action.parameters))];
+std::string pick(const Action& action, const char* const (&wordings)[N]) {
+  return wordings[static_cast<std::size_t>(std::get<Enum>(action.parameters))];
 }
-constexpr std::string_view kDtypes[] = {"bfloat16", "float16"};
 
 const Resize* resize_of(const Action& action) { return std::get_if<Resize>(&action.parameters); }
 
@@ -60,138 +59,138 @@ using enum ActionId;
 using enum SideEffect;
 // clang-format off
 constexpr CatalogueRow kRows[] = {
-    {own_gpu, "own_gpu", none, {0.9, 1},
+    {own_gpu, none, {0.9, 1},
      "Give the job a GPU of its own; nvidia-smi lists the other processes. If they must share it, MPS runs small jobs "
      "side by side, and MIG gives each a fixed part."},
-    {loader_workers, "loader_workers", none, kHostWork, kOnAnotherThread, +[](const Action& action) {
+    {loader_workers, none, kHostWork, kOnAnotherThread, +[](const Action& action) {
        return fmt::format("Load in the background: DataLoader(num_workers={}, pin_memory=True, persistent_workers=True). "
                           "If the CPUs are already full, decode on the GPU or ask for more cores.", resize_of(action)->to);
      }},
-    {keep_allocator_cache, "keep_allocator_cache", memory, kHostWork, "Allocate once, before the steps, and reuse it.",
+    {keep_allocator_cache, memory, kHostWork, "Allocate once, before the steps, and reuse it.",
      "Remove torch.cuda.empty_cache() from the step. If there is none, memory is fragmented: set "
      "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."},
-    {fixed_shapes, "fixed_shapes", none, kHostWork, "Allocate and compile once: pad varying shapes to a few sizes.",
+    {fixed_shapes, none, kHostWork, "Allocate and compile once: pad varying shapes to a few sizes.",
      "Pad varying shapes to a few sizes. TORCH_LOGS=recompiles names what compiles again."},
-    {move_host_work, "move_host_work", none, kHostWork, kOnAnotherThread,
+    {move_host_work, none, kHostWork, kOnAnotherThread,
      "Move that work to the GPU or off the main thread. If it prepares input, do it in the workers of a "
      "DataLoader(num_workers=8)."},
-    {find_host_work, "find_host_work", none, kHostWork, kOnAnotherThread,
+    {find_host_work, none, kHostWork, kOnAnotherThread,
      "Move that work off the main thread. If it is data loading, use DataLoader(num_workers=8, pin_memory=True); "
      "with_stack=True in the profiler shows what it is."},
-    {reduce_on_gpu, "reduce_on_gpu", none, kCopies,
+    {reduce_on_gpu, none, kCopies,
      "Reduce results on the GPU before they leave it. Copy what remains into pinned memory on a stream of its own.",
      "Reduce results on the GPU before they leave it. Copy what remains into a pinned tensor on a side stream, with "
      ".copy_(result, non_blocking=True)."},
-    {pin_memory, "pin_memory", none, kCopies, kPinnedCopies,
+    {pin_memory, none, kCopies, kPinnedCopies,
      "Pin the memory (pin_memory=True, or cudaMallocHost) and copy the next batch on a side stream with .to(device, "
      "non_blocking=True) while this one computes. Keep data that is reused on the GPU, and send narrow types."},
-    {overlap_copies, "overlap_copies", none, kCopies, kPinnedCopies,
+    {overlap_copies, none, kCopies, kPinnedCopies,
      "Copy the next batch on a side stream with .to(device, non_blocking=True) while this one computes. Keep data that "
      "is reused on the GPU, and send narrow types."},
-    {no_synchronize, "no_synchronize", none, kSyncs, kWaitLess,
+    {no_synchronize, none, kSyncs, kWaitLess,
      "Remove torch.cuda.synchronize() from the step; to time its parts, use torch.cuda.Event."},
-    {async_uploads, "async_uploads", none, kSyncs, kWaitLess,
+    {async_uploads, none, kSyncs, kWaitLess,
      "Each upload waits for the queue. Make constants once, on the GPU, and send the rest from pinned memory with "
      ".to(device, non_blocking=True)."},
-    {keep_values_on_gpu, "keep_values_on_gpu", none, kSyncs, kWaitLess,
+    {keep_values_on_gpu, none, kSyncs, kWaitLess,
      "Keep values on the GPU: call .item(), .cpu() or print only every few steps, and use torch.where for branches. "
      "torch.cuda.set_sync_debug_mode(1) names each line."},
-    {cuda_graphs, "cuda_graphs", memory, kLaunches, "Capture the launches in a CUDA or HIP graph.",
+    {cuda_graphs, memory, kLaunches, "Capture the launches in a CUDA or HIP graph.",
      "Replay the step as a CUDA graph (torch.compile(model, mode=\"reduce-overhead\"))."},
-    {prepare_ahead, "prepare_ahead", none, kLaunches,
+    {prepare_ahead, none, kLaunches,
      "Prepare the next step while this one runs, or capture more of the step in the graph."},
-    {larger_batch, "larger_batch", training, {}, "Merge small kernels, or give each more work.", "Use a larger batch."},
-    {balance_ranks, "balance_ranks", none, {0.5, 1},
+    {larger_batch, training, {}, "Merge small kernels, or give each more work.", "Use a larger batch."},
+    {balance_ranks, none, {0.5, 1},
      "Even out the work: balance batch and sequence lengths, move logging off that rank, and check its GPU's clocks "
      "and its CPUs. A report on that rank's file alone shows its own fixes."},
-    {overlap_collectives, "overlap_collectives", none, {0.4, kAllOfIt},
+    {overlap_collectives, none, {0.4, kAllOfIt},
      "Run collectives on a stream of their own beside compute, or send less.",
      "Overlap them (async_op=True, DDP buckets, FSDP prefetch), send less (16-bit gradients, no_sync() while "
      "accumulating), and keep tensor parallelism inside a node."},
 
-    {autocast, "autocast", precision, kKernelModel, "Use 16-bit inputs with FP32 accumulation.", +[](const Action& action) {
+    {autocast, precision, kKernelModel, "Use 16-bit inputs with FP32 accumulation.", +[](const Action& action) {
        return fmt::format("Run the forward pass under torch.autocast(\"cuda\", torch.{}); it keeps weights, softmax, "
-                          "norms and the loss in FP32.", pick<Dtype>(action, kDtypes));
+                          "norms and the loss in FP32.", name_of(std::get<Dtype>(action.parameters)));
      }, kKeepsLaunches},
-    {tf32, "tf32", precision, {}, "Allow TF32.", +[](const Action& action) {
-       return std::string(pick<Tf32For>(action, {"Keep FP32 and allow TF32: torch.set_float32_matmul_precision(\"high\").",
-                                                 "Keep FP32 and set torch.backends.cudnn.allow_tf32 = True."}));
+    {tf32, precision, {}, "Allow TF32.", +[](const Action& action) {
+       return pick<Tf32For>(action, {"Keep FP32 and allow TF32: torch.set_float32_matmul_precision(\"high\").",
+                                                 "Keep FP32 and set torch.backends.cudnn.allow_tf32 = True."});
      }, kKeepsLaunches},
-    {narrow_activations, "narrow_activations", precision, kNarrowing,
+    {narrow_activations, precision, kNarrowing,
      "Store that data in 16 bits, and keep long sums in FP32.",
      "Keep activations in 16 bits: use torch.autocast, and where it already is, cast the inputs of the residual stream "
      "with .to(torch.bfloat16). Keep optimizer state and long sums in FP32.", kKeepsLaunches},
-    {no_fp64, "no_fp64", precision, kKernelModel, "Use FP32 or 16 bits. If the job needs FP64, pass --precision fp64.",
+    {no_fp64, precision, kKernelModel, "Use FP32 or 16 bits. If the job needs FP64, pass --precision fp64.",
      "Cast with .float() where the data enters (NumPy's arrays are FP64 by default), and run matmuls under "
      "torch.autocast. If the job needs FP64, pass --precision fp64.", kKeepsLaunches},
-    {sdpa, "sdpa", rounding, kKernelModel, kFusedAttention,
+    {sdpa, rounding, kKernelModel, kFusedAttention,
      "Use F.scaled_dot_product_attention(q, k, v), with is_causal=True in the place of a causal mask; in Transformers, "
      "attn_implementation=\"sdpa\"."},
-    {fused_sdpa_backend, "fused_sdpa_backend", rounding, kKernelModel, kFusedAttention,
+    {fused_sdpa_backend, rounding, kKernelModel, kFusedAttention,
      "F.scaled_dot_product_attention fell back to its math back end. Allow the fused ones; under "
      "sdpa_kernel(SDPBackend.FLASH_ATTENTION), PyTorch says what rules them out."},
-    {pad_dimension, "pad_dimension", memory, kKernelModel, pad, +[](const Action& action) {
+    {pad_dimension, memory, kKernelModel, pad, +[](const Action& action) {
        return pad(action) +
               (resize_of(action) ? "" : " To see which it is, record with torch.profiler.profile(record_shapes=True).");
      }, kKeepsLaunches},
-    {contiguous_operand, "contiguous_operand", none, kKernelModel,
+    {contiguous_operand, none, kKernelModel,
      "The sizes are aligned, so an operand starts at an odd offset: copy it to an aligned one.",
      "The sizes are aligned, so an operand starts at an odd offset: make it .contiguous().", kKeepsLaunches},
-    {batch_matmuls, "batch_matmuls", rounding, kPartlyApplies,
+    {batch_matmuls, rounding, kPartlyApplies,
      "Give it more output: a larger batch, or several such matmuls as one batched call.",
      "Give it more output: a larger batch, or several such matmuls as one torch.bmm.", kKeepsLaunches},
-    {split_rows, "split_rows", rounding, kPartlyApplies,
+    {split_rows, rounding, kPartlyApplies,
      "Launch several blocks for each SM: give it more rows, or split each long row into chunks and combine them.",
      "Give it more rows, or split each long row into chunks and combine them (torch.compile does). In your own kernel, "
      "launch several blocks for each SM.", kKeepsLaunches},
-    {fill_waves, "fill_waves", training, kKernelModel, reshape, {}, kKeepsLaunches},
-    {coalesce, "coalesce", none, kPartlyApplies,
+    {fill_waves, training, kKernelModel, reshape, {}, kKeepsLaunches},
+    {coalesce, none, kPartlyApplies,
      "Let neighbouring threads touch neighbouring addresses: index the innermost dimension with threadIdx.x, keep each "
      "field in its own array, or go through a tile of shared memory. For a tensor, store it in the order in which it "
      "is read.", {}, kKeepsLaunches},
-    {whole_warps, "whole_warps", none, kPartlyApplies, +[](const Action& action) {
+    {whole_warps, none, kPartlyApplies, +[](const Action& action) {
        return fmt::format("Its blocks have {} threads: launch a multiple of {}, such as 256.",
                           resize_of(action)->from.value_or(0), resize_of(action)->to);
      }, {}, kKeepsLaunches},
-    {group_by_branch, "group_by_branch", none, kPartlyApplies,
+    {group_by_branch, none, kPartlyApplies,
      "Make neighbouring threads take the same path: sort or group the work by branch and by loop length, or give each "
      "case its own kernel.", {}, kKeepsLaunches},
-    {less_accumulation, "less_accumulation", memory, {}, "Use a larger batch, with fewer steps of gradient accumulation."},
-    {batch_requests, "batch_requests", memory, {}, "Batch more requests (continuous batching, speculative decoding)."},
-    {quantize_weights, "quantize_weights", precision, {}, "Quantize the weights to 8 or 4 bits."},
-    {compile, "compile", rounding, kKernelModel,
+    {less_accumulation, memory, {}, "Use a larger batch, with fewer steps of gradient accumulation."},
+    {batch_requests, memory, {}, "Batch more requests (continuous batching, speculative decoding)."},
+    {quantize_weights, precision, {}, "Quantize the weights to 8 or 4 bits."},
+    {compile, rounding, kKernelModel,
      "Fuse each chain into one kernel, and recompute cheap results instead of storing them.", +[](const Action& action) {
-       return std::string(pick<CompileScope>(action,
+       return pick<CompileScope>(action,
            {"Fuse them with torch.compile(model), which also recomputes cheap results instead of storing them.",
-            "Use torch.compile on the model and its loss together, so that the logits are cast and read once."}));
+            "Use torch.compile on the model and its loss together, so that the logits are cast and read once."});
      }},
-    {library_kernel, "library_kernel", rounding, {}, "Call a library's kernel for the chain.", +[](const Action& action) {
-       return std::string(pick<LibraryKernel>(action, {"Call F.rms_norm, which does this chain in one kernel.",
+    {library_kernel, rounding, {}, "Call a library's kernel for the chain.", +[](const Action& action) {
+       return pick<LibraryKernel>(action, {"Call F.rms_norm, which does this chain in one kernel.",
                                                        "If this is a GELU, F.gelu does it in one kernel.",
-                                                       "If this is a SiLU, F.silu does it in one kernel."}));
+                                                       "If this is a SiLU, F.silu does it in one kernel."});
      }},
-    {fused_optimizer, "fused_optimizer", rounding, kKernelModel, "Make the optimizer one kernel.",
+    {fused_optimizer, rounding, kKernelModel, "Make the optimizer one kernel.",
      "Make the optimizer one kernel: pass it fused=True."},
-    {channels_last, "channels_last", rounding, {0.6, 1}, "Keep the tensors of convolutions in NHWC.",
+    {channels_last, rounding, {0.6, 1}, "Keep the tensors of convolutions in NHWC.",
      "Convert the model and its inputs with .to(memory_format=torch.channels_last)."},
 
-    {use_idle_instances, "use_idle_instances", none, {},
+    {use_idle_instances, none, {},
      "Put work on the idle instances, or give their slices to the busy ones."},
-    {release_gpu, "release_gpu", none, {}, "Give it work, or release it."},
-    {free_holder, "free_holder", none, {}, "End or shrink what holds it, or let other work share it."},
-    {find_waits, "find_waits", none, {}, "Find what it waits for between its busy stretches: gpuwhy run -- COMMAND."},
-    {feed_gpu, "feed_gpu", none, {}, "Feed it faster: more data-loading workers, larger batches or more requests at once."},
-    {relieve_cpus, "relieve_cpus", none, {},
+    {release_gpu, none, {}, "Give it work, or release it."},
+    {free_holder, none, {}, "End or shrink what holds it, or let other work share it."},
+    {find_waits, none, {}, "Find what it waits for between its busy stretches: gpuwhy run -- COMMAND."},
+    {feed_gpu, none, {}, "Feed it faster: more data-loading workers, larger batches or more requests at once."},
+    {relieve_cpus, none, {},
      "The CPUs hold it back: move decoding and augmentation to the GPU, or use a host with more CPUs per GPU."},
-    {find_small_kernels, "find_small_kernels", none, {0.5, kAllOfIt},
+    {find_small_kernels, none, {0.5, kAllOfIt},
      "Look for tiny kernels, a small batch, or a collective that spins while it waits for another rank."},
-    {check_power_supply, "check_power_supply", none, kClock, "Check the power supply and its cables, then the cooling."},
-    {check_cooling, "check_cooling", none, kClock,
+    {check_power_supply, none, kClock, "Check the power supply and its cables, then the cooling."},
+    {check_cooling, none, kClock,
      "Check the fans, the airflow and the inlet temperature; if its neighbours run cooler, have it serviced."},
-    {raise_power_limit, "raise_power_limit", none, kClock, raise_limit},
-    {use_less_memory, "use_less_memory", training, {},
+    {raise_power_limit, none, kClock, raise_limit},
+    {use_less_memory, training, {},
      "Leave room: a smaller batch, activation checkpointing, or sharded optimizer state."},
-    {expandable_segments, "expandable_segments", none, {},
+    {expandable_segments, none, {},
      "The rest is fragmented: set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."},
 };
 // clang-format on
@@ -201,11 +200,6 @@ static_assert(std::is_sorted(std::begin(kRows), std::end(kRows),
 }  // namespace catalogue
 
 }  // namespace
-
-std::string_view name_of(SideEffect effect) {
-  constexpr std::string_view kNames[] = {"none", "rounding", "precision", "memory", "training"};
-  return kNames[static_cast<std::size_t>(effect)];
-}
 
 const CatalogueRow& row_of(ActionId id) { return catalogue::kRows[static_cast<std::size_t>(id)]; }
 
@@ -219,12 +213,10 @@ std::vector<Parameter> parameters_of(const Action& action) {
     const auto& [from, to] = *shape;
     return {{"m", from.m}, {"n", from.n}, {"k", from.k}, {"to_m", to.m}, {"to_n", to.n}};
   }
-  if (std::holds_alternative<Dtype>(given)) return {{"dtype", pick<Dtype>(action, kDtypes)}};
-  if (std::holds_alternative<Tf32For>(given)) return {{"for", pick<Tf32For>(action, {"matmuls", "convolutions"})}};
-  if (std::holds_alternative<CompileScope>(given))
-    return {{"scope", pick<CompileScope>(action, {"model", "model_and_loss"})}};
-  if (std::holds_alternative<LibraryKernel>(given))
-    return {{"kernel", pick<LibraryKernel>(action, {"rms_norm", "gelu", "silu"})}};
+  if (const auto* dtype = std::get_if<Dtype>(&given)) return {{"dtype", name_of(*dtype)}};
+  if (const auto* kernels = std::get_if<Tf32For>(&given)) return {{"for", name_of(*kernels)}};
+  if (const auto* scope = std::get_if<CompileScope>(&given)) return {{"scope", name_of(*scope)}};
+  if (const auto* kernel = std::get_if<LibraryKernel>(&given)) return {{"kernel", name_of(*kernel)}};
   return {};
 }
 

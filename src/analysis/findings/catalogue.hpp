@@ -12,8 +12,7 @@
 namespace gpuwhy {
 
 // What an action may change besides the speed.
-enum class SideEffect : std::uint8_t { none, rounding, precision, memory, training };
-std::string_view name_of(SideEffect effect);
+GPUWHY_NAMED_ENUM(SideEffect, none, rounding, precision, memory, training);
 
 // The ends of a saving's range, as multiples of its estimate. They are set by judgement, and then held against the real
 // savings of the planted faults and the lessons (docs/validation.md). {1, 1} leaves both ends to the rule's own model.
@@ -43,7 +42,6 @@ struct CatalogueRow {
   using Words = std::variant<std::string_view, Wording*>;
 
   ActionId id;
-  std::string_view name;
   SideEffect side_effect;
   Spread spread;
   Words plain;                  // for any program

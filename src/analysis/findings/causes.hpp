@@ -1,9 +1,6 @@
 // Why a GPU lost time. Each cause has one rule, in the file of its name, and that name is its id in every output.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-
 // The causes that kernels show, in the order in which their rules claim time: specific ones first.
 #define GPUWHY_KERNEL_CAUSES(CAUSE) \
   CAUSE(time_slicing)               \
@@ -27,15 +24,11 @@
 // Those that telemetry shows.
 #define GPUWHY_TELEMETRY_CAUSES(CAUSE) CAUSE(idle_gpu) CAUSE(false_busy) CAUSE(throttling) CAUSE(memory_pressure)
 
+#include "base/named_enum.hpp"
+
 namespace gpuwhy {
 
 #define GPUWHY_ENUMERATOR(id) id,
-enum class Cause : std::uint8_t { GPUWHY_KERNEL_CAUSES(GPUWHY_ENUMERATOR) GPUWHY_TELEMETRY_CAUSES(GPUWHY_ENUMERATOR) };
-
-inline std::string_view name_of(Cause cause) {
-#define GPUWHY_NAME(id) #id,
-  constexpr std::string_view kNames[] = {GPUWHY_KERNEL_CAUSES(GPUWHY_NAME) GPUWHY_TELEMETRY_CAUSES(GPUWHY_NAME)};
-  return kNames[static_cast<std::size_t>(cause)];
-}
+GPUWHY_NAMED_ENUM(Cause, GPUWHY_KERNEL_CAUSES(GPUWHY_ENUMERATOR) GPUWHY_TELEMETRY_CAUSES(GPUWHY_ENUMERATOR));
 
 }  // namespace gpuwhy

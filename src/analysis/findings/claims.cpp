@@ -1,11 +1,9 @@
-#include "analysis/findings/claims.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
 
-#include "analysis/findings/host_pace.hpp"
+#include "analysis/findings/diagnosis.hpp"
 #include "analysis/findings/rule.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
 

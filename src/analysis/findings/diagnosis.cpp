@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/findings/claims.hpp"
 #include "analysis/findings/telemetry_rule.hpp"
 #include "analysis/job/evidence.hpp"
 #include "analysis/job/gpu_label.hpp"

@@ -15,4 +15,7 @@ struct Diagnosis {
 // Runs every rule. Of the report it reads the GPUs and the hosts.
 Diagnosis diagnose(const Job& job, const Report& report);
 
+// Runs the kernel rules on one GPU, in their order. No nanosecond is claimed twice.
+Diagnosis claim_time(const Account& account, const GpuReport& gpu);
+
 }  // namespace gpuwhy

@@ -6,11 +6,6 @@
 
 namespace gpuwhy {
 
-std::string_view name_of(SavingBasis basis) {
-  constexpr std::string_view kNames[] = {"window", "kernel_time", "logged_time", "per_token", "per_sample"};
-  return kNames[static_cast<std::size_t>(basis)];
-}
-
 std::string fix_of(const Finding& finding) {
   std::vector<std::string> sentences;
   for (const Advice& advice : finding.actions) {

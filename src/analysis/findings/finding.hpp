@@ -16,14 +16,11 @@ namespace gpuwhy {
 inline constexpr double kSmallestSaving = 0.03;  // a finding that saves less is dropped
 
 // What a saving is a share of.
-enum class SavingBasis : std::uint8_t {
-  window,
-  kernel_time,  // of an input without a timeline
-  logged_time,  // of all the GPUs with telemetry
-  per_token,    // the time for each token or sample: a step does more work, and gets no shorter
-  per_sample,
-};
-std::string_view name_of(SavingBasis basis);
+GPUWHY_NAMED_ENUM(SavingBasis, window,
+                  kernel_time,  // of an input without a timeline
+                  logged_time,  // of all the GPUs with telemetry
+                  per_token,    // the time for each token or sample: a step does more work, and gets no shorter
+                  per_sample);
 
 // An estimate and its range.
 struct Saving {

@@ -1,7 +1,6 @@
-#include "analysis/findings/host_pace.hpp"
-
 #include <algorithm>
 
+#include "analysis/findings/rule.hpp"
 #include "analysis/findings/signs/syncs.hpp"
 #include "base/statistics.hpp"
 

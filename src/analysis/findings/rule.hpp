@@ -82,4 +82,8 @@ std::string count_per_step(const Account& account, double count, std::string_vie
 // The time that the claimed works take, whatever is claimed of it.
 double claimed_works_ns(const Account& account, const Proposal& proposal);
 
+// Faster kernels shorten a step only until the host's launches limit it.
+// Lowers the claims of a fix that keeps every launch to what the host's pace leaves to gain, and says so.
+void limit_to_host_pace(const Account& account, Proposal& proposal);
+
 }  // namespace gpuwhy

@@ -152,7 +152,7 @@ class DcgmQuery {
 
   // The first that applies.
   std::string states() const {
-    const auto state = [](Usage usage, const std::string& series) { return labelled(series, "state", id_of(usage)); };
+    const auto state = [](Usage usage, const std::string& series) { return labelled(series, "state", name_of(usage)); };
     const std::string idle = combine(where(highest(busy()), "<", kIdleBelow), "unless", video(kIdleBelow));
     const std::string occupied = where(field(dcgm::field(Metric::memory_used_bytes)), ">", kOccupiedBytes);
     return any_of(

@@ -14,7 +14,7 @@ constexpr double kSecondsPerHour = 3600;
 
 Usage usage_named(std::string_view id) {
   for (std::size_t i = 0; i < kUsageCount; ++i) {
-    if (id == id_of(static_cast<Usage>(i))) return static_cast<Usage>(i);
+    if (id == name_of(static_cast<Usage>(i))) return static_cast<Usage>(i);
   }
   return Usage::unmeasured;
 }

@@ -33,24 +33,11 @@ JobVerdict verdict_on_ledger(const GpuLedger& ledger) {
 }
 
 JobVerdict verdict_on_state(UseState state) {
-  switch (state) {
-    case UseState::idle:
-      return JobVerdict::idle;
-    case UseState::underused:
-      return JobVerdict::underused;
-    case UseState::busy:
-      return JobVerdict::busy;
-    case UseState::unsaturated:
-      return JobVerdict::unsaturated;
-    case UseState::inefficient:
-      return JobVerdict::inefficient;
-    case UseState::throttled:
-      return JobVerdict::throttled;
-    case UseState::healthy:
-      return JobVerdict::healthy;
-    default:
-      return JobVerdict::unknown;
-  }
+  using enum JobVerdict;
+  constexpr JobVerdict kOfState[] = {unknown,     idle,      underused, busy,       unsaturated,
+                                     inefficient, throttled, healthy,   overloaded, faulty};
+  static_assert(name_of(kOfState[static_cast<std::size_t>(UseState::faulty)]) == name_of(UseState::faulty));
+  return kOfState[static_cast<std::size_t>(state)];
 }
 
 JobVerdict verdict_on_logs(const Report& report) {
@@ -83,13 +70,6 @@ JobVerdict verdict_on(const Report& report) {
   if (!gpu.has_work()) return verdict_on_logs(report);
   if (!report.findings.empty()) return JobVerdict::fixable;
   return gpu.ledger ? verdict_on_ledger(*gpu.ledger) : JobVerdict::unknown;
-}
-
-std::string_view name_of(JobVerdict verdict) {
-  constexpr std::string_view kNames[] = {"unknown", "healthy",   "fixable",    "inefficient", "stalled",
-                                         "idle",    "underused", "busy",       "unsaturated", "throttled",
-                                         "mixed",   "faulty",    "overloaded", "errors",      "no_errors"};
-  return kNames[static_cast<std::size_t>(verdict)];
 }
 
 }  // namespace gpuwhy

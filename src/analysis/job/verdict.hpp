@@ -12,6 +12,5 @@ std::size_t main_gpu_of(const Report& report);
 
 // The rest of the report must be complete.
 JobVerdict verdict_on(const Report& report);
-std::string_view name_of(JobVerdict verdict);
 
 }  // namespace gpuwhy

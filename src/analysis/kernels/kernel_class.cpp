@@ -152,13 +152,6 @@ void describe_math(std::string_view name, KernelClass& kernel) {
 
 }  // namespace
 
-std::string_view name_of(Category category) {
-  constexpr std::array<std::string_view, 14> kNames{"unknown", "matmul",      "convolution",   "attention", "softmax",
-                                                    "norm",    "elementwise", "reduction",     "copy",      "indexing",
-                                                    "pooling", "optimizer",   "communication", "transfer"};
-  return kNames[static_cast<std::size_t>(category)];
-}
-
 bool does_matrix_math(Category category) { return category >= Category::matmul && category <= Category::attention; }
 bool streams_memory(Category category) { return category >= Category::softmax && category <= Category::optimizer; }
 

@@ -1,7 +1,6 @@
 // What a kernel's name says about it. This is all there is for traces without shapes and for CUDA graphs.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,23 +9,11 @@
 
 namespace gpuwhy {
 
-enum class Category : std::uint8_t {
-  unknown,
-  matmul,
-  convolution,
-  attention,
-  softmax,
-  norm,
-  elementwise,
-  reduction,
-  copy,  // within the device: casts, transposes, concatenation, fills
-  indexing,
-  pooling,
-  optimizer,
-  communication,
-  transfer,  // to or from the host or another GPU
-};
-std::string_view name_of(Category category);
+GPUWHY_NAMED_ENUM(Category, unknown, matmul, convolution, attention, softmax, norm, elementwise, reduction,
+                  copy,  // within the device: casts, transposes, concatenation, fills
+                  indexing, pooling, optimizer, communication,
+                  transfer  // to or from the host or another GPU
+);
 
 // Matmul, convolution and attention: the kernels whose FLOPs count.
 bool does_matrix_math(Category category);

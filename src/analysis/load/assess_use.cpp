@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "analysis/load/gpu_use.hpp"
-#include "analysis/load/xid_errors.hpp"
 #include "base/format.hpp"
 #include "model/live.hpp"
 

@@ -73,11 +73,7 @@ struct HistoryPoint {
   std::optional<float> saturation;
 };
 
-enum class Contact : std::uint8_t { waiting, up, silent, lost };
-inline std::string_view id_of(Contact contact) {
-  constexpr std::array<std::string_view, 4> kIds{"waiting", "up", "silent", "lost"};
-  return kIds[static_cast<std::size_t>(contact)];
-}
+GPUWHY_NAMED_ENUM(Contact, waiting, up, silent, lost);
 
 struct GpuStatus {
   LiveGpu gpu;

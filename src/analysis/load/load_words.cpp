@@ -50,21 +50,4 @@ Usage usage_of(const Judgement& judgement) {
   return *judgement.tensor < kLowTensorBelow ? Usage::low_tensor : Usage::active;
 }
 
-std::string_view id_of(LoadVerdict verdict) {
-  constexpr std::string_view kIds[] = {"idle",        "falsely_busy", "starved", "memory_bound", "no_tensor_cores",
-                                       "inefficient", "throttled",    "shared",  "healthy",      "unknown"};
-  return kIds[static_cast<std::size_t>(verdict)];
-}
-
-std::string_view name_of(UseState state) {
-  constexpr std::string_view kNames[] = {"unknown",     "idle",      "underused", "busy",       "unsaturated",
-                                         "inefficient", "throttled", "healthy",   "overloaded", "faulty"};
-  return kNames[static_cast<std::size_t>(state)];
-}
-
-std::string_view id_of(Usage usage) {
-  constexpr std::string_view kIds[] = {"unallocated", "idle", "falsely_busy", "low_tensor", "active", "unmeasured"};
-  return kIds[static_cast<std::size_t>(usage)];
-}
-
 }  // namespace gpuwhy

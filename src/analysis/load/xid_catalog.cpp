@@ -101,11 +101,6 @@ const std::vector<Row>& catalog() {
 
 }  // namespace
 
-std::string_view name_of(XidClass xid_class) {
-  constexpr std::string_view kNames[] = {"application", "driver", "hardware", "capacity", "informational", "unknown"};
-  return kNames[static_cast<std::size_t>(xid_class)];
-}
-
 XidInfo describe_xid(int code) {
   for (const Row& row : catalog()) {
     if (std::find(row.codes.begin(), row.codes.end(), code) != row.codes.end()) return row.info;

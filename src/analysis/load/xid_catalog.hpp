@@ -1,13 +1,13 @@
 // What the NVIDIA driver's Xid codes mean, and what to do about each.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
+
+#include "base/named_enum.hpp"
 
 namespace gpuwhy {
 
-enum class XidClass : std::uint8_t { application, driver, hardware, capacity, informational, unknown };
-std::string_view name_of(XidClass xid_class);
+GPUWHY_NAMED_ENUM(XidClass, application, driver, hardware, capacity, informational, unknown);
 
 struct XidInfo {
   XidClass xid_class = XidClass::unknown;

@@ -1,10 +1,9 @@
-#include "analysis/load/xid_errors.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <tuple>
 
+#include "analysis/load/assess_use.hpp"
 #include "analysis/load/gpu_use.hpp"
 #include "base/calendar.hpp"
 #include "base/format.hpp"

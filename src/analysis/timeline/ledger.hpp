@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <numeric>
 #include <string_view>
 
@@ -10,26 +9,13 @@
 namespace gpuwhy {
 
 // Every nanosecond of the window belongs to exactly one line. docs/ledger.md defines them.
-enum class Line : std::uint8_t {
-  host_stall,
-  launch_gaps,
-  other_process,
-  copies,
-  communication,
-  useful,
-  slow_precision,
-  memory_bound,
-  empty_sms,
-  throttled,
-  inefficient,
-  unknown,
-};
+GPUWHY_NAMED_ENUM(Line, host_stall, launch_gaps, other_process, copies, communication, useful, slow_precision,
+                  memory_bound, empty_sms, throttled, inefficient, unknown);
 inline constexpr std::size_t kLineCount = 12;
 inline constexpr std::array<Line, kLineCount> kLines{
     Line::host_stall,     Line::launch_gaps,  Line::other_process, Line::copies,    Line::communication, Line::useful,
     Line::slow_precision, Line::memory_bound, Line::empty_sms,     Line::throttled, Line::inefficient,   Line::unknown};
 
-std::string_view name_of(Line line);   // the JSON key: "memory_bound"
 std::string_view label_of(Line line);  // for people: "memory-bound"
 
 struct Ledger {

@@ -1,11 +1,10 @@
-#include "analysis/timeline/untraced_pace.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 #include <vector>
 
+#include "analysis/timeline/window.hpp"
 #include "base/statistics.hpp"
 
 namespace gpuwhy {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/timeline/timeline.hpp"
+#include "model/counters.hpp"
 
 namespace gpuwhy {
 
@@ -43,5 +44,8 @@ std::vector<Interval> steps_from_marks(const Timeline& timeline, const Stretch& 
                                        const std::vector<Interval>& marks);
 // Steps from a kernel sequence that repeats.
 std::vector<Interval> steps_from_repeats(const Timeline& timeline, const Stretch& stretch);
+
+// The period of the samples, looked for from `shortest_ns` to `longest_ns`. Nothing unless they clearly repeat.
+std::optional<double> period_of(std::span<const CounterSample> samples, double shortest_ns, double longest_ns);
 
 }  // namespace gpuwhy

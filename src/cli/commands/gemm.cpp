@@ -1,5 +1,3 @@
-#include "present/gemm.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <memory>
@@ -8,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/flags/gpu_flags.hpp"
+#include "present/calculators.hpp"
 
 namespace gpuwhy {
 namespace {

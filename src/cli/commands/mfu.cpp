@@ -1,5 +1,3 @@
-#include "present/mfu.hpp"
-
 #include <memory>
 
 #include "analysis/calculators/gemm.hpp"
@@ -7,6 +5,7 @@
 #include "base/format.hpp"
 #include "cli/flags/gpu_flags.hpp"
 #include "cli/flags/model_flags.hpp"
+#include "present/calculators.hpp"
 
 namespace gpuwhy {
 namespace {

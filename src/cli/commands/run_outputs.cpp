@@ -10,7 +10,7 @@
 #include "present/json/report.hpp"
 #include "present/report/report_document.hpp"
 #include "present/writers/csv.hpp"
-#include "present/writers/markdown.hpp"
+#include "present/writers/writers.hpp"
 #include "record/file_name.hpp"
 
 namespace gpuwhy {

@@ -9,7 +9,6 @@
 #include "cli/live/events.hpp"
 #include "cli/live/http_server.hpp"
 #include "cli/live/source_flags.hpp"
-#include "present/live/emf.hpp"
 #include "present/live/metrics.hpp"
 
 namespace gpuwhy {
@@ -73,7 +72,7 @@ void log_changes(const NodeStatus& node, const NodeStatus& before) {
     const Contact contact = node.gpus[i].contact;
     const Contact previous = before.gpus[i].contact;
     if (contact == previous || (previous == Contact::waiting && contact == Contact::up)) continue;
-    print_notice(fmt::format("GPU {} is {}", *node.gpus[i].gpu.device.index, id_of(contact)));
+    print_notice(fmt::format("GPU {} is {}", *node.gpus[i].gpu.device.index, name_of(contact)));
   }
 }
 

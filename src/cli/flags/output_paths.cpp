@@ -14,7 +14,7 @@
 #include "present/html/page.hpp"
 #include "present/json/report.hpp"
 #include "present/writers/csv.hpp"
-#include "present/writers/markdown.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 namespace {

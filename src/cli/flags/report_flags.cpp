@@ -1,6 +1,6 @@
 #include "cli/flags/report_flags.hpp"
 
-#include "analysis/compare/counter_baseline.hpp"
+#include "analysis/compare/baselines.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -8,9 +8,9 @@
 #include "cli/flags/output_paths.hpp"
 #include "cli/progress_bar.hpp"
 #include "import/config/bench_result.hpp"
-#include "present/html/report_page.hpp"
+#include "present/html/page.hpp"
 #include "present/report/report_document.hpp"
-#include "present/writers/terminal.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 

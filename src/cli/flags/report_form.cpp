@@ -7,7 +7,7 @@
 #include "present/json/report.hpp"
 #include "present/report/report_document.hpp"
 #include "present/writers/csv.hpp"
-#include "present/writers/markdown.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 

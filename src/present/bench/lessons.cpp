@@ -91,7 +91,7 @@ void write_sweep(JsonWriter& json, const SizeSweep& sweep, const DeviceInfo& gpu
   json.field("n", sweep.n);
   json.field("k", sweep.k);
   json.field("tile", std::vector{sweep.tile_m, sweep.tile_n});
-  write_objects(json, "points", sweep.points, [&](const SizePoint& point) {
+  json.objects("points", sweep.points, [&](JsonWriter& json, const SizePoint& point) {
     json.field("m", point.m);
     json.field("tflops", sweep.tflops(point));
     json.field("predicted_tflops", forecast_tflops(sweep, point, gpu));
@@ -100,7 +100,7 @@ void write_sweep(JsonWriter& json, const SizeSweep& sweep, const DeviceInfo& gpu
 }
 
 void write_lesson(JsonWriter& json, const LessonResult& lesson, const DeviceInfo& gpu) {
-  const auto write_version = [&](const LessonVersion& version) {
+  const auto write_version = [&](JsonWriter& json, const LessonVersion& version) {
     json.field("label", version.label);
     json.field("job_ns", version.job_ns());
     write_timing(json, version.timing);
@@ -111,9 +111,10 @@ void write_lesson(JsonWriter& json, const LessonResult& lesson, const DeviceInfo
   json.field("predicted_speedup", lesson.prediction.speedup);
   json.field("basis", name_of(lesson.prediction.basis));
   json.field("reasoning", lesson.prediction.reasoning);
-  write_optional(json, "slow", lesson.slow, write_version);
-  write_optional(json, "fast", lesson.fast, write_version);
-  write_optional(json, "sweep", lesson.sweep, [&](const SizeSweep& sweep) { write_sweep(json, sweep, gpu); });
+  json.object_if("slow", lesson.slow, write_version);
+  json.object_if("fast", lesson.fast, write_version);
+  json.object_if("sweep", lesson.sweep,
+                 [&](JsonWriter& json, const SizeSweep& sweep) { write_sweep(json, sweep, gpu); });
 }
 
 }  // namespace
@@ -131,8 +132,8 @@ ChartPage bench_page(const LessonsResult& result) {
 
 std::string bench_json(const LessonsResult& result) {
   return document(result, "lessons", [&](JsonWriter& json) {
-    write_objects(json, "lessons", result.lessons,
-                  [&](const LessonResult& lesson) { write_lesson(json, lesson, result.gpu); });
+    json.objects("lessons", result.lessons,
+                 [&](JsonWriter& json, const LessonResult& lesson) { write_lesson(json, lesson, result.gpu); });
   });
 }
 

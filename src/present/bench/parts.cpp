@@ -58,8 +58,7 @@ Row with_state_titles(Row row) {
 }
 
 std::string document(const BenchRun& run, std::string_view kind, const std::function<void(JsonWriter&)>& body) {
-  JsonWriter json;
-  json.object([&] {
+  return json_document([&](JsonWriter& json) {
     json.field("schema", kBenchSchema);
     json.field("bench", kind);
     json.field("gpuwhy", version());
@@ -73,7 +72,6 @@ std::string document(const BenchRun& run, std::string_view kind, const std::func
     json.field("warnings", run.warnings.texts());
     json.field("warning_ids", run.warnings.ids());
   });
-  return json.text();
 }
 
 void write_state(JsonWriter& json, const Reading& state) {

@@ -7,7 +7,6 @@
 
 #include "base/format.hpp"
 #include "present/bench/bench.hpp"
-#include "present/json/fields.hpp"
 
 namespace gpuwhy::bench_parts {
 

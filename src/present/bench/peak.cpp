@@ -90,7 +90,7 @@ void write_ceiling(JsonWriter& json, const Ceiling& ceiling, const DeviceInfo& g
   json.field("value", ceiling.value());
   json.field("datasheet", datasheet_value(ceiling, gpu));
   write_timing(json, ceiling.sustained);
-  write_optional(json, "burst", ceiling.burst, [&](const Timing& burst) {
+  json.object_if("burst", ceiling.burst, [&](JsonWriter& json, const Timing& burst) {
     json.field("value", ceiling.value(burst));
     write_timing(json, burst);
   });
@@ -110,9 +110,9 @@ ChartPage bench_page(const PeakResult& result) {
 std::string bench_json(const PeakResult& result) {
   return document(result, "peak", [&](JsonWriter& json) {
     json.field("below_norm", signs_of_a_slow_card(result));
-    write_objects(json, "ceilings", result.ceilings,
-                  [&](const Ceiling& ceiling) { write_ceiling(json, ceiling, result.gpu); });
-    write_objects(json, "roofline", result.roofline, [&](const RooflinePoint& point) {
+    json.objects("ceilings", result.ceilings,
+                 [&](JsonWriter& json, const Ceiling& ceiling) { write_ceiling(json, ceiling, result.gpu); });
+    json.objects("roofline", result.roofline, [&](JsonWriter& json, const RooflinePoint& point) {
       json.field("precision", name_of(point.precision));
       json.field("flops_per_byte", point.intensity());
       json.field("tflops", point.tflops());

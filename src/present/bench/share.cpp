@@ -88,7 +88,8 @@ void write_row(JsonWriter& json, const SharedLoad& load, const ShareRow& row,
   json.array("steps", [&] {
     for (const std::vector<Interval>& steps : row.steps) json.value(steps.size());
   });
-  write_optional(json, "figures", figures, [&](const ShareFigures& known) { write_figures(json, load, known); });
+  json.object_if("figures", figures,
+                 [&](JsonWriter& json, const ShareFigures& known) { write_figures(json, load, known); });
   write_state(json, row.state);
 }
 
@@ -122,7 +123,7 @@ ChartPage bench_page(const ShareResult& result) {
 std::string bench_json(const ShareResult& result) {
   return document(result, "share", [&](JsonWriter& json) {
     json.field("mps", result.mps);
-    write_objects(json, "loads", result.loads, [&](const SharedLoad& load) { write_load(json, load); });
+    json.objects("loads", result.loads, write_load);
     json.field("recommendation", recommend_sharing(result));
   });
 }

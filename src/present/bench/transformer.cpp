@@ -59,7 +59,7 @@ ChartPage bench_page(const TransformerResult& result) {
 
 std::string bench_json(const TransformerResult& result) {
   return document(result, "transformer", [&](JsonWriter& json) {
-    const auto write_pass = [&](const LayerPass& pass) {
+    const auto write_pass = [&](JsonWriter& json, const LayerPass& pass) {
       json.field("flops", pass.flops);
       json.field("tflops", pass.tflops());
       json.field("mfu", mfu_of(pass, result.gpu));
@@ -67,11 +67,11 @@ std::string bench_json(const TransformerResult& result) {
     };
     json.field("batch", result.batch);
     json.field("seq_len", result.seq_len);
-    write_objects(json, "layers", result.layers, [&](const LayerResult& layer) {
+    json.objects("layers", result.layers, [&](JsonWriter& json, const LayerResult& layer) {
       json.field("name", layer.shape.name);
       json.field("width", layer.shape.width);
-      write_optional(json, "weights", layer.weights, write_pass);
-      write_optional(json, "with_attention", layer.with_attention, write_pass);
+      json.object_if("weights", layer.weights, write_pass);
+      json.object_if("with_attention", layer.with_attention, write_pass);
     });
   });
 }

@@ -6,7 +6,6 @@
 #include "present/diff/diff.hpp"
 #include "present/diff/wording.hpp"
 #include "present/html/page.hpp"
-#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -78,7 +77,7 @@ void write_account(JsonWriter& json, const Diff& diff) {
       });
     }
   });
-  write_objects(json, "findings", diff.findings, [&](const FindingChange& finding) { write_finding(json, finding); });
+  json.objects("findings", diff.findings, write_finding);
   json.object("categories_ns", [&] {
     for (const CategoryChange& kind : diff.categories) write_change(json, name_of(kind.category), kind.time_ns);
   });
@@ -87,7 +86,7 @@ void write_account(JsonWriter& json, const Diff& diff) {
 }
 
 void write_kernels(JsonWriter& json, std::span<const KernelChange> kernels, std::size_t longest_name) {
-  write_objects(json, "kernels", kernels, [&](const KernelChange& kernel) {
+  json.objects("kernels", kernels, [&](JsonWriter& json, const KernelChange& kernel) {
     json.field("name", shorten(kernel.name, longest_name));
     json.field("short_name", shorten(kernel.short_name, longest_name));
     json.field("category", name_of(kernel.category));
@@ -100,13 +99,11 @@ void write_kernels(JsonWriter& json, std::span<const KernelChange> kernels, std:
 }  // namespace
 
 std::string diff_json(const Diff& diff, std::optional<double> limit) {
-  JsonWriter json;
-  json.object([&] {
+  return json_document([&](JsonWriter& json) {
     write_verdict(json, diff, limit);
     write_account(json, diff);
     write_kernels(json, diff.kernels, std::string::npos);
   });
-  return json.text();
 }
 
 std::string diff_page(const Diff& diff, std::optional<double> limit) {

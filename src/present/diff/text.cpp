@@ -1,7 +1,7 @@
 #include "base/format.hpp"
 #include "present/diff/diff.hpp"
 #include "present/diff/wording.hpp"
-#include "present/writers/markdown.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -81,10 +81,6 @@ Table kernels_table(const Diff& diff) {
 
 }  // namespace
 
-std::string_view name_of(Basis basis) {
-  return basis == Basis::step ? "step" : basis == Basis::window ? "window" : "kernel_time";
-}
-
 std::string_view name_of(Diff::Verdict verdict) {
   return verdict == Diff::Verdict::faster ? "faster" : verdict == Diff::Verdict::slower ? "slower" : "noise";
 }

@@ -6,7 +6,6 @@
 
 namespace gpuwhy {
 
-std::string_view name_of(Basis basis);
 std::string_view name_of(Diff::Verdict verdict);
 std::string_view name_of(FindingChange::Status status);
 

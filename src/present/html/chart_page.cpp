@@ -4,8 +4,7 @@
 #include <cctype>
 
 #include "present/html/page.hpp"
-#include "present/json/fields.hpp"
-#include "present/writers/page.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -43,7 +42,7 @@ void write_card(JsonWriter& json, const ChartCard& card) {
   json.field("note", card.note);
   json.field("wide", card.wide);
   json.field("referenceLabel", card.reference_label);
-  write_objects(json, "bars", card.bars, [&](const ChartBar& bar) {
+  json.objects("bars", card.bars, [&](JsonWriter& json, const ChartBar& bar) {
     json.field("label", bar.label);
     json.field("value", bar.value);
     json.field("text", bar.text);
@@ -51,7 +50,7 @@ void write_card(JsonWriter& json, const ChartCard& card) {
   });
   write_axis(json, "x", card.x);
   write_axis(json, "y", card.y);
-  write_objects(json, "series", card.series, [&](const ChartSeries& series) { write_series(json, series); });
+  json.objects("series", card.series, write_series);
   if (!card.table.empty()) json.object("table", [&] { write_table(json, table_of(card)); });
 }
 
@@ -70,9 +69,7 @@ Table table_of(const ChartCard& card) {
   return table;
 }
 
-void write_cards(JsonWriter& json, const std::vector<ChartCard>& cards) {
-  write_objects(json, "cards", cards, [&](const ChartCard& card) { write_card(json, card); });
-}
+void write_cards(JsonWriter& json, const std::vector<ChartCard>& cards) { json.objects("cards", cards, write_card); }
 
 std::string render_chart_page(const ChartPage& page) {
   JsonWriter json(JsonWriter::Layout::compact);

@@ -4,7 +4,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -55,7 +54,7 @@ std::string render_page(std::string_view title, std::string_view data, std::stri
 }
 
 void write_line_labels(JsonWriter& json) {
-  write_objects(json, "lines", kLines, [&](const Line line) {
+  json.objects("lines", kLines, [&](JsonWriter& json, const Line line) {
     json.field("name", name_of(line));
     json.field("label", label_of(line));
   });

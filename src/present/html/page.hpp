@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/report.hpp"
 #include "base/json_writer.hpp"
 
 namespace gpuwhy {
@@ -16,5 +17,8 @@ std::string render_page(std::string_view title, std::string_view data, std::stri
 
 // The field "lines", which web/common/ledger.js needs.
 void write_line_labels(JsonWriter& json);
+
+// The report as one HTML file. It has a timeline if the report was made with AnalysisOptions::keep_slices.
+std::string report_page(const Report& report);
 
 }  // namespace gpuwhy

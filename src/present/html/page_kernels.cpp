@@ -5,7 +5,6 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "present/json/fields.hpp"
 #include "present/json/kernel_fields.hpp"
 
 namespace gpuwhy {
@@ -30,7 +29,7 @@ struct WriteField {
 
 void PageKernels::write_rows(JsonWriter& json, const GpuReport& gpu, std::size_t most_rows) {
   const std::size_t shown = std::min(gpu.kernels.size(), most_rows);
-  write_objects(json, "kernels", std::span(gpu.kernels).first(shown), [&](const KernelRow& row) {
+  json.objects("kernels", std::span(gpu.kernels).first(shown), [&](JsonWriter& json, const KernelRow& row) {
     json.field("name", numbers_.emplace(row.name, numbers_.size()).first->second);
     for (const KernelField& field : kernel_fields(row)) {
       if (field.name != "name") std::visit(WriteField{json, field.name}, field.value);

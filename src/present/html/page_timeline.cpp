@@ -5,7 +5,6 @@
 #include <span>
 
 #include "present/html/page_tracks.hpp"
-#include "present/json/fields.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -68,13 +67,13 @@ void write_timeline(JsonWriter& json, const GpuReport& report, const TimelineBud
     }
   });
   json.field("breaks", clock.breaks(most));
-  write_objects(json, "tracks", tracks_of(*report.timeline, report.peaks, clock, budget.track_values),
-                [&](const Track& track) {
-                  json.field("label", track.label);
-                  json.field("unit", track.unit);
-                  json.field("full", track.full);
-                  json.field("values", track.values);
-                });
+  json.objects("tracks", tracks_of(*report.timeline, report.peaks, clock, budget.track_values),
+               [&](JsonWriter& json, const Track& track) {
+                 json.field("label", track.label);
+                 json.field("unit", track.unit);
+                 json.field("full", track.full);
+                 json.field("values", track.values);
+               });
 }
 
 }  // namespace gpuwhy

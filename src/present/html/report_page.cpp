@@ -1,4 +1,3 @@
-#include "present/html/report_page.hpp"
 
 #include <algorithm>
 
@@ -7,9 +6,8 @@
 #include "present/html/page_kernels.hpp"
 #include "present/html/page_timeline.hpp"
 #include "present/html/telemetry_cards.hpp"
-#include "present/json/fields.hpp"
 #include "present/report/report_document.hpp"
-#include "present/writers/page.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -102,7 +100,7 @@ std::string report_page(const Report& report) {
   JsonWriter json(JsonWriter::Layout::compact);
   json.object([&] {
     write_document(json, document);
-    write_objects(json, "order", report_sections(), [&](const SectionRow& row) {
+    json.objects("order", report_sections(), [&](JsonWriter& json, const SectionRow& row) {
       json.field("id", row.id);
       json.field("of_one_gpu", row.of_one_gpu);
     });
@@ -112,8 +110,8 @@ std::string report_page(const Report& report) {
       for (std::size_t i = 0; i < report.gpus.size(); ++i) json.object([&] { write_gpu(json, report, i, kernels); });
     });
     kernels.write_names(json);
-    write_objects(json, "highlights", report.findings,
-                  [&](const Finding& finding) { write_highlight(json, report, finding, kernels); });
+    json.objects("highlights", report.findings,
+                 [&](JsonWriter& json, const Finding& finding) { write_highlight(json, report, finding, kernels); });
   });
   const auto& [subject, verdict] = document.headline;
   return render_page(subject.empty() ? verdict : subject, json.text(), embedded::report_js());

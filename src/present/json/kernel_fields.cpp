@@ -17,11 +17,6 @@ KernelField number(std::string_view name, std::optional<Number> value) {
 
 }  // namespace
 
-std::string_view name_of(std::optional<Bound> bound) {
-  constexpr std::string_view kNames[] = {"math", "memory", "grid", "instructions", "latency", "efficiency"};
-  return bound ? kNames[static_cast<std::size_t>(*bound)] : "";
-}
-
 std::vector<KernelField> kernel_fields(const KernelRow& row) {
   const KernelCounters counters = row.counters.value_or(KernelCounters{});
   return {{"name", std::string_view(row.name)},
@@ -37,7 +32,7 @@ std::vector<KernelField> kernel_fields(const KernelRow& row) {
           number("tflops", row.tflops),
           number("gbps", row.gbps),
           number("roofline_share", row.roofline_share),
-          text("bound", name_of(row.bound)),
+          text("bound", row.bound ? name_of(*row.bound) : ""),
           number("sm_active", row.sm_active),
           number("tensor_active", counters.tensor_active),
           number("dram_active", counters.dram_active),

@@ -20,7 +20,4 @@ struct KernelField {
 // scripts find a CSV file's columns by their positions.
 std::vector<KernelField> kernel_fields(const KernelRow& row);
 
-// Empty if unknown.
-std::string_view name_of(std::optional<Bound> bound);
-
 }  // namespace gpuwhy

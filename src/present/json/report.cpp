@@ -3,10 +3,7 @@
 #include <variant>
 
 #include "analysis/findings/catalogue.hpp"
-#include "analysis/job/verdict.hpp"
-#include "present/json/fields.hpp"
 #include "present/json/kernel_fields.hpp"
-#include "present/json/use.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -96,18 +93,17 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   json.field("flops", gpu.work.flops);
   json.field("sm_active", gpu.work.sm_active);
   json.field("sm_active_evidence", if_any(gpu.work.sm_active ? name_of(gpu.work.sm_active_evidence) : ""));
-  write_optional(json, "throughput", gpu.throughput, [&](const Throughput& throughput) {
+  json.object_if("throughput", gpu.throughput, [&](JsonWriter& json, const Throughput& throughput) {
     json.field("tokens_per_second", throughput.tokens_per_second);
     json.field("mfu", throughput.mfu);
     json.field("convention", if_any(throughput.convention));
   });
   write_telemetry(json, gpu);
-  write_optional(json, "activity", gpu.work.activity, [&](const KernelActivity& activity) {
+  json.object_if("activity", gpu.work.activity, [&](JsonWriter& json, const KernelActivity& activity) {
     write_activity(json, activity, report.baseline.value_or(CounterBaseline{}));
   });
-  write_optional(json, "best_case", gpu.beside_layer,
-                 [&](const LayerComparison& beside) { write_layer(json, beside); });
-  write_objects(json, "kernels", gpu.kernels, [&](const KernelRow& row) { write_kernel(json, row); });
+  json.object_if("best_case", gpu.beside_layer, write_layer);
+  json.objects("kernels", gpu.kernels, write_kernel);
 }
 
 void write_saving(JsonWriter& json, const std::optional<Saving>& saving) {
@@ -117,8 +113,7 @@ void write_saving(JsonWriter& json, const std::optional<Saving>& saving) {
 }
 
 void write_advice(JsonWriter& json, const Advice& advice, Framework framework) {
-  const CatalogueRow& row = row_of(advice.action.id);
-  json.field("action", row.name);
+  json.field("action", name_of(advice.action.id));
   json.object("parameters", [&] {
     for (const Parameter& parameter : parameters_of(advice.action)) {
       std::visit([&](auto value) { json.field(parameter.name, value); }, parameter.value);
@@ -126,17 +121,16 @@ void write_advice(JsonWriter& json, const Advice& advice, Framework framework) {
   });
   json.field("fix", words_of(advice.action, framework));
   json.field("alternative", advice.alternative);
-  json.field("risk", name_of(row.side_effect));
+  json.field("risk", name_of(row_of(advice.action.id).side_effect));
   write_saving(json, advice.saving);
 }
 
 void write_site(JsonWriter& json, const Site& site) {
-  constexpr std::string_view kPasses[] = {"", "forward", "backward", "optimizer"};
   json.field("file", if_any(site.file));
   json.field("line", site.line > 0 ? std::optional(site.line) : std::nullopt);
   json.field("function", if_any(site.function));
   json.field("module", if_any(site.module));
-  json.field("pass", if_any(kPasses[static_cast<std::size_t>(site.pass)]));
+  json.field("pass", if_any(site.pass == Pass::unknown ? "" : name_of(site.pass)));
 }
 
 void write_finding(JsonWriter& json, const Finding& finding) {
@@ -145,13 +139,11 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   json.field("saving_basis", name_of(finding.saving.basis));
   json.field("summary", finding.summary);
   json.field("fix", fix_of(finding));
-  write_objects(json, "actions", finding.actions,
-                [&](const Advice& advice) { write_advice(json, advice, finding.framework); });
+  json.objects("actions", finding.actions,
+               [&](JsonWriter& json, const Advice& advice) { write_advice(json, advice, finding.framework); });
   json.field("where", if_any(finding.where));
   json.field("source", if_any(source_of(finding)));
-  json.array("sites", [&] {
-    for (const Site& site : finding.sites) json.object([&] { write_site(json, site); });
-  });
+  json.objects("sites", finding.sites, write_site);
   json.field("caveat", if_any(finding.caveat));
   json.field("evidence", name_of(finding.evidence));
   json.field("maybe_profiler", finding.maybe_profiler);
@@ -165,30 +157,26 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   });
 }
 
-void write_report_fields(JsonWriter& json, const Report& report) {
-  json.field("schema", kSchema);
-  json.field("inputs", report.inputs);
-  json.field("verdict", name_of(report.verdict));
-  write_objects(json, "gpus", report.gpus, [&](const GpuReport& gpu) { write_gpu(json, report, gpu); });
-  json.field("straggler", report.straggler);
-  write_objects(json, "findings", report.findings, [&](const Finding& finding) { write_finding(json, finding); });
-  write_use(json, report);
-  write_optional(json, "baseline", report.baseline, [&](const CounterBaseline& baseline) {
-    json.field("input", baseline.input);
-    write_means(json, baseline.matmul);
-  });
-  json.field("warnings", report.warnings.texts());
-  json.field("warning_ids", report.warnings.ids());
-  json.field("evidence", report.evidence);
-  json.field("learn_more", if_any(report.learn_more));
-}
-
 }  // namespace
 
 std::string report_json(const Report& report) {
-  JsonWriter json;
-  json.object([&] { write_report_fields(json, report); });
-  return json.text();
+  return json_document([&](JsonWriter& json) {
+    json.field("schema", kSchema);
+    json.field("inputs", report.inputs);
+    json.field("verdict", name_of(report.verdict));
+    json.objects("gpus", report.gpus, [&](JsonWriter& json, const GpuReport& gpu) { write_gpu(json, report, gpu); });
+    json.field("straggler", report.straggler);
+    json.objects("findings", report.findings, write_finding);
+    write_use(json, report);
+    json.object_if("baseline", report.baseline, [&](JsonWriter& json, const CounterBaseline& baseline) {
+      json.field("input", baseline.input);
+      write_means(json, baseline.matmul);
+    });
+    json.field("warnings", report.warnings.texts());
+    json.field("warning_ids", report.warnings.ids());
+    json.field("evidence", report.evidence);
+    json.field("learn_more", if_any(report.learn_more));
+  });
 }
 
 }  // namespace gpuwhy

@@ -1,8 +1,6 @@
-#include "present/json/use.hpp"
-
 #include <numeric>
 
-#include "present/json/fields.hpp"
+#include "present/json/report.hpp"
 #include "present/report/report_document.hpp"
 
 namespace gpuwhy {
@@ -47,7 +45,7 @@ void write_instance(JsonWriter& json, const MigUse& instance) {
   json.field("id", instance.id);
   json.field("profile", if_any(instance.profile));
   json.field("workload", if_any(instance.workload));
-  json.field("verdict", id_of(verdict_of(instance.judgement)));
+  json.field("verdict", name_of(verdict_of(instance.judgement)));
   write_load(json, instance.load);
 }
 
@@ -56,7 +54,7 @@ void write_gpu(JsonWriter& json, const DeviceInfo& device, const GpuUse& use) {
   json.field("index", device.index);
   json.field("workload", if_any(use.workload));
   json.field("state", name_of(use.state));
-  json.field("verdict", id_of(verdict_of(use.judgement)));
+  json.field("verdict", name_of(verdict_of(use.judgement)));
   json.field("readings", use.readings);
   json.field("duration_ns", use.duration_ns);
   for (const NamedMetric& mean : kMeans) json.field(mean.name, use.mean[mean.metric]);
@@ -72,8 +70,7 @@ void write_gpu(JsonWriter& json, const DeviceInfo& device, const GpuUse& use) {
   json.field("slowed_share", use.slowed_share);
   json.field("peak_memory_share", use.peak_memory_share);
   json.field("energy_joules", use.energy_joules);
-  write_objects(json, "mig_instances", use.mig_instances,
-                [&](const MigUse& instance) { write_instance(json, instance); });
+  json.objects("mig_instances", use.mig_instances, write_instance);
 }
 
 void write_host(JsonWriter& json, const HostUse& host) {
@@ -92,7 +89,7 @@ void write_incident(JsonWriter& json, const XidIncident& incident) {
   json.field("time", if_any(time));
   json.field("lines", incident.lines);
   json.field("process", if_any(incident.process));
-  write_optional(json, "load", incident.load, [&](const Load& load) {
+  json.object_if("load", incident.load, [&](JsonWriter& json, const Load& load) {
     write_load(json, load);
     json.field("age_ns", incident.load_age_ns);
     json.field("of_host", incident.load_of_host);
@@ -109,20 +106,19 @@ void write_error(JsonWriter& json, const XidError& error) {
   json.field("class", name_of(error.info.xid_class));
   json.field("meaning", error.info.meaning);
   json.field("action", error.info.action);
-  write_objects(json, "incidents", error.incidents,
-                [&](const XidIncident& incident) { write_incident(json, incident); });
+  json.objects("incidents", error.incidents, write_incident);
 }
 
 }  // namespace
 
 void write_telemetry(JsonWriter& json, const GpuReport& gpu) {
-  write_optional(json, "telemetry", gpu.use, [&](const GpuUse& use) { write_gpu(json, gpu.device, use); });
+  json.object_if("telemetry", gpu.use, [&](JsonWriter& json, const GpuUse& use) { write_gpu(json, gpu.device, use); });
 }
 
 void write_use(JsonWriter& json, const Report& report) {
-  write_objects(json, "hosts", report.hosts, [&](const HostUse& host) { write_host(json, host); });
-  write_objects(json, "errors", report.errors, [&](const XidError& error) { write_error(json, error); });
-  write_optional(json, "cost", report.cost, [&](const Bill& cost) {
+  json.objects("hosts", report.hosts, write_host);
+  json.objects("errors", report.errors, write_error);
+  json.object_if("cost", report.cost, [&](JsonWriter& json, const Bill& cost) {
     json.field("per_hour", cost.per_hour);
     json.field("gpu_hours", cost.gpu_hours);
     json.field("total", cost.total);

@@ -1,6 +1,5 @@
-#include "present/live/emf.hpp"
-
 #include "base/json_writer.hpp"
+#include "present/live/metrics.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -50,13 +49,9 @@ std::vector<Datum> data_of(const GpuStatus& gpu, const GpuStatus& before) {
 void write_directive(JsonWriter& json, const std::vector<Datum>& data) {
   json.field("Namespace", "gpuwhy");
   json.array("Dimensions", [&] { json.value(std::vector<std::string>{"Host", "Gpu"}); });
-  json.array("Metrics", [&] {
-    for (const Datum& datum : data) {
-      json.object([&] {
-        json.field("Name", datum.name);
-        json.field("Unit", datum.unit);
-      });
-    }
+  json.objects("Metrics", data, [&](JsonWriter& json, const Datum& datum) {
+    json.field("Name", datum.name);
+    json.field("Unit", datum.unit);
   });
 }
 
@@ -73,7 +68,7 @@ std::string line_of(const GpuStatus& gpu, const GpuStatus& before, Nanoseconds w
     json.field("Gpu", std::to_string(*device.index));
     json.field("Uuid", device.uuid);
     json.field("Model", device.name);
-    json.field("Verdict", id_of(verdict_of(gpu.now.judgement)));
+    json.field("Verdict", name_of(verdict_of(gpu.now.judgement)));
     json.field("SaturationEvidence", name_of(gpu.now.saturation.evidence));
     for (const Datum& datum : data) json.field(datum.name, datum.value);
   });

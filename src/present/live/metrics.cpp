@@ -113,23 +113,23 @@ void add_judgement(Exposition& out, const Labels& labels, const GpuStatus& gpu) 
     out.add(kFlops, labels.with("bound", "high"), now.tflops->high * 1e12);
   }
   const Judgement& judgement = now.judgement;
-  out.add(kVerdict, labels.with("verdict", id_of(verdict_of(judgement))).with("evidence", name_of(judgement.evidence)),
-          1);
+  out.add(kVerdict,
+          labels.with("verdict", name_of(verdict_of(judgement))).with("evidence", name_of(judgement.evidence)), 1);
   for (std::size_t i = 0; i < kLoadVerdictCount; ++i) {
-    out.add(kVerdicts, labels.with("verdict", id_of(static_cast<LoadVerdict>(i))), gpu.totals.verdict_seconds[i]);
+    out.add(kVerdicts, labels.with("verdict", name_of(static_cast<LoadVerdict>(i))), gpu.totals.verdict_seconds[i]);
   }
 }
 
 // Every state is there from an owner's first second, since increase() misses a series' first step. The owner's labels
 // are not `namespace` and `pod`, which a scrape may fill with the exporter's own.
 void add_usage(Exposition& out, const Labels& labels, const GpuStatus& gpu) {
-  out.add(kUsage, labels.with("state", id_of(Usage::unallocated)), gpu.totals.unallocated_seconds);
+  out.add(kUsage, labels.with("state", name_of(Usage::unallocated)), gpu.totals.unallocated_seconds);
   for (const auto& [owner, account] : gpu.totals.accounts) {
     const Labels owned = labels.with("owner_namespace", owner.pod_namespace)
                              .with("owner_pod", owner.pod)
                              .with("slurm_job", owner.slurm_job);
     for (auto i = static_cast<std::size_t>(Usage::idle); i < kUsageCount; ++i) {
-      out.add(kUsage, owned.with("state", id_of(static_cast<Usage>(i))), account.seconds[i]);
+      out.add(kUsage, owned.with("state", name_of(static_cast<Usage>(i))), account.seconds[i]);
     }
   }
   for (const Holding& holding : gpu.now.holdings) {

@@ -31,15 +31,11 @@ constexpr std::array kBoardKeys{
     Key{Metric::max_sm_clock_mhz, "max_sm_clock_mhz"}, Key{Metric::host_cpu_util, "host_cpu_util"},
 };
 
-void text_or_null(JsonWriter& json, std::string_view name, std::string_view text) {
-  text.empty() ? json.field(name, std::nullopt) : json.field(name, text);
-}
-
 void write_activity(JsonWriter& json, const Judgement& judgement, std::string_view reason, const Reading& reading) {
-  json.field("verdict", id_of(verdict_of(judgement)));
+  json.field("verdict", name_of(verdict_of(judgement)));
   json.field("evidence", name_of(judgement.evidence));
-  text_or_null(json, "reason", reason);
-  text_or_null(json, "advice", advice_for(judgement));
+  json.field("reason", if_any(reason));
+  json.field("advice", if_any(advice_for(judgement)));
   for (const Key& key : kActivityKeys) json.field(key.name, reading[key.metric]);
 }
 
@@ -59,16 +55,16 @@ void write_board(JsonWriter& json, const GpuStatus::Now& now) {
 
 void write_process(JsonWriter& json, const GpuProcess& process) {
   json.field("pid", process.pid);
-  text_or_null(json, "name", process.name);
+  json.field("name", if_any(process.name));
   json.field("memory_bytes", process.memory_bytes);
   json.field("utilization", process.utilization);
-  text_or_null(json, "slurm_job", process.slurm_job);
-  text_or_null(json, "mig_uuid", process.mig_uuid);
+  json.field("slurm_job", if_any(process.slurm_job));
+  json.field("mig_uuid", if_any(process.mig_uuid));
 }
 
 void write_instance(JsonWriter& json, const MigStatus& instance) {
   json.field("uuid", instance.now.uuid);
-  text_or_null(json, "profile", instance.now.profile);
+  json.field("profile", if_any(instance.now.profile));
   write_activity(json, instance.judgement, reason_for(instance.judgement), instance.now.reading);
 }
 
@@ -78,27 +74,21 @@ void write_xid(JsonWriter& json, const std::pair<const int, XidTally>& xid) {
   json.field("class", name_of(describe_xid(xid.first).xid_class));
 }
 
-void write_objects(JsonWriter& json, std::string_view name, const auto& items, const auto& write) {
-  json.array(name, [&] {
-    for (const auto& item : items) json.object([&] { write(json, item); });
-  });
-}
-
 void write_gpu(JsonWriter& json, const GpuStatus& gpu) {
   json.field("index", gpu.gpu.device.index);
-  text_or_null(json, "name", gpu.gpu.device.name);
+  json.field("name", if_any(gpu.gpu.device.name));
   json.field("uuid", gpu.gpu.device.uuid);
-  text_or_null(json, "host", gpu.gpu.device.host);
-  json.field("contact", id_of(gpu.contact));
+  json.field("host", if_any(gpu.gpu.device.host));
+  json.field("contact", name_of(gpu.contact));
   write_activity(json, gpu.now.judgement, gpu.contact == Contact::up ? reason_for(gpu.now) : "", gpu.now.reading);
   write_board(json, gpu.now);
   if (gpu.now.processes_known) {
-    write_objects(json, "processes", gpu.now.processes, write_process);
+    json.objects("processes", gpu.now.processes, write_process);
   } else {
     json.field("processes", std::nullopt);
   }
-  write_objects(json, "mig", gpu.now.mig, write_instance);
-  write_objects(json, "errors", gpu.xids, write_xid);
+  json.objects("mig", gpu.now.mig, write_instance);
+  json.objects("errors", gpu.xids, write_xid);
 }
 
 }  // namespace
@@ -108,9 +98,9 @@ std::string top_json(const NodeStatus& node, Nanoseconds wall_time) {
   json.object([&] {
     json.field("schema", 1);
     json.field("time_ns", wall_time);
-    text_or_null(json, "driver", node.driver_version);
-    text_or_null(json, "replay", node.replayed_path);
-    write_objects(json, "gpus", node.gpus, write_gpu);
+    json.field("driver", if_any(node.driver_version));
+    json.field("replay", if_any(node.replayed_path));
+    json.objects("gpus", node.gpus, write_gpu);
     json.field("warnings", node.warnings.texts());
     json.field("warning_ids", node.warnings.ids());
   });

@@ -32,7 +32,7 @@ Section kernels_section(const View& view) {
                duration_cell(row.time_ns ? std::optional(gpu.per_step(*row.time_ns)) : std::nullopt),
                number_cell(row.tflops), number_cell(row.gbps), percent_cell(row.roofline_share),
                percent_cell(row.sm_active), percent_cell(counters.tensor_active), percent_cell(counters.dram_active),
-               std::string(row.bound ? name_of(row.bound) : kUnknown)});
+               std::string(row.bound ? row.bound ? name_of(*row.bound) : "" : kUnknown)});
   }
   if (!counted) {
     for (const std::size_t of_counters : {9, 8}) table.drop_column(of_counters);

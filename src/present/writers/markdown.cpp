@@ -1,10 +1,9 @@
-#include "present/writers/markdown.hpp"
-
 #include <cctype>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "present/console.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 namespace {

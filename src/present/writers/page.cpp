@@ -1,7 +1,5 @@
-#include "present/writers/page.hpp"
-
 #include "base/format.hpp"
-#include "present/json/fields.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -22,20 +20,20 @@ struct PageBlock {
     });
   }
   void operator()(const std::vector<Fact>& facts) const {
-    write_objects(json, "facts", facts, [&](const Fact& fact) {
+    json.objects("facts", facts, [&](JsonWriter& json, const Fact& fact) {
       json.field("label", fact.label);
       json.field("lines", fact.lines);
     });
   }
   void operator()(const std::vector<LedgerBar>& bars) const {
-    write_objects(json, "ledger", bars, [&](const LedgerBar& row) {
+    json.objects("ledger", bars, [&](JsonWriter& json, const LedgerBar& row) {
       json.field("line", row.line ? name_of(*row.line) : "");
       json.field("share", format_percent(row.share));
       json.field("time", row.time);
     });
   }
   void operator()(const std::vector<FindingText>& findings) const {
-    write_objects(json, "findings", findings, [&](const FindingText& finding) {
+    json.objects("findings", findings, [&](JsonWriter& json, const FindingText& finding) {
       json.field("summary", finding.summary);
       json.field("fix", finding.fix);
       json.field("saving", finding.saving);
@@ -48,11 +46,11 @@ struct PageBlock {
 }  // namespace
 
 void write_table(JsonWriter& json, const Table& table) {
-  write_objects(json, "columns", table.columns, [&](const Table::Column& column) {
+  json.objects("columns", table.columns, [&](JsonWriter& json, const Table::Column& column) {
     json.field("title", column.title);
     json.field("left", column.align == kLeft);
   });
-  write_objects(json, "rows", table.rows, [&](const Table::Row& row) {
+  json.objects("rows", table.rows, [&](JsonWriter& json, const Table::Row& row) {
     json.field("gpu", row.gpu);
     json.array("cells", [&] {
       for (const Cell& cell : row.cells) json.value(cell.text);
@@ -66,11 +64,12 @@ void write_table(JsonWriter& json, const Table& table) {
 void write_document(JsonWriter& json, const Document& document) {
   json.field("subject", document.headline.subject);
   json.field("verdict", document.headline.verdict);
-  write_objects(json, "sections", document.sections, [&](const Section& section) {
+  json.objects("sections", document.sections, [&](JsonWriter& json, const Section& section) {
     json.field("id", section.id);
     json.field("title", section.title);
     json.field("aside", section.aside);
-    write_objects(json, "blocks", section.blocks, [&](const Block& block) { std::visit(PageBlock{json}, block); });
+    json.objects("blocks", section.blocks,
+                 [&](JsonWriter& json, const Block& block) { std::visit(PageBlock{json}, block); });
   });
   json.field("warnings", document.warnings.texts());
 }

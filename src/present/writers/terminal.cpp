@@ -1,10 +1,9 @@
-#include "present/writers/terminal.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "present/writers/writers.hpp"
 
 namespace gpuwhy {
 namespace {
