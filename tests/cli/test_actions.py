@@ -6,7 +6,7 @@ import sys
 from unittest.mock import MagicMock
 
 import pytest
-from harness import BINARY, DATA, ROOT, gpuwhy_json
+from harness import BINARY, DATA, ROOT, gpuwhy, gpuwhy_json
 from traces import FP32, Trace, repeat, tensor
 
 NAIVE = ROOT / "examples/gpt2_naive.json.gz"
@@ -79,6 +79,11 @@ def test_a_saving_says_what_it_is_a_share_of(tmp_path):
     ]:
         assert findings_of(path)[cause]["saving_basis"] == basis
     assert {f["saving_basis"] for f in findings_of(DATA / "format1_ncu.csv.gz").values()} == {"kernel_time"}
+
+
+def test_a_saving_per_token_is_not_shown_as_a_shorter_step(tmp_path):
+    decode = repeat(lambda trace: trace.matmul(m=1, length=50)).save(tmp_path / "decode.json")
+    assert re.search(r"1\. Matmuls of 1 row .* \d+-\d+% a token\n", gpuwhy("report", decode).stdout)
 
 
 def test_sites_name_each_line_behind_a_finding_by_its_time(tmp_path):

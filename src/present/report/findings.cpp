@@ -25,15 +25,16 @@ std::string without_findings(JobVerdict verdict, const GpuLedger& ledger) {
       label_of(losses.largest()), format_percent(ledger.share(losses.largest())));
 }
 
-// "60-75 ms" a step where there is a timeline, else "40-50%".
+// "60-75 ms" a step for a share of the window. Any other saving is in percent, since it shortens no step.
 std::string saving_range(const Saving& saving, const GpuReport& gpu) {
-  if (!gpu.timeline) {
-    const long low = std::lround(saving.low * 100);
-    const long high = std::lround(saving.high * 100);
-    return low == high ? fmt::format("{}%", low) : fmt::format("{}-{}%", low, high);
+  if (saving.basis == SavingBasis::window) {
+    const double length = gpu.per_step(gpu.timeline->window_ns);
+    return format_duration_range(saving.low * length, saving.high * length);
   }
-  const double length = gpu.per_step(gpu.timeline->window_ns);
-  return format_duration_range(saving.low * length, saving.high * length);
+  const long low = std::lround(saving.low * 100);
+  const long high = std::lround(saving.high * 100);
+  const char* of = saving.basis == SavingBasis::per_token ? " a token" : saving.basis == SavingBasis::per_sample ? " a sample" : "";
+  return low == high ? fmt::format("{}%{}", low, of) : fmt::format("{}-{}%{}", low, high, of);
 }
 
 FindingText text_of(const Finding& finding, const Report& report) {
