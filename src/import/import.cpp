@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "import/core/source/folder.hpp"
 #include "import/core/timeline/sites.hpp"
 #include "import/formats.hpp"

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "base/json_writer.hpp"
-#include "base/text.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -7,7 +7,6 @@
 #include "analysis/timeline/window.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/text.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -1,5 +1,4 @@
 // Fused attention. The forward pass is two matmuls; the backward pass is five, since it recomputes the scores.
-#include <algorithm>
 
 #include "analysis/cost/models.hpp"
 #include "base/text.hpp"

@@ -1,7 +1,5 @@
 #include "analysis/cost/cost.hpp"
 
-#include <algorithm>
-
 #include "analysis/cost/models.hpp"
 #include "base/text.hpp"
 #include "model/frameworks/pytorch.hpp"

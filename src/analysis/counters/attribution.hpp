@@ -4,8 +4,6 @@
 #include <compare>
 #include <map>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "analysis/kernels/peaks.hpp"
 #include "model/recording.hpp"

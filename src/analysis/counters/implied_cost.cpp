@@ -1,8 +1,6 @@
 #include "analysis/counters/implied_cost.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "analysis/kernels/kernel_class.hpp"
 #include "base/format.hpp"

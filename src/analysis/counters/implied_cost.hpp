@@ -3,9 +3,7 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "analysis/kernels/peaks.hpp"
 #include "model/counters.hpp"

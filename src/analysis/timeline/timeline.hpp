@@ -1,7 +1,6 @@
 // One GPU's events in order, with what their names say and where on the host they came from.
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <vector>
 

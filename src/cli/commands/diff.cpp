@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "cli/flags/output_paths.hpp"
 #include "cli/flags/report_flags.hpp"

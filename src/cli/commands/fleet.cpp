@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "base/calendar.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "capture/clock.hpp"
 #include "cli/command.hpp"

@@ -1,6 +1,5 @@
 // The manual page, written from the commands' own descriptions.
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
 

@@ -115,7 +115,7 @@ Command run_command() {
        &flags->output},
       {"--delay", "SECONDS", "Start tracing this long after the program starts, and leave nothing out as start-up",
        &flags->delay, false, true},
-      {"--duration", "SECONDS", "Trace one window of this length, counted from its first GPU work", &flags->duration},
+      {"--duration", "SECONDS", "Trace one period of this length, counted from its first GPU work", &flags->duration},
       {"--trace-all", "", "Trace the whole run, which slows programs with many short kernels", &flags->trace_all},
   };
   flags->outputs.add_to(command.options);

@@ -1,6 +1,5 @@
 #include "present/live/top.hpp"
 
-#include <algorithm>
 #include <memory>
 
 #include "base/error.hpp"

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/config/hf_config/hf_config.hpp"
 

@@ -1,7 +1,6 @@
 // What the main thread of `top` and `serve` waits for.
 #pragma once
 
-#include <optional>
 #include <variant>
 
 #include "cli/live/monitor.hpp"

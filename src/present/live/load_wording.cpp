@@ -54,8 +54,8 @@ std::string_view advice_for(const Judgement& judgement) { return wording_of(judg
 std::string reason_for(const Judgement& it) {
   if (it.hindrance != Hindrance::none) return describe_hindrance(it);
   const bool measured = it.evidence == Evidence::measured;
-  const std::string load = fmt::format("{} {} of a full load", measured ? "counters show" : "power and heat suggest",
-                                       format_percent(it.fill));
+  std::string load = fmt::format("{} {} of a full load", measured ? "counters show" : "power and heat suggest",
+                                 format_percent(it.fill));
   const auto on_few_sms = [&] { return "kernels run, but on " + format_percent(*it.fill / *it.busy) + " of the SMs"; };
   switch (it.condition) {
     case Condition::unreported:

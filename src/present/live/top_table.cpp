@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "base/format.hpp"
 #include "base/text.hpp"

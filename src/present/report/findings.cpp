@@ -33,7 +33,9 @@ std::string saving_range(const Saving& saving, const GpuReport& gpu) {
   }
   const long low = std::lround(saving.low * 100);
   const long high = std::lround(saving.high * 100);
-  const char* of = saving.basis == SavingBasis::per_token ? " a token" : saving.basis == SavingBasis::per_sample ? " a sample" : "";
+  const char* of = saving.basis == SavingBasis::per_token    ? " a token"
+                   : saving.basis == SavingBasis::per_sample ? " a sample"
+                                                             : "";
   return low == high ? fmt::format("{}%{}", low, of) : fmt::format("{}-{}%{}", low, high, of);
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "analysis/report.hpp"
 #include "base/format.hpp"

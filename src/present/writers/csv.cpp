@@ -1,7 +1,6 @@
 #include "present/writers/csv.hpp"
 
 #include <variant>
-#include <vector>
 
 #include "base/format.hpp"
 #include "base/text.hpp"

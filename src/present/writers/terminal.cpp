@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "base/format.hpp"

@@ -1,8 +1,6 @@
 // Each family's keys and unstated defaults, as the transformers library builds its models.
 #pragma once
 
-#include <string_view>
-
 #include "import/config/hf_config/config_keys.hpp"
 #include "model/transformer.hpp"
 

@@ -1,7 +1,6 @@
 #include "import/core/source/folder.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 
 #include "base/error.hpp"

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "import/core/timeline/tables.hpp"
 #include "model/recording.hpp"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "base/format.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "import/core/timeline/tables.hpp"

@@ -4,7 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/timeline/tables.hpp"
 #include "import/formats/pytorch/assemble.hpp"

@@ -3,9 +3,7 @@
 
 #include <map>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "import/core/format.hpp"
 #include "model/device.hpp"

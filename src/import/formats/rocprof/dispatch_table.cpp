@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.hpp"
 #include "import/core/timeline/tables.hpp"
 
 namespace gpuwhy {

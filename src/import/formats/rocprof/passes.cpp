@@ -1,7 +1,5 @@
 #include "import/formats/rocprof/passes.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "import/core/source/folder.hpp"

@@ -1,5 +1,4 @@
 // The CSV files of a traced run: rocprofv3's, and the results.csv of its predecessors.
-#include <algorithm>
 #include <cctype>
 
 #include "base/error.hpp"

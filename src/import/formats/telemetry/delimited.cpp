@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/formats.hpp"
 #include "import/formats/telemetry/columns.hpp"

@@ -1,6 +1,4 @@
 // Prometheus's text format: one scrape, or many appended to one file.
-#include <algorithm>
-#include <cmath>
 #include <unordered_set>
 
 #include "base/text.hpp"

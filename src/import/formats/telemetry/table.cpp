@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/formats/telemetry/log.hpp"
 #include "import/formats/telemetry/unnamed_gpus.hpp"

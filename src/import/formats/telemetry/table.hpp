@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "import/core/text/table_reader.hpp"
 #include "model/recording.hpp"
 

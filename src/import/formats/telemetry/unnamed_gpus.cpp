@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "base/format.hpp"
 #include "base/statistics.hpp"
 
 namespace gpuwhy::telemetry {
