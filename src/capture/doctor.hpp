@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "model/source_check.hpp"
 
 namespace gpuwhy {
