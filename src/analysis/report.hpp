@@ -98,7 +98,7 @@ struct GpuLedger : Ledger {
   std::vector<Line> unmeasured;  // these are 0 only because the input cannot show them
   Certainty math = Certainty::unknown;
 
-  bool measures(Line line) const { return std::count(unmeasured.begin(), unmeasured.end(), line) == 0; }
+  bool measures(Line line) const { return std::ranges::count(unmeasured, line) == 0; }
   std::optional<double> share_of(Nanoseconds ns) const {
     return total() > 0 ? std::optional(1.0 * ns / total()) : std::nullopt;
   }

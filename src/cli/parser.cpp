@@ -86,7 +86,7 @@ Error with_redirection(const Error& error, const Command& command, std::span<con
   for (const Option& option : command.options) {
     const bool prints = option.names == "--json" || option.names == "--csv" || option.names == "--markdown";
     if (!prints || !std::holds_alternative<bool*>(option.target)) continue;
-    const auto flag = std::find(words.begin(), words.end(), option.names);
+    const auto flag = std::ranges::find(words, option.names);
     if (words.end() - flag < 2) continue;
     const std::string& file = flag[1];
     const std::string extension = option.names == "--markdown" ? ".md" : "." + option.names.substr(2);
@@ -118,17 +118,17 @@ int dispatch(const std::vector<Command>& commands, std::vector<std::string> argu
 
   if (!arguments.empty() && arguments.front() == "help") {
     arguments.erase(arguments.begin());
-    arguments.insert(std::find(arguments.begin(), arguments.end(), "--"), "--help");
+    arguments.insert(std::ranges::find(arguments, "--"), "--help");
   }
   std::vector<std::string> trailing;
-  const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  const auto dashes = std::ranges::find(arguments, "--");
   if (dashes != arguments.end() && takes_trailing(commands, arguments, 0)) {
     trailing.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
   const std::string first = arguments.empty() ? "" : arguments.front();
   const std::vector<std::string> words = arguments;
-  std::reverse(arguments.begin(), arguments.end());  // CLI11 takes them from the back
+  std::ranges::reverse(arguments);  // CLI11 takes them from the back
   try {
     app.parse(arguments);
   } catch (const CLI::Success& help) {

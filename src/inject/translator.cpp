@@ -27,7 +27,7 @@ CallNames sort_calls(const CuptiApi& cupti, CUpti_CallbackDomain domain) {
     if (cupti.call_name(domain, id, &text) != CUPTI_SUCCESS || text == nullptr) continue;
     const std::string_view name = text;
     const auto has = [&](const char* word) { return name.find(word) != std::string_view::npos; };
-    if (std::none_of(kWords.begin(), kWords.end(), has) || has("Node") || has("Get")) {
+    if (std::ranges::none_of(kWords, has) || has("Node") || has("Get")) {
       names.unwanted.push_back(id);
     } else {
       names.wanted.emplace(id, name.substr(0, name.find('_', 2)));  // without suffixes such as _ptsz and _v7000

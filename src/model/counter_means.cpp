@@ -32,7 +32,7 @@ std::optional<KernelCounters> CounterMeans::result() const {
   bool known = false;
   for (std::size_t i = 0; i < kShares.size(); ++i) known |= (counters.*kShares[i] = shares_[i].value()).has_value();
   for (std::size_t i = 0; i < kAmounts.size(); ++i) known |= (counters.*kAmounts[i] = amounts_[i].value()).has_value();
-  const auto* most = std::max_element(flops_by_precision_.begin(), flops_by_precision_.end());
+  const auto* most = std::ranges::max_element(flops_by_precision_);
   if (*most > 0) counters.precision = static_cast<Precision>(most - flops_by_precision_.begin());
   counters.precision_assumed = precision_assumed_;
   return known ? std::optional(counters) : std::nullopt;

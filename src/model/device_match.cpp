@@ -28,9 +28,7 @@ Words words_of(std::string_view name) {
   return words;
 }
 
-bool has(const Words& words, std::string_view word) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
+bool has(const Words& words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
 
 // A name without the bus is the SXM part ("NVIDIA H200"), and one without the size is told by the memory it reports.
 void add_implied_words(Words& words, const DeviceInfo& info) {
@@ -56,7 +54,7 @@ const DeviceSpec* match_name(const DeviceInfo& info) {
   for (const DeviceSpec& spec : device_table()) {
     Words needed = words_of(spec.id);
     if (needed.front() == "rtx") needed.erase(needed.begin());
-    const bool fits = std::all_of(needed.begin(), needed.end(), [&](const auto& word) { return has(words, word); });
+    const bool fits = std::ranges::all_of(needed, [&](const auto& word) { return has(words, word); });
     if (fits && needed.size() >= best_length) {
       best = &spec;
       best_length = needed.size();

@@ -34,7 +34,7 @@ double median_interval(const std::vector<Reading>& readings) {
     const std::optional<Nanoseconds>& to = readings[i].time;
     if (from && to && *from != *to) intervals.push_back(seconds_between(*from, *to));
   }
-  std::sort(intervals.begin(), intervals.end());
+  std::ranges::sort(intervals);
   return intervals.empty() ? 0 : intervals[(intervals.size() - 1) / 2];
 }
 

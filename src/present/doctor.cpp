@@ -24,8 +24,7 @@ constexpr std::array<Source, 4> kSources{{
 }};
 
 bool works(std::span<const SourceCheck> checks, std::string_view source) {
-  return std::any_of(checks.begin(), checks.end(),
-                     [&](const SourceCheck& check) { return check.source == source && check.works; });
+  return std::ranges::any_of(checks, [&](const SourceCheck& check) { return check.source == source && check.works; });
 }
 
 std::string_view verdict(std::span<const SourceCheck> checks) {

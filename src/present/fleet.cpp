@@ -48,7 +48,7 @@ std::string account(const Waste& waste, const Console& console) {
     const Spend& spend = waste.fleet[usage];
     if (usage == Usage::unmeasured && spend.hours == 0) continue;
     const double share = spend.hours / waste.fleet.total().hours;
-    const bool lost = std::find(kLostUsages.begin(), kLostUsages.end(), usage) != kLostUsages.end();
+    const bool lost = std::ranges::find(kLostUsages, usage) != kLostUsages.end();
     const Tone tone = lost ? Tone::warn : usage == Usage::active ? Tone::good : Tone::dim;
     out += fmt::format("  {:<20}{} {:>4} {:>9} h{}\n", kUsageNames[static_cast<std::size_t>(usage)],
                        console.paint(tone, pad_right(bar(share, kBarWidth), kBarWidth)), format_percent(share),

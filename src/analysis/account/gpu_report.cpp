@@ -16,8 +16,7 @@ constexpr double kMostUnmeasured = 0.2;
 
 template <typename Test>
 bool any_part(const Account& account, Test&& test) {
-  return std::any_of(account.works().begin(), account.works().end(),
-                     [&](const Work& work) { return std::any_of(work.parts.begin(), work.parts.end(), test); });
+  return std::ranges::any_of(account.works(), [&](const Work& work) { return std::ranges::any_of(work.parts, test); });
 }
 
 template <typename Test>
@@ -65,8 +64,8 @@ std::vector<Line> unmeasured_lines(const Account& account, bool has_flops) {
     }
   };
   std::vector<Line> lines;
-  std::copy_if(kLines.begin(), kLines.end(), std::back_inserter(lines),
-               [&](Line line) { return account.ledger[line] == 0 && !measurable(line); });
+  std::ranges::copy_if(kLines, std::back_inserter(lines),
+                       [&](Line line) { return account.ledger[line] == 0 && !measurable(line); });
   return lines;
 }
 

@@ -43,7 +43,7 @@ struct Known {
 // FFT and Winograd convolutions do less math than their shapes imply, so no one of their kernels has a known rate.
 bool transforms(const Work& work, const Timeline& timeline) {
   return work.category == Category::convolution && work.evidence != Evidence::measured &&
-         std::any_of(work.parts.begin(), work.parts.end(), [&](const Part& part) {
+         std::ranges::any_of(work.parts, [&](const Part& part) {
            const std::string name = lower(timeline.name(part.name));
            return contains(name, "fft") || contains(name, "winograd");
          });
@@ -160,11 +160,11 @@ KernelTable kernel_table_of(const Account& account) {
   }
   std::vector<std::pair<NameId, KernelRow>> named;
   for (auto& [name, members] : by_name) {
-    std::stable_sort(members.begin(), members.end(),
-                     [](const Member& a, const Member& b) { return a.part->time_ns > b.part->time_ns; });
+    std::ranges::stable_sort(members,
+                             [](const Member& a, const Member& b) { return a.part->time_ns > b.part->time_ns; });
     named.emplace_back(name, row_of(members, account));
   }
-  std::sort(named.begin(), named.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(named, [](const auto& a, const auto& b) {
     return std::tie(b.second.time_ns, a.second.name) < std::tie(a.second.time_ns, b.second.name);
   });
   KernelTable table;

@@ -66,8 +66,7 @@ void OperatorFinder::lend(const std::vector<Interval>& steps, std::vector<Operat
     for (; at < timeline_.size() && timeline_[at].start < time.end; ++at, ++step.size)
       step.matched += matches[at].range != kNone ? 1 : 0;
   }
-  const auto lender =
-      std::max_element(found.begin(), found.end(), [](Step a, Step b) { return a.matched < b.matched; });
+  const auto lender = std::ranges::max_element(found, [](Step a, Step b) { return a.matched < b.matched; });
   if (lender == found.end() || lender->matched == 0) return;
 
   // An operator that the step's edge cuts in two would count twice in each borrower.

@@ -26,7 +26,7 @@ double weight_of(const GpuEvent& event) {
 }
 
 double inside_of(const GpuEvent& event, const std::vector<Interval>& parts) {
-  auto part = std::partition_point(parts.begin(), parts.end(), [&](Interval p) { return p.end < event.start; });
+  auto part = std::ranges::partition_point(parts, [&](Interval p) { return p.end < event.start; });
   Nanoseconds inside = 0;
   for (; part != parts.end() && part->start <= event.end; ++part) {
     if (event.start == event.end) return 1;
@@ -56,8 +56,7 @@ class Gatherer {
       Work& work = result_.works[i];
       if (!work.cost.known()) work.cost = lone_cost(work);
       for (const auto& [site, time_ns] : site_ns_[i]) work.sites.push_back({site, time_ns});
-      std::stable_sort(work.sites.begin(), work.sites.end(),
-                       [](SiteTime a, SiteTime b) { return a.time_ns > b.time_ns; });
+      std::ranges::stable_sort(work.sites, [](SiteTime a, SiteTime b) { return a.time_ns > b.time_ns; });
     }
     return std::move(result_);
   }
@@ -121,8 +120,8 @@ class Gatherer {
   void add_event(const Instance& instance, Index position, double inside) {
     Work& work = result_.works[instance.work];
     const GpuEvent& event = timeline_[position];
-    auto part = std::find_if(work.parts.begin(), work.parts.end(),
-                             [&](const Part& p) { return p.name == event.name && p.geometry == event.geometry; });
+    auto part = std::ranges::find_if(
+        work.parts, [&](const Part& p) { return p.name == event.name && p.geometry == event.geometry; });
     if (part == work.parts.end()) part = work.parts.insert(part, {.name = event.name, .geometry = event.geometry});
     const double share = inside / weight_of(event);
     const double time_ns = share * static_cast<double>(event.end - event.start);

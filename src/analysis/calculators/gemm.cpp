@@ -71,8 +71,8 @@ std::vector<GemmShape> fuller_shapes(const GemmShape& shape, const GemmTile& til
   };
   vary(&GemmShape::m, tile.m);
   vary(&GemmShape::n, tile.n);
-  std::stable_sort(shapes.begin(), shapes.end(),
-                   [&](const GemmShape& a, const GemmShape& b) { return distance(a, shape) < distance(b, shape); });
+  std::ranges::stable_sort(
+      shapes, [&](const GemmShape& a, const GemmShape& b) { return distance(a, shape) < distance(b, shape); });
   return shapes;
 }
 

@@ -34,7 +34,7 @@ std::vector<GemmForecast> better_gemms(const GemmShape& shape, const GemmTile& t
     shapes.push_back(trimmed);
   }
   for (const GemmShape& fuller : fuller_shapes(aligned, tile, machine.sms)) {
-    if (std::find(shapes.begin(), shapes.end(), fuller) == shapes.end()) shapes.push_back(fuller);
+    if (std::ranges::find(shapes, fuller) == shapes.end()) shapes.push_back(fuller);
   }
   std::vector<GemmForecast> forecasts;
   forecasts.reserve(shapes.size());

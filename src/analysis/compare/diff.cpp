@@ -120,9 +120,8 @@ std::vector<Row> largest_change_first(std::map<std::string_view, Row> by_name) {
   std::vector<Row> rows;
   rows.reserve(by_name.size());
   for (auto& entry : by_name) rows.push_back(std::move(entry.second));
-  std::stable_sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
-    return std::abs(a.time_ns.delta()) > std::abs(b.time_ns.delta());
-  });
+  std::ranges::stable_sort(
+      rows, [](const Row& a, const Row& b) { return std::abs(a.time_ns.delta()) > std::abs(b.time_ns.delta()); });
   return rows;
 }
 
@@ -218,8 +217,7 @@ void warn_of_unlike_runs(const Run& before, const Run& after, Diff& diff) {
 
 void warn_of_profiler(const Report& before, const Report& after, Diff& diff) {
   const auto suspect = [](const Report& report) {
-    return std::any_of(report.findings.begin(), report.findings.end(),
-                       [](const Finding& finding) { return finding.maybe_profiler; });
+    return std::ranges::any_of(report.findings, [](const Finding& finding) { return finding.maybe_profiler; });
   };
   const double gaps = std::abs(diff[Line::launch_gaps].delta());
   const bool matters = diff.verdict != Diff::Verdict::noise && gaps > kNotableGaps * std::abs(diff.time_ns.delta());

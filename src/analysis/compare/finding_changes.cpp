@@ -133,7 +133,7 @@ std::vector<FindingChange> finding_changes(const Report& before, const Report& a
   const auto order = [](const FindingChange& change) {
     return std::pair(change.status, change.fixed() ? -change.saving_ns.before : -change.saving_ns.after);
   };
-  std::stable_sort(changes.begin(), changes.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
+  std::ranges::stable_sort(changes, [&](const auto& a, const auto& b) { return order(a) < order(b); });
   return changes;
 }
 

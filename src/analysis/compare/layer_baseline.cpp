@@ -17,8 +17,7 @@ std::optional<std::int64_t> width_of(const Account& account) {
     flops[shape.n] += shape.flops() * work.calls;
     if (shape.k != shape.n) flops[shape.k] += shape.flops() * work.calls;
   }
-  const auto most =
-      std::max_element(flops.begin(), flops.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  const auto most = std::ranges::max_element(flops, [](const auto& a, const auto& b) { return a.second < b.second; });
   return most != flops.end() ? std::optional(most->first) : std::nullopt;
 }
 
@@ -37,8 +36,8 @@ const LayerBest& choose(const std::vector<LayerBest>& layers, std::optional<std:
   const auto distance = [width](const LayerBest& layer) {
     return width ? std::abs(std::log(1.0 * layer.width / *width)) : -layer.tflops;
   };
-  return *std::min_element(layers.begin(), layers.end(),
-                           [&](const LayerBest& a, const LayerBest& b) { return distance(a) < distance(b); });
+  return *std::ranges::min_element(layers,
+                                   [&](const LayerBest& a, const LayerBest& b) { return distance(a) < distance(b); });
 }
 
 }  // namespace

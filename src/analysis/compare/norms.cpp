@@ -48,8 +48,8 @@ std::vector<std::string> signs_of_a_slow_card(const PeakResult& result) {
     if (auto sign = datasheet ? shortfall(ceiling, *spec, *datasheet) : std::nullopt) signs.push_back(*sign);
   }
   const auto ever = [&](std::uint32_t reasons) {
-    return std::any_of(result.ceilings.begin(), result.ceilings.end(),
-                       [reasons](const Ceiling& ceiling) { return ceiling.sustained.state.throttled_by(reasons); });
+    return std::ranges::any_of(
+        result.ceilings, [reasons](const Ceiling& ceiling) { return ceiling.sustained.state.throttled_by(reasons); });
   };
   if (ever(throttle::kThermal)) {
     signs.emplace_back("Heat held the clock down: check the cooling.");

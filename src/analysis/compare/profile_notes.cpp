@@ -8,12 +8,12 @@ namespace gpuwhy {
 ProfileNotes profile_notes(std::span<const GpuReport> gpus, const std::optional<std::string>& named_profile) {
   ProfileNotes notes;
   if (named_profile &&
-      std::none_of(gpus.begin(), gpus.end(), [](const GpuReport& each) { return each.peaks.attainable; })) {
+      std::ranges::none_of(gpus, [](const GpuReport& each) { return each.peaks.attainable.has_value(); })) {
     notes.warnings.add(WarningId::flag_not_applied, "{} was measured on another GPU model, so it was not used.",
                        *named_profile);
   }
-  const auto gpu = std::find_if(gpus.begin(), gpus.end(),
-                                [](const GpuReport& each) { return each.peaks.attainable && each.ledger; });
+  const auto gpu =
+      std::ranges::find_if(gpus, [](const GpuReport& each) { return each.peaks.attainable && each.ledger; });
   if (gpu == gpus.end()) return notes;
   const Peaks& peaks = gpu->peaks;
   notes.evidence = fmt::format("; savings assume the {} TFLOP/s and {} GB/s that bench peak found attainable",

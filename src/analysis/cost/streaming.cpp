@@ -64,7 +64,7 @@ constexpr std::string_view kUnary = "clamp_min clamp_max clamp abs neg sqrt rsqr
 bool listed(std::string_view names, std::string_view op) {
   if (!pytorch::is_aten(op)) return false;
   const auto words = split(names, ' ');
-  return std::find(words.begin(), words.end(), op.substr(6)) != words.end();
+  return std::ranges::find(words, op.substr(6)) != words.end();
 }
 
 class Tally {

@@ -28,8 +28,7 @@ struct PartStretch {
 Nanoseconds overlap(Interval a, const CounterSample& b) { return std::min(a.end, b.end) - std::max(a.start, b.start); }
 
 void sort_by_start(std::vector<PartStretch>& stretches) {
-  std::sort(stretches.begin(), stretches.end(),
-            [](const auto& a, const auto& b) { return a.time.start < b.time.start; });
+  std::ranges::sort(stretches, [](const auto& a, const auto& b) { return a.time.start < b.time.start; });
 }
 
 // The events in the window, ordered by start. Fills in their kinds.
@@ -113,7 +112,7 @@ std::vector<PacedCall> calls_by_length(const std::vector<PartStretch>& events,
       call.sampled += static_cast<double>(overlap(event.time, **sample));
     }
   }
-  std::sort(calls.begin(), calls.end(), [](const PacedCall& a, const PacedCall& b) {
+  std::ranges::sort(calls, [](const PacedCall& a, const PacedCall& b) {
     return std::tie(a.part, a.length) < std::tie(b.part, b.length);
   });
   return calls;
@@ -170,7 +169,7 @@ std::vector<RunningProcess> running_in(const std::vector<const CounterSample*>& 
   times.reserve(events.size());
   for (const PartStretch& event : events) times.push_back(event.time);
   std::vector<RunningProcess> running = find_running_processes(samples, times);
-  const auto foreign = static_cast<double>(std::count(running.begin(), running.end(), RunningProcess::other));
+  const auto foreign = static_cast<double>(std::ranges::count(running, RunningProcess::other));
   if (foreign < kLeastSharing * static_cast<double>(running.size()))
     running.assign(running.size(), RunningProcess::traced);
   return running;

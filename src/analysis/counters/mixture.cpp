@@ -16,7 +16,7 @@ constexpr int kMostSweeps = 300;
 }  // namespace
 
 void PortionRows::add(std::vector<Portion> row) {
-  std::sort(row.begin(), row.end(), [](const Portion& a, const Portion& b) { return a.part < b.part; });
+  std::ranges::sort(row, [](const Portion& a, const Portion& b) { return a.part < b.part; });
   const std::size_t first = portions_.size();
   for (const Portion& portion : row) {
     if (portions_.size() > first && portions_.back().part == portion.part) {
@@ -81,7 +81,7 @@ std::vector<double> Mixture::fit(std::span<const double> observed, double most, 
   std::vector<double> levels = std::move(expected);
   std::vector<double> targets = targets_of(observed);
   for (Index part = 0; part < levels.size(); ++part) targets[part] += kPriorWeight * levels[part];
-  const double largest = observed.empty() ? 0 : *std::max_element(observed.begin(), observed.end());
+  const double largest = observed.empty() ? 0 : *std::ranges::max_element(observed);
 
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     double moved = 0;

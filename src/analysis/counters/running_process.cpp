@@ -23,7 +23,7 @@ class EventIndex {
       edges_.insert(edges_.end(), {event.start, event.end});
       reach_.push_back(reach_.empty() ? event.end : std::max(reach_.back(), event.end));
     }
-    std::sort(edges_.begin(), edges_.end());
+    std::ranges::sort(edges_);
   }
 
   bool has_edge_in(Interval time) const {
@@ -31,8 +31,8 @@ class EventIndex {
     return edge != edges_.end() && *edge < time.end;
   }
   bool covers(Interval time) const {
-    const auto later = std::partition_point(events_.begin(), events_.end(),
-                                            [&](const Interval& event) { return event.start <= time.start; });
+    const auto later =
+        std::ranges::partition_point(events_, [&](const Interval& event) { return event.start <= time.start; });
     return later != events_.begin() && reach_[later - events_.begin() - 1] >= time.end;
   }
 
@@ -92,7 +92,7 @@ std::size_t turns_per_round(const std::vector<Turn>& turns) {
 
 // Which of a burst's turns are the traced process's.
 std::vector<bool> own_turns(std::span<const Turn> burst, std::size_t round) {
-  const auto first_ours = std::find_if(burst.begin(), burst.end(), [](const Turn& turn) { return turn.ours; });
+  const auto first_ours = std::ranges::find_if(burst, [](const Turn& turn) { return turn.ours; });
   std::size_t anchor = first_ours == burst.end() ? 0 : first_ours - burst.begin();
   std::vector<bool> own;
   for (std::size_t i = 0; i < burst.size(); ++i) {
@@ -112,7 +112,7 @@ bool is_busy(const CounterSample& sample) {
 std::vector<RunningProcess> find_running_processes(std::span<const CounterSample* const> samples,
                                                    std::span<const Interval> events) {
   std::vector<RunningProcess> running(samples.size(), RunningProcess::traced);
-  if (std::none_of(samples.begin(), samples.end(), switches)) return running;
+  if (std::ranges::none_of(samples, switches)) return running;
 
   const std::vector<Turn> turns = find_turns(samples, EventIndex(events));
   const std::size_t round = turns_per_round(turns);

@@ -195,8 +195,7 @@ constexpr CatalogueRow kRows[] = {
 };
 // clang-format on
 static_assert(std::size(kRows) == static_cast<std::size_t>(ActionId::count));
-static_assert(std::is_sorted(std::begin(kRows), std::end(kRows),
-                             [](const CatalogueRow& a, const CatalogueRow& b) { return a.id <= b.id; }));
+static_assert(std::ranges::is_sorted(kRows, [](const CatalogueRow& a, const CatalogueRow& b) { return a.id <= b.id; }));
 }  // namespace catalogue
 
 }  // namespace

@@ -74,7 +74,7 @@ std::vector<Site> sites_of(const Account& account, const Proposal& proposal) {
   std::vector<Site> sites;
   sites.reserve(site_ns.size());
   for (const auto& [site, ns] : site_ns) sites.push_back(site);
-  std::stable_sort(sites.begin(), sites.end(), [&](const Site& a, const Site& b) { return site_ns[a] > site_ns[b]; });
+  std::ranges::stable_sort(sites, [&](const Site& a, const Site& b) { return site_ns[a] > site_ns[b]; });
   return sites;
 }
 

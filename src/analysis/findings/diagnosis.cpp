@@ -24,8 +24,8 @@ Diagnosis from_kernels(const Job& job, const Report& report) {
     all.warnings.append(own.warnings);
     for (Finding& finding : own.findings) {
       finding.gpu = gpu;
-      const auto same = std::find_if(all.findings.begin(), all.findings.end(),
-                                     [&](const Finding& other) { return other.cause == finding.cause; });
+      const auto same =
+          std::ranges::find_if(all.findings, [&](const Finding& other) { return other.cause == finding.cause; });
       if (same == all.findings.end()) {
         all.findings.push_back(std::move(finding));
       } else if (finding.saving.share > same->saving.share) {
@@ -51,8 +51,7 @@ std::vector<GpuTelemetry> cases_of(const Job& job, const Report& report, const s
 
 // It describes the worst GPU, names the others, and saves a share of all the GPUs' time.
 Finding merge(std::vector<Finding> found, const Report& report) {
-  std::stable_sort(found.begin(), found.end(),
-                   [](const Finding& a, const Finding& b) { return a.saving.share > b.saving.share; });
+  std::ranges::stable_sort(found, [](const Finding& a, const Finding& b) { return a.saving.share > b.saving.share; });
   Finding merged = found.front();
   if (report.gpus.size() == 1) return merged;
   for (const auto part : {&Saving::share, &Saving::low, &Saving::high}) {
@@ -91,7 +90,7 @@ Diagnosis diagnose(const Job& job, const Report& report) {
     Finding& merged = findings.emplace_back(merge(std::move(found), report));
     if (merged.saving.share > 0) merged.actions[0].saving = merged.saving;
   }
-  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
     return std::pair(!a.maybe_profiler, a.saving.share) > std::pair(!b.maybe_profiler, b.saving.share);
   });
   return diagnosis;

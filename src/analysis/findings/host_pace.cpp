@@ -20,8 +20,8 @@ double traced_issue_ns(const Account& account) {
     const HostCall* launch = account.timeline.launch_of(account.timeline[i]);
     if (launch != nullptr && account.work_table.work_of[i] != kNone) launches.push_back(launch);
   }
-  std::sort(launches.begin(), launches.end(),
-            [](const HostCall* a, const HostCall* b) { return std::pair(a->start, a) < std::pair(b->start, b); });
+  std::ranges::sort(
+      launches, [](const HostCall* a, const HostCall* b) { return std::pair(a->start, a) < std::pair(b->start, b); });
   launches.erase(std::unique(launches.begin(), launches.end()), launches.end());
   const std::vector<Sync> syncs = find_syncs(account);
   std::vector<double> between;

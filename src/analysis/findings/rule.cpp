@@ -56,7 +56,7 @@ double Proposal::claimed_ns() const {
 }
 
 const Claim& Proposal::main() const {
-  return *std::max_element(claims.begin(), claims.end(), [](const Claim& a, const Claim& b) {
+  return *std::ranges::max_element(claims, [](const Claim& a, const Claim& b) {
     return std::pair(a.work != kNone, a.gain.ns) < std::pair(b.work != kNone, b.gain.ns);
   });
 }

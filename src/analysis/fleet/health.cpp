@@ -54,7 +54,7 @@ std::vector<UnhealthyGpu> HealthTally::unhealthy(double window_seconds) const {
     }
     if (!gpu.problems.empty()) unhealthy.push_back(std::move(gpu));
   }
-  std::stable_sort(unhealthy.begin(), unhealthy.end(), [](const UnhealthyGpu& a, const UnhealthyGpu& b) {
+  std::ranges::stable_sort(unhealthy, [](const UnhealthyGpu& a, const UnhealthyGpu& b) {
     return std::tuple(a.host, a.gpu.size(), a.gpu) < std::tuple(b.host, b.gpu.size(), b.gpu);
   });
   return unhealthy;

@@ -31,12 +31,12 @@ std::vector<std::string> words_of(const std::string& name) {
 std::optional<std::size_t> fit(const std::string& pattern, const std::string& model) {
   const std::vector<std::string> wanted = words_of(pattern);
   const std::vector<std::string> words = words_of(model);
-  const auto has = [&](const std::string& word) { return std::find(words.begin(), words.end(), word) != words.end(); };
+  const auto has = [&](const std::string& word) { return std::ranges::find(words, word) != words.end(); };
   const DeviceSpec* spec = identify_device({.name = model});
-  const bool fits = std::all_of(wanted.begin(), wanted.end(), has) || (spec != nullptr && spec->id == lower(pattern));
+  const bool fits = std::ranges::all_of(wanted, has) || (spec != nullptr && spec->id == lower(pattern));
   const auto tells = [](const std::string& word) { return !contains(kBrands, ' ' + word + ' '); };
   // A brand alone still says more than a bare number.
-  const auto telling = static_cast<std::size_t>(std::count_if(wanted.begin(), wanted.end(), tells));
+  const auto telling = static_cast<std::size_t>(std::ranges::count_if(wanted, tells));
   return fits ? std::optional(telling + !wanted.empty()) : std::nullopt;
 }
 
@@ -72,7 +72,7 @@ std::vector<std::string> Prices::unmatched(const std::vector<std::string>& model
   std::vector<std::string> unmatched;
   for (const Entry& entry : entries_) {
     const auto fits = [&](const std::string& model) { return fit(entry.model, model).has_value(); };
-    if (std::none_of(models.begin(), models.end(), fits)) unmatched.push_back(entry.model);
+    if (std::ranges::none_of(models, fits)) unmatched.push_back(entry.model);
   }
   return unmatched;
 }

@@ -44,8 +44,7 @@ void rank(std::vector<WasteRow>& rows, bool by_money) {
   const auto weight = [by_money](const WasteRow& row) {
     return std::tuple(by_money ? row.lost().priced_usd : 0, row.lost().hours, row[Usage::unallocated].hours);
   };
-  std::stable_sort(rows.begin(), rows.end(),
-                   [&](const WasteRow& a, const WasteRow& b) { return weight(a) > weight(b); });
+  std::ranges::stable_sort(rows, [&](const WasteRow& a, const WasteRow& b) { return weight(a) > weight(b); });
 }
 
 Warnings price_warnings(const Prices& prices, const std::vector<std::string>& models) {

@@ -69,8 +69,7 @@ std::string advice_for(const Sources& sources) {
 
 template <typename Test>
 bool any_use(const Report& report, const Test& test) {
-  return std::any_of(report.gpus.begin(), report.gpus.end(),
-                     [&](const GpuReport& gpu) { return gpu.use && test(*gpu.use); });
+  return std::ranges::any_of(report.gpus, [&](const GpuReport& gpu) { return gpu.use && test(*gpu.use); });
 }
 
 std::string log_evidence(const Report& report) {
@@ -101,7 +100,7 @@ std::string log_learn_more(const Report& report) {
 }  // namespace
 
 bool only_logs(const Report& report) {
-  return std::all_of(report.gpus.begin(), report.gpus.end(), [](const GpuReport& gpu) { return !gpu.has_work(); });
+  return std::ranges::all_of(report.gpus, [](const GpuReport& gpu) { return !gpu.has_work(); });
 }
 
 EvidenceNotes evidence_of(std::span<const Recording> recordings, const Job& job, const Report& report) {

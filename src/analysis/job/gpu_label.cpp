@@ -8,7 +8,7 @@ namespace gpuwhy {
 
 std::string gpu_label(const Report& report, std::size_t index) {
   const GpuReport& gpu = report.gpus[index];
-  const auto count = [&](auto&& same) { return std::count_if(report.gpus.begin(), report.gpus.end(), same); };
+  const auto count = [&](auto&& same) { return std::ranges::count_if(report.gpus, same); };
   if (gpu.rank && count([&](const GpuReport& other) { return other.rank == gpu.rank; }) == 1) {
     return fmt::format("rank {}", *gpu.rank);
   }

@@ -86,7 +86,7 @@ Job job_of(std::span<const Recording> recordings, const AccountOptions& options)
   const auto rank = [](const Account& account) {
     return account.timeline.gpu().rank.value_or(std::numeric_limits<int>::max());
   };
-  std::stable_sort(job.gpus.begin(), job.gpus.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(job.gpus, [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
 
   std::vector<const Account*> others;
   for (Account& account : job.gpus) {

@@ -26,7 +26,7 @@ std::string cause_of(const Account& slow, const Account& typical, double scale) 
       {more([](const Account& p) { return p.sweep.in(Lane::transfer); }), "in copies"},
       {more([](const Account& p) { return p.idle.total(); }), "waiting for its host"},
   };
-  const auto* largest = std::max_element(std::begin(causes), std::end(causes));
+  const auto* largest = std::ranges::max_element(causes);
   if (largest->first <= 0) return "arrives last";
   return fmt::format("spends {} longer {}", format_duration(largest->first / steps_of(typical)), largest->second);
 }
@@ -50,8 +50,7 @@ Ranks compare_ranks(std::span<const Account> accounts) {
   const auto collective_ns = [&](std::size_t i) {
     return static_cast<double>(accounts[i].sweep.collective_ns) / units(i);
   };
-  std::stable_sort(tied.begin(), tied.end(),
-                   [&](std::size_t a, std::size_t b) { return collective_ns(a) < collective_ns(b); });
+  std::ranges::stable_sort(tied, [&](std::size_t a, std::size_t b) { return collective_ns(a) < collective_ns(b); });
   const std::size_t slow = tied[0];
   const std::size_t typical = tied[tied.size() / 2];
   const double lead = collective_ns(typical) - collective_ns(slow);

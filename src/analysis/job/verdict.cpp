@@ -13,8 +13,8 @@ constexpr double kMostUnknown = 0.1;
 std::optional<JobVerdict> verdict_on_errors(const Report& report) {
   std::set<XidClass> classes;
   for (const XidError& error : report.errors) classes.insert(error.info.xid_class);
-  const bool faulty = std::any_of(report.gpus.begin(), report.gpus.end(),
-                                  [](const GpuReport& gpu) { return gpu.use && gpu.use->state == UseState::faulty; });
+  const bool faulty = std::ranges::any_of(
+      report.gpus, [](const GpuReport& gpu) { return gpu.use && gpu.use->state == UseState::faulty; });
   if (faulty || classes.contains(XidClass::hardware) || classes.contains(XidClass::driver)) return JobVerdict::faulty;
   if (classes.contains(XidClass::capacity)) return JobVerdict::overloaded;
   if (report.gpus.empty()) return classes.empty() ? JobVerdict::no_errors : JobVerdict::errors;
@@ -59,8 +59,8 @@ std::size_t main_gpu_of(const Report& report) {
                                      : gpu.ledger ? gpu.ledger->total()
                                                   : -1);
   };
-  return std::max_element(report.gpus.begin(), report.gpus.end(),
-                          [&](const GpuReport& a, const GpuReport& b) { return busy(a) < busy(b); }) -
+  return std::ranges::max_element(report.gpus,
+                                  [&](const GpuReport& a, const GpuReport& b) { return busy(a) < busy(b); }) -
          report.gpus.begin();
 }
 

@@ -56,8 +56,8 @@ KindsByName counted_kinds_of(const Account& account) {
 }
 
 bool has_counters(const Account& account) {
-  return std::any_of(account.works().begin(), account.works().end(),
-                     [](const Work& work) { return work.lane == Lane::compute && work.parts[0].counters; });
+  return std::ranges::any_of(account.works(),
+                             [](const Work& work) { return work.lane == Lane::compute && work.parts[0].counters; });
 }
 
 bool could_be(const Kind& a, const Kind& b) {
@@ -127,7 +127,7 @@ Warnings warnings_of(const Account& other, double shared) {
 
 ViewMatch find_other_view(const Account& timeline, std::span<const Account* const> others) {
   std::vector<const Account*> candidates;
-  std::copy_if(others.begin(), others.end(), std::back_inserter(candidates), [&](const Account* other) {
+  std::ranges::copy_if(others, std::back_inserter(candidates), [&](const Account* other) {
     return &other->timeline.recording() != &timeline.timeline.recording() && has_counters(*other);
   });
   if (candidates.empty()) return {};
@@ -136,7 +136,7 @@ ViewMatch find_other_view(const Account& timeline, std::span<const Account* cons
     const Gpu& gpu = other->timeline.gpu();
     return std::pair(gpu.rank != own.rank, gpu.device.index != own.device.index);
   };
-  std::stable_sort(candidates.begin(), candidates.end(), [&](auto a, auto b) { return unlikeness(a) < unlikeness(b); });
+  std::ranges::stable_sort(candidates, [&](auto a, auto b) { return unlikeness(a) < unlikeness(b); });
 
   const Kinds wanted = kinds_of(timeline);
   for (const Account* other : candidates) {

@@ -91,7 +91,7 @@ std::string searchable(std::string_view name) {
 
 bool matches(std::string_view name, std::string_view pattern) {
   const auto parts = split(pattern, ' ');
-  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(name, part); });
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
 }
 
 template <typename Value, std::size_t Size>

@@ -31,7 +31,7 @@ std::optional<Bill> bill_of(std::vector<Rental> rentals, double price) {
   if (std::ranges::any_of(rentals, &Rental::traced))
     std::erase_if(rentals, [](const Rental& it) { return !it.traced; });
   if (rentals.empty()) return std::nullopt;
-  const bool timed = std::all_of(rentals.begin(), rentals.end(), [](const Rental& rental) { return rental.time > 0; });
+  const bool timed = std::ranges::all_of(rentals, [](const Rental& rental) { return rental.time > 0; });
   Bill cost{.per_hour = price * static_cast<double>(rentals.size())};
   cost.idle_share = share_without(rentals, &Rental::busy, timed);
   cost.unused_share = share_without(rentals, &Rental::saturation, timed);

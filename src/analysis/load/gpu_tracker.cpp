@@ -14,7 +14,7 @@ constexpr std::size_t kMostAccounts = 256;
 
 int working_processes(const std::vector<GpuProcess>& processes) {
   const auto working = [](const GpuProcess& process) { return process.utilization >= kWorkingProcess; };
-  return static_cast<int>(std::count_if(processes.begin(), processes.end(), working));
+  return static_cast<int>(std::ranges::count_if(processes, working));
 }
 
 // Under MIG the driver gives no activity for the board, so it is put together from the instances.
@@ -22,7 +22,7 @@ void fill_from_instances(Reading& board, const std::vector<MigReading>& instance
   for (const Metric metric : {Metric::engine_active, Metric::sm_active, Metric::sm_occupancy, Metric::tensor_active,
                               Metric::dram_active, Metric::fp64_active, Metric::fp32_active, Metric::fp16_active}) {
     const auto known = [&](const MigReading& instance) { return instance.reading[metric] && instance.share > 0; };
-    if (board[metric] || !std::all_of(instances.begin(), instances.end(), known)) continue;
+    if (board[metric] || !std::ranges::all_of(instances, known)) continue;
     double sum = 0;
     for (const MigReading& instance : instances) sum += instance.share * *instance.reading[metric];
     board[metric] = std::min(sum, 1.0);
@@ -96,7 +96,7 @@ void GpuTracker::update_mig(GpuSample& sample) {
     }
     const std::vector<MigStatus>& before = status_.now.mig;
     const auto same = [&](const MigStatus& old) { return old.now.uuid == instance.uuid; };
-    const auto known = std::find_if(before.begin(), before.end(), same);
+    const auto known = std::ranges::find_if(before, same);
     instances.push_back({instance, judge(instance.reading, saturation_in(instance.reading), spec_),
                          known != before.end() ? known->totals : Integrals()});
     instances.back().totals.add(instance.reading, sample.seconds);
@@ -175,9 +175,8 @@ void GpuTracker::forget_old_owners() {
   const double horizon = status_.totals.seconds - kAccountLingersSeconds;
   std::erase_if(accounts, [&](const auto& entry) { return entry.second.last_held < horizon; });
   while (accounts.size() > kMostAccounts) {
-    accounts.erase(std::min_element(accounts.begin(), accounts.end(), [](const auto& a, const auto& b) {
-      return a.second.last_held < b.second.last_held;
-    }));
+    accounts.erase(std::ranges::min_element(
+        accounts, [](const auto& a, const auto& b) { return a.second.last_held < b.second.last_held; }));
   }
 }
 

@@ -8,7 +8,7 @@ namespace {
 Owner owner_of(const GpuProcess& process) { return {process.pod_namespace, process.pod, process.slurm_job}; }
 
 std::vector<Holding>::iterator find_owner(std::vector<Holding>& holdings, const Owner& owner) {
-  return std::find_if(holdings.begin(), holdings.end(), [&](const Holding& held) { return held.owner == owner; });
+  return std::ranges::find_if(holdings, [&](const Holding& held) { return held.owner == owner; });
 }
 
 // Kubernetes knows of pods that have no process yet; without it, only processes tell.

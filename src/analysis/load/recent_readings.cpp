@@ -33,7 +33,7 @@ bool different_work(const Reading& a, const Reading& b) {
   constexpr std::array kUnits{Metric::sm_active, Metric::tensor_active, Metric::dram_active};
   if (pace_of(a) == Pace::idle || pace_of(b) == Pace::idle) return false;
   if (tensor_work_ended(a, b)) return true;
-  return std::any_of(kUnits.begin(), kUnits.end(), [&](Metric unit) {
+  return std::ranges::any_of(kUnits, [&](Metric unit) {
     return a[unit] && b[unit] && std::abs(*a[unit] / *kernel_share(a) - *b[unit] / *kernel_share(b)) > kDifferentLoad;
   });
 }

@@ -103,7 +103,7 @@ const std::vector<Row>& catalog() {
 
 XidInfo describe_xid(int code) {
   for (const Row& row : catalog()) {
-    if (std::find(row.codes.begin(), row.codes.end(), code) != row.codes.end()) return row.info;
+    if (std::ranges::find(row.codes, code) != row.codes.end()) return row.info;
   }
   return {XidClass::unknown, "not in gpuwhy's catalogue", "Look it up at docs.nvidia.com/deploy/xid-errors."};
 }

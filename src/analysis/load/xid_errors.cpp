@@ -23,7 +23,7 @@ using Key = std::tuple<std::string, std::string, int, bool>;  // host, GPU, code
 
 // Rotated or overlapping logs may hold the same incident twice.
 std::vector<XidEvent> fold(std::vector<XidEvent> events) {
-  std::stable_sort(events.begin(), events.end(), [](const XidEvent& a, const XidEvent& b) {
+  std::ranges::stable_sort(events, [](const XidEvent& a, const XidEvent& b) {
     return std::tie(a.clock, a.time) < std::tie(b.clock, b.time);
   });
   std::vector<XidEvent> bursts;
@@ -88,7 +88,7 @@ const Reading* reading_before(const TelemetrySeries& series, Nanoseconds time) {
 int gravity(XidClass xid_class) {
   using enum XidClass;
   constexpr XidClass kOrder[] = {hardware, driver, capacity, unknown, application, informational};
-  return static_cast<int>(std::find(std::begin(kOrder), std::end(kOrder), xid_class) - kOrder);
+  return static_cast<int>(std::ranges::find(kOrder, xid_class) - kOrder);
 }
 
 class ErrorFinder {
@@ -145,7 +145,7 @@ class ErrorFinder {
     }
     // Every host of a fleet has the same addresses.
     const auto elsewhere = [&](std::size_t gpu) { return gpus_[gpu].device.host != gpus_[found.front()].device.host; };
-    if (std::any_of(found.begin(), found.end(), elsewhere)) found.clear();
+    if (std::ranges::any_of(found, elsewhere)) found.clear();
     return found;
   }
 

@@ -11,7 +11,7 @@ std::string_view label_of(Line line) {
   return kLabels[static_cast<std::size_t>(line)];
 }
 
-Line Ledger::largest() const { return static_cast<Line>(std::max_element(ns.begin(), ns.end()) - ns.begin()); }
+Line Ledger::largest() const { return static_cast<Line>(std::ranges::max_element(ns) - ns.begin()); }
 
 Ledger& Ledger::operator+=(const Ledger& other) {
   for (const Line line : kLines) (*this)[line] += other[line];

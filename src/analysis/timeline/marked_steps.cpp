@@ -31,8 +31,8 @@ Nanoseconds first_start(const Timeline& timeline, const Stretch& stretch, Interv
 std::vector<Interval> steps_from_marks(const Timeline& timeline, const Stretch& stretch,
                                        const std::vector<Interval>& all_marks) {
   std::vector<Interval> marks;
-  std::copy_if(all_marks.begin(), all_marks.end(), std::back_inserter(marks),
-               [&](Interval mark) { return mark.start >= stretch.time.start && mark.end <= stretch.time.end; });
+  std::ranges::copy_if(all_marks, std::back_inserter(marks),
+                       [&](Interval mark) { return mark.start >= stretch.time.start && mark.end <= stretch.time.end; });
   if (marks.empty()) return {};
 
   bool any_launch = false;
@@ -45,7 +45,7 @@ std::vector<Interval> steps_from_marks(const Timeline& timeline, const Stretch& 
     if (launch == nullptr && any_launch) continue;
     const Nanoseconds issued = launch != nullptr ? launch->start : timeline[i].start;
     if (issued < marks.front().start || issued > marks.back().end) continue;
-    const auto next = std::partition_point(marks.begin(), marks.end(), [&](Interval m) { return m.start <= issued; });
+    const auto next = std::ranges::partition_point(marks, [&](Interval m) { return m.start <= issued; });
     Launched& step = launched[next - marks.begin() - 1];
     if (step.first == kNone) step = {i, timeline[i].end};
     step.end = std::max(step.end, timeline[i].end);

@@ -10,7 +10,7 @@ namespace {
 
 bool names_call(std::string_view name, std::string_view words) {
   const std::vector<std::string_view> parts = split(words, ' ');
-  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(name, part); });
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(name, part); });
 }
 
 // Of the name of a range or a call.
@@ -44,7 +44,7 @@ class Causes {
 // Calls `visit(pause, nanoseconds)` for each pause that `time` overlaps.
 template <typename Visit>
 void for_overlaps(const std::vector<Interval>& pauses, Interval time, Visit&& visit) {
-  auto at = std::partition_point(pauses.begin(), pauses.end(), [&](Interval p) { return p.end <= time.start; });
+  auto at = std::ranges::partition_point(pauses, [&](Interval p) { return p.end <= time.start; });
   for (; at != pauses.end() && at->start < time.end; ++at) {
     visit(at - pauses.begin(), std::min(at->end, time.end) - std::max(at->start, time.start));
   }
@@ -105,8 +105,7 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
   const std::vector<Nanoseconds> elsewhere = work_of_peers(timeline, times);
   for (std::size_t p = 0; p < pauses.size(); ++p) {
     spent[p][static_cast<std::size_t>(PauseCause::peer)] = elsewhere[p];
-    const auto most =
-        std::find_if(spent[p].begin(), spent[p].end(), [&](Nanoseconds ns) { return 2 * ns > times[p].length(); });
+    const auto most = std::ranges::find_if(spent[p], [&](Nanoseconds ns) { return 2 * ns > times[p].length(); });
     // A profiler records operators throughout, but a program under `run` labels them only for as long as it likes.
     const bool recorded = operators && (timeline.recording().kind != SourceKind::run ||
                                         (times[p].start < operators->end && times[p].end > operators->start));

@@ -76,7 +76,7 @@ std::vector<Index> boundaries_from(const Sequence& sequence, std::vector<Index> 
   const Index period = marks[1] - marks[0];
   std::vector<bool> in_period(sequence.occurrences.size());
   for (Index i = marks[0]; i < marks[2]; ++i) in_period[sequence.kinds[i]] = true;
-  if (std::count(in_period.begin(), in_period.end(), true) < 2) return {};
+  if (std::ranges::count(in_period, true) < 2) return {};
 
   // A model's layers repeat too, but other kernels come before and after them.
   const Index foreign_head = foreign_in(sequence, in_period, 0, marks.front());

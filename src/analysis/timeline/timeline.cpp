@@ -9,7 +9,7 @@ Timeline::Timeline(const Recording& recording, const Gpu& gpu)
     : recording_(&recording), gpu_(&gpu), order_(gpu.events.size()), class_index_(recording.names.size(), kNone) {
   std::iota(order_.begin(), order_.end(), 0);
   const auto earlier = [&](Index a, Index b) { return gpu.events[a].start < gpu.events[b].start; };
-  if (!std::is_sorted(order_.begin(), order_.end(), earlier)) std::stable_sort(order_.begin(), order_.end(), earlier);
+  if (!std::ranges::is_sorted(order_, earlier)) std::ranges::stable_sort(order_, earlier);
   for (const GpuEvent& event : gpu.events) classify(event.name, event.kind);
   for (const KernelTotals& totals : gpu.kernel_totals) classify(totals.name, EventKind::kernel);
 }

@@ -81,7 +81,7 @@ std::optional<double> burst_period(std::span<const CounterSample> burst, double 
   for (std::size_t lag = first; static_cast<double>(lag) < longest_ns / interval + 2; ++lag) {
     curve.push_back(correlation_at(signals, lag));
   }
-  const auto peak = std::max_element(curve.begin(), curve.end());
+  const auto peak = std::ranges::max_element(curve);
   if (peak == curve.begin() || peak + 1 == curve.end() || *peak < kLeastCorrelation) return std::nullopt;
   // The top of the parabola through the peak and its neighbours.
   const double between = (peak[1] - peak[-1]) / (2 * (2 * peak[0] - peak[-1] - peak[1]));

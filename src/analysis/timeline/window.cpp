@@ -34,7 +34,7 @@ bool names_a_step(std::string_view name) {
                                                    "train_step", "training_step", "train step", "train_iter"};
   name = name.substr(0, name.find('['));
   const std::string word = lower(name.substr(0, name.find_last_not_of("0123456789 _#:=-") + 1));
-  return std::find(kWords.begin(), kWords.end(), word) != kWords.end();
+  return std::ranges::find(kWords, word) != kWords.end();
 }
 
 // In order, leaving out any that overlaps the one before it.
@@ -44,7 +44,7 @@ std::vector<Interval> marks_of(const Timeline& timeline, RangeKind kind) {
     if (range.kind != kind || (kind != RangeKind::step && !names_a_step(timeline.name(range.name)))) continue;
     found.push_back({range.start, range.end});
   }
-  std::sort(found.begin(), found.end(), [](Interval a, Interval b) { return a.start < b.start; });
+  std::ranges::sort(found, [](Interval a, Interval b) { return a.start < b.start; });
   std::vector<Interval> marks;
   for (const Interval& mark : found) {
     const bool overlaps = !marks.empty() && mark.start + mark.length() / 2 < marks.back().end;
@@ -59,7 +59,7 @@ bool hold_most_launches(const Timeline& timeline, const std::vector<Interval>& m
   for (Index i = 0; i < timeline.size() && !marks.empty(); ++i) {
     const HostCall* launch = timeline.launch_of(timeline[i]);
     const Nanoseconds issued = launch != nullptr ? launch->start : timeline[i].start;
-    const auto mark = std::partition_point(marks.begin(), marks.end(), [&](Interval m) { return m.end < issued; });
+    const auto mark = std::ranges::partition_point(marks, [&](Interval m) { return m.end < issued; });
     if (mark != marks.end() && mark->start <= issued) ++inside;
   }
   return 2 * inside > timeline.size();
@@ -117,7 +117,7 @@ bool drop_startup(const Timeline& timeline, std::vector<Interval>& steps) {
   if (steps.size() < 2) return false;
   const double usual = median_length(steps);
   const double later = median_length(std::span(steps).subspan(steps.size() / 2));
-  const auto settled = std::find_if(steps.begin(), steps.end(), [&](Interval step) {
+  const auto settled = std::ranges::find_if(steps, [&](Interval step) {
     const auto length = static_cast<double>(step.length());
     return length <= kStartupRatio * usual && (length <= kSureStartupRatio * later || !mostly_idle(timeline, step));
   });

@@ -49,7 +49,7 @@ std::int64_t end_of(const std::string& until) {
 }
 
 Grouping grouping_of(const std::string& name) {
-  const auto* found = std::find(kGroupingNames.begin(), kGroupingNames.end(), name);
+  const auto* found = std::ranges::find(kGroupingNames, name);
   if (found != kGroupingNames.end()) return static_cast<Grouping>(found - kGroupingNames.begin());
   throw bad_value("--by", name, "give job, namespace, host or model");
 }

@@ -49,7 +49,7 @@ void RunOutputs::write(const std::string& recording) {
   if (!report.html && !no_html && !no_report) {
     report.html = page_beside(recording);
     const auto is_page = [&](const std::string& path) { return same_file(path, *report.html); };
-    if (report.html && std::any_of(unwritten.begin(), unwritten.end(), is_page)) report.html.reset();
+    if (report.html && std::ranges::any_of(unwritten, is_page)) report.html.reset();
     if (!report.html) print_notice("there is no page, as its name is taken or cannot be written; use --html FILE");
   }
   if (no_report && !json && !csv && !markdown && !report.html) return;

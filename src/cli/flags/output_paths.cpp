@@ -54,7 +54,7 @@ bool has_foreign_content(const std::string& path, OutputForm form) {
     return !text_at(0).starts_with(kMarkdownStart) || !ends_as_markdown(text_at(status->st_size - sample));
   }
   const auto keys = top_level_keys(path);
-  return !std::all_of(kReportKeys.begin(), kReportKeys.end(), [&](std::string_view key) { return keys.contains(key); });
+  return !std::ranges::all_of(kReportKeys, [&](std::string_view key) { return keys.contains(key); });
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ Command with_report(Command command, const std::function<std::vector<Recording>(
     const Report report = flags->make_report(read(flags->analysis));
     flags->write_page(report);
     const auto has_kernels = [](const GpuReport& gpu) { return !gpu.kernels.empty(); };
-    if (flags->csv && std::none_of(report.gpus.begin(), report.gpus.end(), has_kernels)) {
+    if (flags->csv && std::ranges::none_of(report.gpus, has_kernels)) {
       print_notice("warning: this input has no kernels, so the table is empty");
     }
     print_result(flags->json       ? report_json(report)

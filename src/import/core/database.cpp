@@ -91,9 +91,7 @@ void Database::read_beside(const std::function<void(Database&)>& read, const std
   if (damage_.empty()) damage_ = other.damage_;
 }
 
-bool Database::has(std::string_view table) const {
-  return std::find(tables_.begin(), tables_.end(), lower(table)) != tables_.end();
-}
+bool Database::has(std::string_view table) const { return std::ranges::find(tables_, lower(table)) != tables_.end(); }
 
 std::string Database::missing_for(std::string_view view) {
   if (!has(view)) return std::string(view);

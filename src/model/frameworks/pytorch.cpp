@@ -11,7 +11,7 @@ namespace gpuwhy::pytorch {
 namespace {
 
 bool has_any(std::string_view name, std::initializer_list<std::string_view> words) {
-  return std::any_of(words.begin(), words.end(), [&](std::string_view word) { return contains(name, word); });
+  return std::ranges::any_of(words, [&](std::string_view word) { return contains(name, word); });
 }
 
 // What follows the first `mark`; empty if there is none.

@@ -37,8 +37,8 @@ bool moved(const Diff& diff, const Change& ns) {
 Table ledger_table(const Diff& diff) {
   Table table = change_table(diff.basis == Basis::step ? "ledger, per step" : "ledger");
   std::array lines = kLines;
-  std::stable_sort(lines.begin(), lines.end(),
-                   [&](Line a, Line b) { return std::abs(diff[a].delta()) > std::abs(diff[b].delta()); });
+  std::ranges::stable_sort(lines,
+                           [&](Line a, Line b) { return std::abs(diff[a].delta()) > std::abs(diff[b].delta()); });
   for (const Line line : lines) {
     if (diff[line].before < 0.5 && diff[line].after < 0.5) continue;
     const std::optional<double> before = line_time(diff, line, &Change::before);
@@ -141,7 +141,7 @@ std::vector<Table> diff_tables(const Diff& diff) {
 
 std::optional<double> line_time(const Diff& diff, Line line, double Change::*side) {
   const std::vector<Line>& unmeasured = (side == &Change::before ? diff.before : diff.after).unmeasured;
-  if (std::find(unmeasured.begin(), unmeasured.end(), line) != unmeasured.end()) return std::nullopt;
+  if (std::ranges::find(unmeasured, line) != unmeasured.end()) return std::nullopt;
   return diff[line].*side;
 }
 

@@ -84,8 +84,8 @@ WindowClock::WindowClock(std::span<const Slice> slices) {
 }
 
 Nanoseconds WindowClock::operator()(Nanoseconds time) const {
-  const auto stretch = std::partition_point(stretches_.begin(), stretches_.end(),
-                                            [&](const Stretch& each) { return each.time.end <= time; });
+  const auto stretch =
+      std::ranges::partition_point(stretches_, [&](const Stretch& each) { return each.time.end <= time; });
   if (stretch == stretches_.end()) return length_;
   return stretch->covered_before + (std::max(time, stretch->time.start) - stretch->time.start);
 }

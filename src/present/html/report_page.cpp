@@ -32,7 +32,7 @@ struct Budget {
 
 Budget budget_for(const Report& report, std::size_t gpu) {
   const auto same_gpu = [&](const Finding& finding) { return finding.gpu == gpu; };
-  const bool named = report.straggler == gpu || std::any_of(report.findings.begin(), report.findings.end(), same_gpu);
+  const bool named = report.straggler == gpu || std::ranges::any_of(report.findings, same_gpu);
   if (gpu >= kMostDetailedGpus && !named && gpu != report.main_gpu) return {};
   // The GPU in front gets half of everything.
   const std::size_t others = std::min(report.gpus.size(), kMostDetailedGpus) - 1;
@@ -50,7 +50,7 @@ void write_roofs(JsonWriter& json, const GpuReport& gpu) {
       const bool reference = precision == gpu.peaks.reference;
       const auto uses_it = [&](const KernelRow& row) { return row.precision == precision && row.flops > 0; };
       if (!gpu.peaks.of(precision)) continue;
-      if (!reference && std::none_of(gpu.kernels.begin(), gpu.kernels.end(), uses_it)) continue;
+      if (!reference && std::ranges::none_of(gpu.kernels, uses_it)) continue;
       json.object([&] {
         json.field("name", precision == Precision::fp16 ? "16-bit tensor" : name_of(precision));
         json.field("tflops", gpu.peaks.of(precision));

@@ -37,7 +37,7 @@ class Charts {
       }
     }
     ChartSeries line{.name = std::move(name), .style = Style::line};
-    if (std::none_of(known.begin(), known.end(), [](double weight) { return weight > 0; })) return line;
+    if (std::ranges::none_of(known, [](double weight) { return weight > 0; })) return line;
     for (std::size_t part = 0; part < points_; ++part) {
       const double mean = known[part] > 0 ? rounded(sums[part] / known[part] * scale, 10) : NAN;
       if (seen[part] > 0) line.points.push_back({rounded((part + 0.5) / points_ * length_, 1000), mean});
@@ -66,7 +66,7 @@ class Charts {
   // The last card fills its row if it would be alone in it.
   std::vector<ChartCard> take() {
     const auto is_half = [](const ChartCard& card) { return !card.wide; };
-    if (std::count_if(cards_.begin(), cards_.end(), is_half) % 2 == 1) cards_.back().wide = true;
+    if (std::ranges::count_if(cards_, is_half) % 2 == 1) cards_.back().wide = true;
     return std::move(cards_);
   }
 

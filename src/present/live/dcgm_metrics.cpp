@@ -52,13 +52,12 @@ void add_dcgm_metrics(Exposition& out, const NodeStatus& node) {
   for (const GpuStatus& gpu : node.gpus) {
     const Labels board = board_labels(gpu.gpu, node);
     const auto earlier = [](const auto& a, const auto& b) { return a.second.last_time < b.second.last_time; };
-    if (!gpu.xids.empty())
-      add_field(out, dcgm::kXid, board, std::max_element(gpu.xids.begin(), gpu.xids.end(), earlier)->first);
+    if (!gpu.xids.empty()) add_field(out, dcgm::kXid, board, std::ranges::max_element(gpu.xids, earlier)->first);
     if (gpu.now.mig.empty()) add_part(out, with_holder(board, gpu.now.holdings, ""), gpu, gpu.now.reading);
     std::vector<int> listed;  // several compute instances may share a GPU instance, which is all that DCGM labels
     for (const MigStatus& status : gpu.now.mig) {
       const MigReading& instance = status.now;
-      if (std::find(listed.begin(), listed.end(), instance.gpu_instance) != listed.end()) continue;
+      if (std::ranges::find(listed, instance.gpu_instance) != listed.end()) continue;
       listed.push_back(instance.gpu_instance);
       const Labels labels =
           board.with("GPU_I_PROFILE", instance.profile).with("GPU_I_ID", std::to_string(instance.gpu_instance));

@@ -19,7 +19,7 @@ Labels Labels::with(std::string_view name, std::string_view value) const {
 void Exposition::add(const Family& family, const Labels& labels, std::optional<double> value) {
   if (!value || !std::isfinite(*value)) return;
   const auto same = [&](const Block& block) { return block.family.name == family.name; };
-  auto block = std::find_if(blocks_.begin(), blocks_.end(), same);
+  auto block = std::ranges::find_if(blocks_, same);
   if (block == blocks_.end()) block = blocks_.insert(block, {family, ""});
   block->samples += family.name;
   if (!labels.text().empty()) block->samples.append("{").append(labels.text()).append("}");

@@ -27,7 +27,7 @@ std::string paint(const ScreenLine& line, const Console& console) {
 ScreenLine header(const NodeStatus& node) {
   std::vector<std::string> parts{""};
   const auto has_cpu = [](const GpuStatus& gpu) { return gpu.now.reading[Metric::host_cpu_util].has_value(); };
-  if (const auto gpu = std::find_if(node.gpus.begin(), node.gpus.end(), has_cpu); gpu != node.gpus.end()) {
+  if (const auto gpu = std::ranges::find_if(node.gpus, has_cpu); gpu != node.gpus.end()) {
     parts.push_back("host CPU " + format_percent(gpu->now.reading[Metric::host_cpu_util]));
   }
   if (!node.driver_version.empty()) parts.push_back("driver " + node.driver_version);
@@ -40,7 +40,7 @@ ScreenLine header(const NodeStatus& node) {
 
 std::string legend(const NodeStatus& node) {
   const auto inferred = [](const GpuStatus& gpu) { return gpu.now.saturation.evidence == Evidence::inferred; };
-  if (std::any_of(node.gpus.begin(), node.gpus.end(), inferred)) return "~ estimated from power and heat";
+  if (std::ranges::any_of(node.gpus, inferred)) return "~ estimated from power and heat";
   return "~ estimated for 16- and 32-bit math";
 }
 

@@ -109,8 +109,8 @@ ScreenLines gpu_details(const GpuStatus& gpu, std::size_t width) {
   if (const std::string text = vitals(gpu.now.reading); !text.empty()) lines.push_back({{"  " + text}});
   for (const MigStatus& instance : gpu.now.mig) lines.push_back(instance_line(instance));
   std::vector<GpuProcess> processes = gpu.now.processes;
-  std::stable_sort(processes.begin(), processes.end(),
-                   [](const GpuProcess& a, const GpuProcess& b) { return a.memory_bytes > b.memory_bytes; });
+  std::ranges::stable_sort(processes,
+                           [](const GpuProcess& a, const GpuProcess& b) { return a.memory_bytes > b.memory_bytes; });
   for (const GpuProcess& process : processes) lines.push_back(process_line(process));
   return lines;
 }

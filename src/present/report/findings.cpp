@@ -42,10 +42,9 @@ std::string saving_range(const Saving& saving, const GpuReport& gpu) {
 FindingText text_of(const Finding& finding, const Report& report) {
   const GpuReport& gpu = report.gpus[finding.gpu];
   // Where all are of one GPU, the headline names it.
-  const bool several =
-      gpu.ledger && std::any_of(report.findings.begin(), report.findings.end(), [&](const Finding& other) {
-        return other.gpu != finding.gpu && report.gpus[other.gpu].ledger;
-      });
+  const bool several = gpu.ledger && std::ranges::any_of(report.findings, [&](const Finding& other) {
+                         return other.gpu != finding.gpu && report.gpus[other.gpu].ledger;
+                       });
   std::string about(name_of(finding.cause));
   for (const std::string& part : {several ? gpu_label(report, finding.gpu) : "", finding.where, source_of(finding)}) {
     if (!part.empty()) about += " · " + part;

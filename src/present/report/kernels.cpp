@@ -11,8 +11,7 @@ namespace gpuwhy {
 Section kernels_section(const View& view) {
   const GpuReport& gpu = view.gpu;
   if (gpu.kernels.empty()) return {};
-  const bool counted =
-      std::any_of(gpu.kernels.begin(), gpu.kernels.end(), [](const KernelRow& row) { return row.counters; });
+  const bool counted = std::ranges::any_of(gpu.kernels, [](const KernelRow& row) { return row.counters.has_value(); });
   Table table{{{gpu.steps() > 0 ? "kernel, per step" : "kernel", kLeft},
                {"operator", kLeft, true},
                {"calls"},

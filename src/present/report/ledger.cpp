@@ -32,7 +32,7 @@ Section ledger_section(const View& view) {
   if (!gpu.ledger) return {};
   const GpuLedger& ledger = *gpu.ledger;
   std::array lines = kLines;
-  std::stable_sort(lines.begin(), lines.end(), [&](Line a, Line b) {
+  std::ranges::stable_sort(lines, [&](Line a, Line b) {
     return std::pair(a == Line::useful, ledger[a]) > std::pair(b == Line::useful, ledger[b]);
   });
   std::vector<LedgerBar> bars;

@@ -71,7 +71,7 @@ void drop_unknown_columns(Table& table) {
     const auto unknown = [&](const Table::Row& row) {
       return row.cells[i].text.empty() || row.cells[i].text == kUnknown;
     };
-    if (std::all_of(table.rows.begin(), table.rows.end(), unknown)) table.drop_column(i);
+    if (std::ranges::all_of(table.rows, unknown)) table.drop_column(i);
   }
 }
 
@@ -108,7 +108,7 @@ void add_energy(const Report& report, std::vector<Fact>& facts) {
 std::vector<Fact> load_remarks(const Report& report, const Room& room) {
   std::vector<Fact> facts;
   const auto inferred = [](const HostUse& host) { return host.saturation.evidence == Evidence::inferred; };
-  if (std::any_of(report.hosts.begin(), report.hosts.end(), inferred)) {
+  if (std::ranges::any_of(report.hosts, inferred)) {
     facts.push_back({"~", {"inferred from power and heat, each 0% when idle and 100% at its limit"}});
   }
   for (std::size_t i = 0; i < std::min(report.hosts.size(), room.gpus); ++i) {

@@ -56,8 +56,8 @@ bool streams_activations(const Account& account, const Work& work, const std::se
 std::optional<Proposal> rules::decode_bound(const Account& account, const Unclaimed& unclaimed) {
   Proposal proposal;
   const std::set<std::int64_t> batches = large_batches(account);
-  const bool training = std::any_of(account.works().begin(), account.works().end(),
-                                    [&](const Work& work) { return in_backward(account, work); });
+  const bool training =
+      std::ranges::any_of(account.works(), [&](const Work& work) { return in_backward(account, work); });
   const Action batch{training ? ActionId::less_accumulation : ActionId::batch_requests};
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];

@@ -43,7 +43,7 @@ void fuse_optimizer(const Account& account, const Unclaimed& unclaimed, Proposal
 }
 
 bool is_optimizer(const Chain& chain, const Account& account) {
-  return std::any_of(chain.begin(), chain.end(), [&](Index i) { return in_optimizer(account, account.works()[i]); });
+  return std::ranges::any_of(chain, [&](Index i) { return in_optimizer(account, account.works()[i]); });
 }
 
 // An optimizer that loops over parameters of one size looks like one chain, which repeats once for each of them.
@@ -52,7 +52,7 @@ Fused fuse_parameters(const Chain& chain, const Account& account, const Unclaime
   std::ptrdiff_t parameters = std::ssize(chain);
   double longest_ns = 0;
   for (const Index i : chain) {
-    parameters = std::min(parameters, std::count(chain.begin(), chain.end(), i));
+    parameters = std::min(parameters, std::ranges::count(chain, i));
     longest_ns = std::max(longest_ns, unclaimed.left_ns(i) / account.works()[i].calls);
   }
   fused.after_ns = std::max(fused.after_ns, static_cast<double>(parameters) * longest_ns * kFusedPasses);
@@ -102,7 +102,7 @@ std::string members_of(const Chain& chain, const Account& account) {
     std::string name = pytorch::is_aten(op) ? std::string(op.substr(op.find("::") + 2))
                                             : short_kernel_name(account.timeline.name(work.parts[0].name));
     if (name.starts_with("elementwise ")) name.erase(0, name.find(' ') + 1);
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(shorten(name, 28));
+    if (std::ranges::find(names, name) == names.end()) names.push_back(shorten(name, 28));
   }
   const bool more = names.size() > kMostNamed;
   names.resize(std::min(names.size(), kMostNamed));
@@ -144,8 +144,8 @@ void describe_chain(const Account& account, const Chain& chain, Proposal& propos
     saved_bytes += work.bytes().value_or(0) * claim.gain.ns / work.own_ns();
     saved_ns[claim.work] += claim.gain.ns;
   }
-  const Work& example = account.works()[*std::max_element(chain.begin(), chain.end(),
-                                                          [&](Index a, Index b) { return saved_ns[a] < saved_ns[b]; })];
+  const Work& example =
+      account.works()[*std::ranges::max_element(chain, [&](Index a, Index b) { return saved_ns[a] < saved_ns[b]; })];
   Finding& finding = proposal.finding;
   finding.actions = advice_for(chain, account);
   finding.summary = fmt::format(

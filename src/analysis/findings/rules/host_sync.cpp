@@ -52,8 +52,8 @@ std::optional<Proposal> rules::host_sync(const Account& account, const Unclaimed
   const double ns = std::min(idle_ns, std::max(least_ns, (least_ns + 2 * opened_ns) / 3));
 
   Proposal proposal;
-  const auto commonest = std::max_element(by_name.begin(), by_name.end(),
-                                          [](const auto& a, const auto& b) { return a.second.first < b.second.first; });
+  const auto commonest =
+      std::ranges::max_element(by_name, [](const auto& a, const auto& b) { return a.second.first < b.second.first; });
   const Action action{remedy_for(account, account.timeline.name(commonest->first))};
   const Spread spread = spread_of(action);
   proposal.claim(kNone, Line::launch_gaps, action, {ns, spread.low * least_ns, std::min(idle_ns, spread.high * ns)});

@@ -38,7 +38,7 @@ void leave_to_host_sync(const Account& account, std::vector<const Pause*>& stall
     const Gap& gap = account.sweep.gaps[pause->gap];
     return pause->cause != PauseCause::loading && gap.line() == Line::launch_gaps && any_returned(syncs, gap.time);
   };
-  const auto count = static_cast<double>(std::count_if(stalls.begin(), stalls.end(), after_sync));
+  const auto count = static_cast<double>(std::ranges::count_if(stalls, after_sync));
   if (count > kUsualSyncsPerStep * static_cast<double>(account.window.steps.size())) std::erase_if(stalls, after_sync);
 }
 
@@ -65,7 +65,7 @@ struct Stalls {
 bool frees_memory(const Account& account, const Pause& pause) {
   const Interval time = account.sweep.gaps[pause.gap].time;
   const std::vector<HostCall>& calls = account.timeline.host().calls;
-  return std::any_of(calls.begin(), calls.end(), [&](const HostCall& call) {
+  return std::ranges::any_of(calls, [&](const HostCall& call) {
     return call.start < time.end && call.end > time.start && contains(account.timeline.name(call.name), "Free");
   });
 }

@@ -14,7 +14,7 @@ bool attention_fell_back(const Account& account) {
     const auto query = tensor_at(timeline.recording().inputs[range.inputs], 0);
     return query && query->precision == Precision::fp16;
   };
-  return std::any_of(account.works().begin(), account.works().end(), [&](const Work& work) {
+  return std::ranges::any_of(account.works(), [&](const Work& work) {
     return work.category == Category::matmul && enclosing(timeline.host(), work.range, is_fallback) != kNone;
   });
 }

@@ -33,17 +33,17 @@ std::map<Chain, double> find_chains(const Account& account) {
   std::map<Chain, double> chains;
   // A counter file without a matmul was probably filtered, so its neighbours were not neighbours on the GPU.
   const auto is_math = [](const Work& work) { return does_matrix_math(work.category); };
-  if (!account.has_timeline() && std::none_of(account.works().begin(), account.works().end(), is_math)) return chains;
+  if (!account.has_timeline() && std::ranges::none_of(account.works(), is_math)) return chains;
   Chain chain;
   double elements = 0;
   std::size_t step = 0;
   std::size_t aside = 0;
   const auto end_chain = [&] {
     // Without steps, one kernel again and again is a loop over it, not a chain.
-    const bool varied = std::adjacent_find(chain.begin(), chain.end(), std::not_equal_to()) != chain.end();
+    const bool varied = std::ranges::adjacent_find(chain, std::not_equal_to()) != chain.end();
     // Copies in a row are of different tensors.
     const bool computes =
-        std::any_of(chain.begin(), chain.end(), [&](Index i) { return account.works()[i].category != Category::copy; });
+        std::ranges::any_of(chain, [&](Index i) { return account.works()[i].category != Category::copy; });
     if (chain.size() >= 2 && computes) {
       const bool loops = account.window.steps.empty() || updates_a_list(account.works()[chain[0]], account.timeline);
       if (varied || !loops) ++chains[chain];

@@ -109,8 +109,8 @@ std::string during(const Account& account, const Pause& pause) {
 
 std::string describe_unclaimed_stall(const Account& account) {
   const auto length = [&](const Pause& pause) { return account.sweep.gaps[pause.gap].time.length(); };
-  const Pause& longest = *std::max_element(account.pauses.begin(), account.pauses.end(),
-                                           [&](const Pause& a, const Pause& b) { return length(a) < length(b); });
+  const Pause& longest =
+      *std::ranges::max_element(account.pauses, [&](const Pause& a, const Pause& b) { return length(a) < length(b); });
   if (only_collectives(account)) {
     return "The input holds collectives and no other kernel, so its idle time may be compute that was left out.";
   }

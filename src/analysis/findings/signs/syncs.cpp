@@ -12,7 +12,7 @@ bool blocks(std::string_view call) {
   constexpr std::string_view kCopies[] = {"cudaMemcpy", "hipMemcpy", "hipMemcpyWithStream", "hipMemcpyDtoH",
                                           "cuMemcpyDtoH"};
   const std::string_view name = call.substr(0, call.find('_'));
-  return contains(name, "Synchronize") || std::find(std::begin(kCopies), std::end(kCopies), name) != std::end(kCopies);
+  return contains(name, "Synchronize") || std::ranges::find(kCopies, name) != std::end(kCopies);
 }
 
 Sync sync_of(const Timeline& timeline, const HostCall& call) {
@@ -40,7 +40,7 @@ std::vector<Sync> find_syncs(const Account& account) {
     const bool read_back = timeline[i].kind == EventKind::copy_to_host && timeline[i].pageable;
     if (read_back && launch != nullptr) found.push_back(sync_of(timeline, *launch));
   }
-  std::sort(found.begin(), found.end(), [](const Sync& a, const Sync& b) { return a.time.start < b.time.start; });
+  std::ranges::sort(found, [](const Sync& a, const Sync& b) { return a.time.start < b.time.start; });
 
   std::vector<Sync> syncs;
   auto part = account.window.parts.begin();
@@ -55,8 +55,7 @@ std::vector<Sync> find_syncs(const Account& account) {
 }
 
 bool any_returned(const std::vector<Sync>& syncs, Interval time) {
-  const auto sync =
-      std::partition_point(syncs.begin(), syncs.end(), [&](const Sync& s) { return s.time.end < time.start; });
+  const auto sync = std::ranges::partition_point(syncs, [&](const Sync& s) { return s.time.end < time.start; });
   return sync != syncs.end() && sync->time.end <= time.end;
 }
 

@@ -29,7 +29,7 @@ std::vector<std::string> python_prefixes(const std::string& program) {
 std::vector<std::string> cupti_folders(const std::string& program) {
   std::vector<std::string> folders;
   const auto add = [&](const std::string& folder) {
-    const bool fresh = std::find(folders.begin(), folders.end(), folder) == folders.end();
+    const bool fresh = std::ranges::find(folders, folder) == folders.end();
     if (fresh && !paths_matching(folder + "/libcupti.so.*").empty()) folders.push_back(folder);
   };
   for (const std::string& prefix : python_prefixes(program)) {

@@ -25,7 +25,7 @@ std::vector<std::string> loaded_libraries() {
 std::vector<std::string> folders_near(const std::vector<std::string>& libraries) {
   std::vector<std::string> folders;
   const auto add = [&](const std::string& folder) {
-    if (std::find(folders.begin(), folders.end(), folder) == folders.end()) folders.push_back(folder);
+    if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
   };
   constexpr std::string_view kPackages = "-packages/";
   for (const std::string& path : libraries) {

@@ -46,7 +46,7 @@ std::vector<NvmlGpu> select_visible(std::vector<NvmlGpu> gpus, std::string_view 
       if (is_named(gpus[i], i, trim(entry))) named.push_back(i);
     }
     if (named.size() != 1) break;
-    if (std::find(chosen.begin(), chosen.end(), named.front()) == chosen.end()) chosen.push_back(named.front());
+    if (std::ranges::find(chosen, named.front()) == chosen.end()) chosen.push_back(named.front());
   }
   std::vector<NvmlGpu> visible;
   visible.reserve(chosen.size());

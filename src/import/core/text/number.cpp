@@ -20,7 +20,7 @@ std::size_t spacer_length(std::string_view text) {
 }
 
 std::size_t count_digits(std::string_view text) {
-  return static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_digit) - text.begin());
+  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
 }
 
 // Moves the leading digits, points and commas out of `text`, dropping spacers between groups of three.
@@ -63,7 +63,7 @@ bool normalize(std::string& digits, DecimalMark mark) {
   const char other = symbol == ',' ? '.' : ',';
   if (!alone && !groups_thousands(std::string_view(digits).substr(0, last), other)) return false;
   std::erase(digits, other);
-  std::replace(digits.begin(), digits.end(), ',', '.');
+  std::ranges::replace(digits, ',', '.');
   return true;
 }
 

@@ -191,7 +191,7 @@ void TableReader::note_last_cell(std::string_view cell) {
 
 // The rest of a quoted cell has an odd number of quotes, or is not as wide as a row.
 bool TableReader::is_row_of_its_own(std::string_view line) {
-  if (std::count(line.begin(), line.end(), '"') % 2 != 0 || !splitter_.split(line, separator_)) return false;
+  if (std::ranges::count(line, '"') % 2 != 0 || !splitter_.split(line, separator_)) return false;
   const std::size_t width = splitter_.cells().size();
   return width > 1 &&
          (width == header_.size() || width == previous_width_ || (line.starts_with('"') && 2 * width > header_.size()));

@@ -17,7 +17,7 @@ constexpr std::size_t kLongestText = 80;
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 std::string_view leading(std::string_view text, bool (*fits)(char)) {
-  return text.substr(0, static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), fits) - text.begin()));
+  return text.substr(0, static_cast<std::size_t>(std::ranges::find_if_not(text, fits) - text.begin()));
 }
 
 // "Friday, 13th June 2025" as "Fri/13/Jun/2025", so that one layout serves every punctuation.

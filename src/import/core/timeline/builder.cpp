@@ -126,7 +126,7 @@ std::int64_t TimelineBuilder::drop_duplicates_of(Track& track) {
   const auto before = [&](std::size_t a, std::size_t b) { return key(a) < key(b); };
   std::vector<Index> order(track.events.size());
   std::iota(order.begin(), order.end(), 0);
-  if (!std::is_sorted(order.begin(), order.end(), before)) std::stable_sort(order.begin(), order.end(), before);
+  if (!std::ranges::is_sorted(order, before)) std::ranges::stable_sort(order, before);
   std::vector<bool> duplicate(order.size());
   for (std::size_t i = 1; i < order.size(); ++i) duplicate[order[i]] = key(order[i]) == key(order[i - 1]);
   std::size_t kept = 0;
@@ -206,16 +206,14 @@ Recording TimelineBuilder::finish(const std::function<DeviceInfo(ProfilerId devi
   for (auto& [device, tracks] : tracks_) {
     Gpu& gpu = recording_.gpus.emplace_back();
     gpu.device = describe(device);
-    const auto owner = std::max_element(tracks.begin(), tracks.end(), [](const auto& a, const auto& b) {
-      return a.second.events.size() < b.second.events.size();
-    });
+    const auto owner = std::ranges::max_element(
+        tracks, [](const auto& a, const auto& b) { return a.second.events.size() < b.second.events.size(); });
     add_owner(gpu, owner->second, processes_[owner->first]);
     tracks.erase(owner);
     add_guests(gpu, tracks);
     tracks.clear();
   }
-  std::stable_sort(recording_.gpus.begin(), recording_.gpus.end(),
-                   [](const Gpu& a, const Gpu& b) { return a.device.index < b.device.index; });
+  std::ranges::stable_sort(recording_.gpus, [](const Gpu& a, const Gpu& b) { return a.device.index < b.device.index; });
   return std::move(recording_);
 }
 

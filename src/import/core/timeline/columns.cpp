@@ -34,7 +34,7 @@ std::string_view unit_of(std::string_view cell) {
 // What the last digit of "1.55015E+15" is worth; 0 for a number written in full.
 double resolution_of(std::string_view cell) {
   const auto is_e = [](char c) { return c == 'e' || c == 'E'; };
-  const std::size_t e = std::find_if(cell.begin(), cell.end(), is_e) - cell.begin();
+  const std::size_t e = std::ranges::find_if(cell, is_e) - cell.begin();
   if (e == cell.size()) return 0;
   const std::string_view exponent = cell.substr(e + (cell.substr(e + 1).starts_with('+') ? 2 : 1));
   const auto digits = std::count_if(cell.begin(), cell.begin() + e, is_digit);

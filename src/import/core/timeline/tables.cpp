@@ -28,7 +28,7 @@ Geometry from_work_items(Geometry geometry) {
 }
 
 std::vector<Interval> merged(std::vector<Interval> runs) {
-  std::sort(runs.begin(), runs.end(), [](Interval a, Interval b) { return a.start < b.start; });
+  std::ranges::sort(runs, [](Interval a, Interval b) { return a.start < b.start; });
   std::vector<Interval> apart;
   for (const Interval& run : runs) {
     if (apart.empty() || apart.back().end < run.start) apart.push_back(run);
@@ -39,8 +39,7 @@ std::vector<Interval> merged(std::vector<Interval> runs) {
 
 void LaunchIndex::seal() {
   const auto before = [](const Entry& a, const Entry& b) { return a.correlation < b.correlation; };
-  if (!std::is_sorted(entries_.begin(), entries_.end(), before))
-    std::stable_sort(entries_.begin(), entries_.end(), before);
+  if (!std::ranges::is_sorted(entries_, before)) std::ranges::stable_sort(entries_, before);
 }
 
 std::vector<LaunchIndex::Entry>::const_iterator LaunchIndex::first(std::int64_t correlation) const {
@@ -48,8 +47,8 @@ std::vector<LaunchIndex::Entry>::const_iterator LaunchIndex::first(std::int64_t 
   // Events come nearly in the order of their launches, so the answer is usually just past the last one.
   const auto near = entries_.begin() + static_cast<std::ptrdiff_t>(last_found_);
   const bool is_near = entries_.end() - near > kNearby && before(*near) && !before(near[kNearby]);
-  const auto entry = is_near ? std::partition_point(near, near + kNearby, before)
-                             : std::partition_point(entries_.begin(), entries_.end(), before);
+  const auto entry =
+      is_near ? std::partition_point(near, near + kNearby, before) : std::ranges::partition_point(entries_, before);
   last_found_ = entry - entries_.begin();
   return entry != entries_.end() && entry->correlation == correlation ? entry : entries_.end();
 }

@@ -17,7 +17,7 @@ std::optional<double> share_before(std::string_view text, std::string_view endin
   if (!contains(text, ending)) return std::nullopt;
   text = text.substr(0, text.find(ending));
   std::string digits(text.substr(text.find_last_not_of("0123456789.,") + 1));
-  std::replace(digits.begin(), digits.end(), ',', '.');
+  std::ranges::replace(digits, ',', '.');
   const std::optional<double> percent = parse_number(digits);
   return percent ? std::optional(*percent / 100) : std::nullopt;
 }

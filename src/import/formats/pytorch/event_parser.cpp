@@ -174,7 +174,7 @@ class ArrayReader {
       if (axis == extent.size() || json_.at_container()) return json_.skip_value(3);
       extent[axis++] = to_size(parse_integer(json_.scalar()));
     });
-    return axis != 0 && std::find(extent.begin(), extent.end(), 0U) == extent.end();
+    return axis != 0 && std::ranges::find(extent, 0U) == extent.end();
   }
 
   JsonIndexer& indexer_;

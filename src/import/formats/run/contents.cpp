@@ -38,8 +38,8 @@ class Collector {
   void finish() {
     for (TracedWindow& window : contents_.windows) trim(window);
     const auto lacks_calls = [](const TracedWindow& window) { return window.calls.empty() && !window.work.empty(); };
-    warn(WarningId::missing_data, std::count_if(contents_.windows.begin(), contents_.windows.end(), lacks_calls),
-         "window", "traced without the host's calls into CUDA, so waits for the GPU cannot be seen there");
+    warn(WarningId::missing_data, std::ranges::count_if(contents_.windows, lacks_calls), "window",
+         "traced without the host's calls into CUDA, so waits for the GPU cannot be seen there");
     warn(WarningId::missing_data, dropped_, "trace record",
          "lost because the program produced them faster than they could be saved");
     warn(WarningId::skipped_rows, bogus_, "trace record", "skipped for impossible timestamps");

@@ -31,8 +31,7 @@ void keep_to_traced(Contents& contents) {
     std::erase_if(gpus[i].untraced_counters,
                   [&](const CounterSample& sample) { return sample.start < traced[0].start; });
     std::erase_if(gpus[i].counters, [&](const CounterSample& sample) {
-      const auto stretch =
-          std::partition_point(traced.begin(), traced.end(), [&](Interval at) { return at.end < sample.end; });
+      const auto stretch = std::ranges::partition_point(traced, [&](Interval at) { return at.end < sample.end; });
       return stretch == traced.end() || sample.start < stretch->start;
     });
   }
@@ -40,7 +39,7 @@ void keep_to_traced(Contents& contents) {
 
 // Where the program's kernels were seen, the node's other GPUs belong to someone else.
 void keep_used_gpus(std::vector<Gpu>& gpus) {
-  const bool traced = std::any_of(gpus.begin(), gpus.end(), [](const Gpu& gpu) { return !gpu.events.empty(); });
+  const bool traced = std::ranges::any_of(gpus, [](const Gpu& gpu) { return !gpu.events.empty(); });
   std::erase_if(gpus, [&](const Gpu& gpu) { return traced ? gpu.events.empty() : gpu.telemetry.empty(); });
 }
 
@@ -78,7 +77,7 @@ Recording read(Input& input) {
   }
   place_in_job(contents);
   const auto sampled = [](const Gpu& gpu) { return !gpu.counters.empty(); };
-  if (!contents.processes.empty() && std::none_of(recording.gpus.begin(), recording.gpus.end(), sampled)) {
+  if (!contents.processes.empty() && std::ranges::none_of(recording.gpus, sampled)) {
     recording.learn_more = "For measured counters, see the warnings and run gpuwhy doctor on that host.";
   }
   return std::move(recording);

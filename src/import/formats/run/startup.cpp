@@ -59,8 +59,8 @@ std::vector<Stretch> stretches_with_kernels(const Contents& contents) {
   }
   std::erase_if(stretches, [](const Stretch& stretch) { return stretch.kernels.empty(); });
   for (Stretch& stretch : stretches) {
-    std::sort(stretch.kernels.begin(), stretch.kernels.end(),
-              [](const KernelRun& a, const KernelRun& b) { return a.time.start < b.time.start; });
+    std::ranges::sort(stretch.kernels,
+                      [](const KernelRun& a, const KernelRun& b) { return a.time.start < b.time.start; });
   }
   return stretches;
 }
@@ -82,7 +82,7 @@ Nanoseconds memory_settled(const Contents& contents, Nanoseconds last_work) {
   Nanoseconds settled = 0;
   for (const auto& [gpu, levels] : by_gpu) {
     const double enough = kSettledMemory * levels.back().second;
-    const auto first = std::find_if(levels.begin(), levels.end(), [&](auto level) { return level.second >= enough; });
+    const auto first = std::ranges::find_if(levels, [&](auto level) { return level.second >= enough; });
     if (first != levels.begin() && first != levels.end()) settled = std::max(settled, first->first);
   }
   return settled;

@@ -84,8 +84,7 @@ class WindowReader {
     }
     for (const auto& [gpu, counts] : events) {
       for (const auto& [process, count] : counts) users_[gpu].insert(process);
-      const auto busiest =
-          std::max_element(counts.begin(), counts.end(), [](auto a, auto b) { return a.second < b.second; });
+      const auto busiest = std::ranges::max_element(counts, [](auto a, auto b) { return a.second < b.second; });
       gpus_[gpu].rank = contents_.processes[busiest->first].placement.rank;
     }
   }

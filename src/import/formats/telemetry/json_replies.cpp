@@ -137,7 +137,7 @@ std::optional<Pivot::Series> Replies::cloudwatch_series(std::string_view label, 
   if (of_gpu && !series.who.index) {
     std::vector<std::string>& queries = unnumbered_[fmt::format("{} {}", series.who.host, series.column->rank)];
     const std::string query = fmt::format("{} {}", id, label);
-    series.who.index = std::find(queries.begin(), queries.end(), query) - queries.begin();
+    series.who.index = std::ranges::find(queries, query) - queries.begin();
     if (series.who.index == std::ssize(queries)) queries.push_back(query);
     if (queries.size() > 1)
       log_.warnings().add(WarningId::ambiguous_gpus,

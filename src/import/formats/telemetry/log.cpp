@@ -120,7 +120,7 @@ void Log::add_to_board(Row& row) {
     return board.gpu.telemetry.add(row.reading);
   }
   if (board.poll.has(row.who.mig_id)) close_poll(board);
-  if (board.poll.empty() && std::find(polling_.begin(), polling_.end(), &board) == polling_.end()) {
+  if (board.poll.empty() && std::ranges::find(polling_, &board) == polling_.end()) {
     polling_.push_back(&board);
   }
   row.who.mig_id.empty() ? board.poll.add_board(row.reading) : add_to_instance(board, row);

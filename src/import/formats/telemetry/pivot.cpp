@@ -69,7 +69,7 @@ void Pivot::add_cpu(Row& row, Nanoseconds time) const {
   }
   if (host == cpu_by_host_.end()) return;
   const std::vector<Point>& points = host->second;
-  auto after = std::partition_point(points.begin(), points.end(), [&](const Point& p) { return p.time <= time; });
+  auto after = std::ranges::partition_point(points, [&](const Point& p) { return p.time <= time; });
   if (after == points.begin()) return;
   for (const Nanoseconds latest = after[-1].time; after != points.begin() && after[-1].time == latest; --after) {
     set(row, after[-1]);

@@ -72,7 +72,7 @@ int UnnamedGpus::usual_burst() const {
   if (bursts.size() > 2) bursts.erase(bursts.begin());
   std::ranges::sort(bursts);
   const int usual = bursts[bursts.size() / 2];
-  const bool steady = std::count(bursts.begin(), bursts.end(), usual) * 10 >= std::ssize(bursts) * 8;
+  const bool steady = std::ranges::count(bursts, usual) * 10 >= std::ssize(bursts) * 8;
   return steady && usual <= kMostGpus ? usual : 1;
 }
 
