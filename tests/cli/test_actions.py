@@ -86,6 +86,15 @@ def test_a_saving_per_token_is_not_shown_as_a_shorter_step(tmp_path):
     assert re.search(r"1\. Matmuls of 1 row .* \d+-\d+% a token\n", gpuwhy("report", decode).stdout)
 
 
+def test_a_trace_of_activity_does_not_decide_which_idle_gpu_is_described(tmp_path):
+    path = tmp_path / "dcgm.prom"
+    rows = [(0, ',namespace="team",pod="notebook"', 0.00004), (1, "", 0)]
+    path.write_text(
+        "".join(f'DCGM_FI_PROF_GR_ENGINE_ACTIVE{{gpu="{i}",UUID="GPU-{i}"{pod}}} {busy}\n' for i, pod, busy in rows)
+    )
+    assert "team/notebook held it" in findings_of(path)["idle_gpu"]["summary"]
+
+
 def test_sites_name_each_line_behind_a_finding_by_its_time(tmp_path):
     trace = Trace()
     for _ in range(3):

@@ -108,7 +108,8 @@ constexpr CatalogueRow kRows[] = {
      "Overlap them (async_op=True, DDP buckets, FSDP prefetch), send less (16-bit gradients, no_sync() while "
      "accumulating), and keep tensor parallelism inside a node."},
 
-    {autocast, precision, kKernelModel, "Use 16-bit inputs with FP32 accumulation.", +[](const Action& action) {
+    {autocast, precision, kKernelModel, "Give the matrix math inputs of 16 bits, and keep its sums in FP32.",
+     +[](const Action& action) {
        return fmt::format("Run the forward pass under torch.autocast(\"cuda\", torch.{}); it keeps weights, softmax, "
                           "norms and the loss in FP32.", name_of(std::get<Dtype>(action.parameters)));
      }, kKeepsLaunches},

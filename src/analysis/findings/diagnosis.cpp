@@ -1,6 +1,7 @@
 #include "analysis/findings/diagnosis.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/findings/telemetry_rule.hpp"
 #include "analysis/job/evidence.hpp"
@@ -51,7 +52,8 @@ std::vector<GpuTelemetry> cases_of(const Job& job, const Report& report, const s
 
 // It describes the worst GPU, names the others, and saves a share of all the GPUs' time.
 Finding merge(std::vector<Finding> found, const Report& report) {
-  std::ranges::stable_sort(found, [](const Finding& a, const Finding& b) { return a.saving.share > b.saving.share; });
+  // GPUs that the report would show as equal stay in their order.
+  std::ranges::stable_sort(found, {}, [](const Finding& finding) { return -std::lround(finding.saving.share * 100); });
   Finding merged = found.front();
   if (report.gpus.size() == 1) return merged;
   for (const auto part : {&Saving::share, &Saving::low, &Saving::high}) {

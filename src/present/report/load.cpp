@@ -169,6 +169,8 @@ Section telemetry_section(const View& view) {
       lines.push_back((report.gpus.size() > 1 ? gpu_label(report, i) + ": " : "") + join(parts, ", "));
   }
   if (lines.empty()) return {};
+  if (report.gpus.size() > view.room.gpus)
+    lines.push_back(fmt::format("and {} more", report.gpus.size() - view.room.gpus));
   std::vector<Fact> facts{{"telemetry", lines}};
   add_energy(report, facts);
   return {"Power, heat and memory", {facts}};
