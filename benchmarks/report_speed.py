@@ -1,11 +1,13 @@
 """Times `gpuwhy report` on large inputs beside a peer, and measures peak memory.
 
-    ./dev benchmark report_speed [CASE...]
+    ./dev benchmark report_speed [CASE...] [--against GPUWHY]
 
 pytorch  a 250 MB trace, plain and gzipped, beside HolisticTraceAnalysis
 growth   the same trace at 250 MB and at 2.5 GB
 nsys     a million-kernel Nsight Systems export, beside SQLite's own sum per kernel
 log      an nvidia-smi log of eight GPUs, 3 days and 12 days long, beside pandas
+
+With --against GPUWHY, another build takes turns with this one on the 250 MB trace and the 3-day log.
 """
 
 from __future__ import annotations
@@ -122,11 +124,26 @@ def log(folder: Path) -> None:
     measure("pandas, three means", path, [sys.executable, "-c", PANDAS, path], 1)
 
 
+def against(other: Path, folder: Path) -> None:
+    trace = write(large_inputs.repeated_trace, 20, folder / "trace.json")
+    polls = write(large_inputs.telemetry_log, 72, folder / "gpu.csv", LOG)
+    for path in trace, polls:
+        pairs = [[run_once([each, "report", path]) for each in (ROOT / "build/bin/gpuwhy", other)] for _ in range(31)]
+        ratio = statistics.median(ours.seconds / theirs.seconds for ours, theirs in pairs)
+        ours_mb, theirs_mb = (max(cost.megabytes for cost in side) for side in zip(*pairs))
+        print(f"{path.name}: {ratio - 1:+.1%} time in {len(pairs)} pairs; {ours_mb:.0f} MB against {theirs_mb:.0f}")
+
+
 def main() -> None:
     cases = {case.__name__: case for case in (pytorch, growth, nsys, log)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", default=list(cases))
-    for name in parser.parse_args().cases:
+    parser.add_argument("--against", type=Path, metavar="GPUWHY")
+    args = parser.parse_args()
+    if args.against:
+        with tempfile.TemporaryDirectory() as folder:
+            return against(args.against, Path(folder))
+    for name in args.cases:
         if name not in cases:
             parser.error(f"no case {name}")
         print(f"\n{name}, on {len(os.sched_getaffinity(0))} cores", flush=True)
