@@ -18,9 +18,10 @@ struct CudaDriver {
 
 // cuda.h renames most of these to their current versions, in the members and in the symbols looked up alike.
 #define GPUWHY_QUOTE(name) #name
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define GPUWHY_CUDA(name) \
   LibraryCall<decltype(::name), CUDA_ERROR_NOT_FOUND> name { library, checked(GPUWHY_QUOTE(name)) }
+  // NOLINTEND(bugprone-macro-parentheses)
   GPUWHY_CUDA(cuDriverGetVersion);
   GPUWHY_CUDA(cuInit);
   GPUWHY_CUDA(cuGetErrorString);
