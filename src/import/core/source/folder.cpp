@@ -1,6 +1,7 @@
 #include "import/core/source/folder.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 #include "base/error.hpp"
