@@ -21,6 +21,7 @@ struct CuptiApi : CuptiLibrary {
   GPUWHY_CUPTI(timestamp, cuptiGetTimestamp);
   GPUWHY_CUPTI(subscribe, cuptiSubscribe);
   GPUWHY_CUPTI(unsubscribe, cuptiUnsubscribe);
+  GPUWHY_CUPTI(enable_callback, cuptiEnableCallback);
 };
 
 }  // namespace gpuwhy::inject

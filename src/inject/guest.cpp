@@ -9,6 +9,8 @@
 
 #include "capture/clock.hpp"
 #include "capture/nvidia/cuda/api.hpp"
+#include "inject/labels/label_box.hpp"
+#include "inject/labels/labeller.hpp"
 #include "inject/link.hpp"
 #include "inject/newcomers.hpp"
 #include "inject/outbox.hpp"
@@ -61,6 +63,7 @@ class Guest {
     });
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (!serving_) guarded([this] { close_window(); });
+    if (!serving_ && labeller_ != nullptr) labeller_->make_way();
     std::atexit(before_exit);
   }
 
@@ -72,11 +75,14 @@ class Guest {
   }
 
   void make_way() {
-    if (getpid() == pid_) tracer_->make_way();
+    if (getpid() != pid_) return;
+    if (labeller_ != nullptr) labeller_->make_way();
+    tracer_->make_way();
   }
 
   void after_fork_in_child() {
     outbox().set_open(false);
+    if (labeller_ != nullptr) labeller_->abandon();
     link_.abandon();
   }
 
@@ -86,8 +92,10 @@ class Guest {
     try {
       const std::optional<CuptiLibrary> library = load_cupti(folders_from_parent(), cuda_version(driver_));
       if (!library) return "CUPTI 12 or 13 was not found";
-      tracer_.emplace(cupti_.emplace(CuptiApi{*library}));
-      watch_for_newcomers(library->library, before_other_profiler);
+      cupti_.emplace(CuptiApi{*library});
+      tracer_.emplace(*cupti_, false);
+      labeller_ = Labeller::attach(*cupti_, watch_for_newcomers(library->library, before_other_profiler));
+      if (labeller_ != nullptr) tracer_.emplace(*cupti_, true);
       return "";
     } catch (const CuptiTooNew& too_new) {
       return too_new.what();
@@ -101,12 +109,14 @@ class Guest {
         action();
       } catch (const TracingLost& lost) {
         can_trace_ = false;
+        if (labeller_ != nullptr) labeller_->make_way();
         link_.send(record::Note{lost.what()});
         end_window(wall_time());
       }
     } catch (const std::exception&) {
       can_trace_ = false;  // out of memory or threads
       outbox().set_open(false);
+      if (labeller_ != nullptr) labeller_->make_way();
     }
   }
 
@@ -116,18 +126,24 @@ class Guest {
       guarded([this] {
         obey(link_.receive(tracing_ ? kTick : kSecond));
         if (tracing_ && !exiting_) tick();
+        send_labels();
       });
     }
     guarded([this] { close_window(); });
+    guarded([this] { send_labels(); });
+    if (labeller_ != nullptr && !exiting_) labeller_->make_way();
     finished_ = true;
   }
 
   void obey(std::optional<Order> order) {
-    if (order == Order::trace) open_window();
     if (order == Order::rest) close_window();
+    if (order != Order::trace && order != Order::label) return;
+    open_window();
+    if (tracing_ && labeller_ != nullptr) labeller_->obey(*order);
   }
 
   void tick() {
+    if (labeller_ != nullptr) labeller_->tick();
     const bool pending = tracer_->collect();
     send_activity();
     if (pending) link_.send(record::Pending{});
@@ -149,6 +165,7 @@ class Guest {
   void close_window() {
     if (!tracing_ || !can_trace_) return;
     const Nanoseconds closed = wall_time();
+    if (labeller_ != nullptr) labeller_->obey(Order::rest);
     tracer_->stop();
     end_window(closed);
   }
@@ -158,7 +175,13 @@ class Guest {
     tracing_ = false;
     outbox().set_open(false);
     send_activity();
+    send_labels();
     link_.send(record::Window{0, {closed}, false});
+  }
+
+  void send_labels() {
+    if (const std::optional<record::LabelBatch> batch = label_box().take()) link_.send(*batch);
+    for (std::string& text : label_box().take_notes()) link_.send(record::Note{std::move(text), "no_labels"});
   }
 
   void send_activity() {
@@ -178,6 +201,7 @@ class Guest {
   const CudaDriver driver_{};
   std::optional<CuptiApi> cupti_;
   std::optional<Tracer> tracer_;
+  Labeller* labeller_ = nullptr;
   bool starting_ = true;
   bool can_trace_ = true;
   bool tracing_ = false;
@@ -197,13 +221,19 @@ void before_other_profiler() { guest->make_way(); }
 
 extern "C" int InitializeInjection() noexcept {
   using gpuwhy::inject::guest;
+  using gpuwhy::inject::label_box;
   static std::atomic<bool> called = false;
   const char* socket_name = std::getenv(gpuwhy::record::kSocketVariable);
   if (socket_name == nullptr || called.exchange(true)) return 1;
   try {
     gpuwhy::inject::outbox();
+    label_box();
     guest = new gpuwhy::inject::Guest(socket_name);
-    pthread_atfork(nullptr, nullptr, [] { guest->after_fork_in_child(); });
+    pthread_atfork([] { label_box().mutex().lock(); }, [] { label_box().mutex().unlock(); },
+                   [] {
+                     label_box().mutex().unlock();
+                     guest->after_fork_in_child();
+                   });
     guest->start();
   } catch (const std::exception&) {
     return 1;  // the program runs untraced

@@ -24,20 +24,19 @@ CUptiResult intercepted(void* first, void* second, void* third, void* fourth) {
 }
 
 template <std::size_t kWhich>
-void intercept(const SharedLibrary& cupti) {
+bool intercept(const SharedLibrary& cupti) {
   originals[kWhich] = cupti.find<FirstCall>(kFirstCalls[kWhich]);
-  if (originals[kWhich] != nullptr) {
-    redirect(kFirstCalls[kWhich], reinterpret_cast<void*>(originals[kWhich]),
-             reinterpret_cast<void*>(intercepted<kWhich>));
-  }
-  if constexpr (kWhich + 1 < kFirstCalls.size()) intercept<kWhich + 1>(cupti);
+  bool all = originals[kWhich] == nullptr || redirect(kFirstCalls[kWhich], reinterpret_cast<void*>(originals[kWhich]),
+                                                      reinterpret_cast<void*>(intercepted<kWhich>));
+  if constexpr (kWhich + 1 < kFirstCalls.size()) all &= intercept<kWhich + 1>(cupti);
+  return all;
 }
 
 }  // namespace
 
-void watch_for_newcomers(const SharedLibrary& cupti, void (*make_way)()) {
+bool watch_for_newcomers(const SharedLibrary& cupti, void (*make_way)()) {
   before_first_call = make_way;
-  intercept<0>(cupti);
+  return intercept<0>(cupti);
 }
 
 }  // namespace gpuwhy::inject

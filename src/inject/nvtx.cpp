@@ -2,30 +2,19 @@
 // NVTX too, but only for one client, and the program's own profiler comes first.
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
-#include <pthread.h>
 
 #include <set>
 
-#include "capture/clock.hpp"
-#include "inject/outbox.hpp"
+#include "inject/marks.hpp"
 
 namespace gpuwhy::inject {
 namespace {
 
 constexpr int kNoLevel = NVTX_NO_PUSH_POP_TRACKING;
 constexpr std::size_t kMostRegisteredBytes = std::size_t{4} << 20;
-constexpr std::uint64_t kStartedRange = std::uint64_t{1} << 63;
 
 std::atomic<std::uint64_t> last_range = 0;
 std::atomic<std::uintptr_t> last_domain = 0;
-
-// What CUPTI puts in its records.
-std::uint32_t this_thread() { return static_cast<std::uint32_t>(pthread_self()); }
-
-void mark(bool begins, std::uint64_t key, const char* name) {
-  if (!outbox().is_open()) return;
-  outbox().add(record::Mark{{wall_time()}, begins, 0, this_thread(), key}, name != nullptr ? name : "");
-}
 
 // Each thread has a stack of ranges per domain.
 std::uint64_t stack_key(nvtxDomainHandle_t domain) {

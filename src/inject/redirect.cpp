@@ -74,21 +74,21 @@ class Linkage {
   std::span<const Elf64_Dyn> entries_;
 };
 
-void redefine(const Redirection& redirection, void* original) {
+bool redefine(const Redirection& redirection, void* original) {
   Dl_info found{};
   void* entry = nullptr;
   link_map* library = nullptr;
-  if (dladdr1(original, &found, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0) return;
-  if (dladdr1(original, &found, &entry, RTLD_DL_SYMENT) == 0 || entry == nullptr) return;
-  if (found.dli_sname != redirection.symbol) return;
-  redirection.write(&static_cast<const Elf64_Sym*>(entry)->st_value, redirection.replacement - library->l_addr);
+  if (dladdr1(original, &found, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0) return false;
+  if (dladdr1(original, &found, &entry, RTLD_DL_SYMENT) == 0 || entry == nullptr) return false;
+  if (found.dli_sname != redirection.symbol) return false;
+  return redirection.write(&static_cast<const Elf64_Sym*>(entry)->st_value, redirection.replacement - library->l_addr);
 }
 
 }  // namespace
 
-void redirect(const char* symbol, void* original, void* replacement) {
+bool redirect(const char* symbol, void* original, void* replacement) {
   Redirection redirection{symbol, reinterpret_cast<Elf64_Addr>(original), reinterpret_cast<Elf64_Addr>(replacement)};
-  redefine(redirection, original);
+  const bool redefined = redefine(redirection, original);
   dl_iterate_phdr(
       [](dl_phdr_info* file, std::size_t, void* what) {
         if (const Linkage linkage(*file); linkage.needs_cupti()) {
@@ -98,6 +98,7 @@ void redirect(const char* symbol, void* original, void* replacement) {
         return 0;
       },
       &redirection);
+  return redefined;
 }
 
 }  // namespace gpuwhy::inject

@@ -48,9 +48,10 @@ void Tracer::check(CUptiResult result) const {
 }
 
 // For a profiler that did not pass through `make_way`. Each kind has a clock of its own, or holds CUPTI's one
-// subscription while it works; holding that ourselves would make theirs fail.
+// subscription while it works.
 bool Tracer::shows_other_profiler() const {
   if (!clock_offset(cupti_)) return true;
+  if (subscription_is_ours_) return false;
   CUpti_SubscriberHandle subscriber = nullptr;
   const CUpti_CallbackFunc ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
   const CUptiResult result = cupti_.subscribe(&subscriber, ignore, nullptr);

@@ -24,7 +24,8 @@ struct TracingLost : std::runtime_error {
 // throws TracingLost and leaves CUPTI alone.
 class Tracer {
  public:
-  explicit Tracer(const CuptiApi& cupti) : cupti_(cupti) {}
+  Tracer(const CuptiApi& cupti, bool subscription_is_ours)
+      : cupti_(cupti), subscription_is_ours_(subscription_is_ours) {}
 
   void start(bool cuda_is_starting);
   // Moves finished records to the outbox. True if some work has not finished.
@@ -47,6 +48,7 @@ class Tracer {
   void trace_calls(bool on) const;
 
   const CuptiApi& cupti_;
+  const bool subscription_is_ours_;
   std::optional<Translator> translator_;
   std::timed_mutex mutex_;
   Buffers buffers_;

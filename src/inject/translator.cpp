@@ -16,25 +16,6 @@ using CopyRecord = CUpti_ActivityMemcpy5;
 using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
 using MemsetRecord = CUpti_ActivityMemset4;
 
-CallNames sort_calls(const CuptiApi& cupti, CUpti_CallbackDomain domain) {
-  constexpr CUpti_CallbackId kMostIds = 2000;
-  constexpr std::array kWords{"Launch", "Synchronize", "Memcpy", "Memset",
-                              "alloc",  "Alloc",       "Free",   "GraphInstantiate"};
-  CallNames names;
-  for (CUpti_CallbackId id = 1; id < kMostIds; ++id) {
-    const char* text = nullptr;
-    if (cupti.call_name(domain, id, &text) != CUPTI_SUCCESS || text == nullptr) continue;
-    const std::string_view name = text;
-    const auto has = [&](const char* word) { return name.find(word) != std::string_view::npos; };
-    if (std::ranges::none_of(kWords, has) || has("Node") || has("Get")) {
-      names.unwanted.push_back(id);
-    } else {
-      names.wanted.emplace(id, name.substr(0, name.find('_', 2)));  // without suffixes such as _ptsz and _v7000
-    }
-  }
-  return names;
-}
-
 KernelOrCopy kernel_work(const KernelRecord& kernel) {
   const auto triple = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return std::array{x, y, z}; };
   KernelOrCopy work;
@@ -70,6 +51,25 @@ std::pair<EventKind, std::string_view> direction_of(const CopyRecord& copy) {
 }
 
 }  // namespace
+
+CallNames sort_calls(const CuptiApi& cupti, CUpti_CallbackDomain domain) {
+  constexpr CUpti_CallbackId kMostIds = 2000;
+  constexpr std::array kWords{"Launch", "Synchronize", "Memcpy", "Memset",
+                              "alloc",  "Alloc",       "Free",   "GraphInstantiate"};
+  CallNames names;
+  for (CUpti_CallbackId id = 1; id < kMostIds; ++id) {
+    const char* text = nullptr;
+    if (cupti.call_name(domain, id, &text) != CUPTI_SUCCESS || text == nullptr) continue;
+    const std::string_view name = text;
+    const auto has = [&](const char* word) { return name.find(word) != std::string_view::npos; };
+    if (std::ranges::none_of(kWords, has) || has("Node") || has("Get")) {
+      names.unwanted.push_back(id);
+    } else {
+      names.wanted.emplace(id, name.substr(0, name.find('_', 2)));  // without suffixes such as _ptsz and _v7000
+    }
+  }
+  return names;
+}
 
 // CUPTI's clock is the wall clock, except under WSL.
 std::optional<std::uint64_t> clock_offset(const CuptiApi& cupti) {

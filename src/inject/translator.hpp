@@ -13,6 +13,7 @@ struct CallNames {
   std::map<CUpti_CallbackId, std::string> wanted;  // worth their cost: launches, copies, waits and allocations
   std::vector<CUpti_CallbackId> unwanted;
 };
+CallNames sort_calls(const CuptiApi& cupti, CUpti_CallbackDomain domain);
 
 // What turns CUPTI's time into the wall clock's. Nothing if a profiler has given CUPTI a clock of its own.
 std::optional<std::uint64_t> clock_offset(const CuptiApi& cupti);

@@ -1,8 +1,8 @@
 // What the injected library and `gpuwhy run` say to each other over a socket. Both come from one build, so unlike the
 // file format this may change freely.
 //
-// The library sends a Hello, then Device, Window, Batch, Pending and Note records, with CUDA's own device ordinals for
-// GPUs. `gpuwhy run` answers with one-byte orders.
+// The library sends a Hello, then Device, Window, Batch, LabelBatch, Pending and Note records, with CUDA's own device
+// ordinals for GPUs. `gpuwhy run` answers with one-byte orders.
 #pragma once
 
 #include <sys/socket.h>
@@ -10,14 +10,17 @@
 
 #include <cstddef>
 
-#include "record/records.hpp"
+#include "record/labels.hpp"
 
 namespace gpuwhy::record {
 
 inline constexpr const char* kSocketVariable = "GPUWHY_SOCKET";
 inline constexpr const char* kCuptiFoldersVariable = "GPUWHY_CUPTI_FOLDERS";  // separated by colons
 
-enum class Order : char { trace = 't', rest = 'r' };
+inline constexpr const char* kNoPythonVariable = "GPUWHY_NO_PYTHON";
+
+// To label is to trace and, besides, to note where in the program each call into CUDA comes from.
+enum class Order : char { label = 'l', trace = 't', rest = 'r' };
 
 struct Hello {
   static constexpr std::uint64_t kType = 100;
@@ -32,6 +35,14 @@ struct Batch {
   std::vector<std::string> names;
   Activity activity;
   static void fields(auto& r, auto& f) { f(r.names, r.activity); }
+};
+
+// Likewise.
+struct LabelBatch {
+  static constexpr std::uint64_t kType = 103;
+  std::vector<std::string> names;
+  Labels labels;
+  static void fields(auto& r, auto& f) { f(r.names, r.labels); }
 };
 
 // The process has launched work that has not finished, and so is not in a Batch yet.

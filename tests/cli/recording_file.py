@@ -10,6 +10,7 @@ ZSTD.ZSTD_getFrameContentSize.restype = ZSTD.ZSTD_compress.restype = ctypes.c_si
 
 # Each field is NAME:KIND. A kind ending in ? is optional, and one ending in * is a list.
 PLACEMENT = "job:text rank:int? world_size:int?"
+ORIGIN = "frame:uint forward_frame:uint op:uint"
 PARTS = {
     "Work": "start:time duration:uint kind:uint pageable:uint in_graph:uint name:uint gpu:uint stream:uint "
     "correlation:uint bytes:uint grid_x:uint grid_y:uint grid_z:uint block_x:uint block_y:uint block_z:uint "
@@ -19,6 +20,11 @@ PARTS = {
     "Span": "start:time duration:uint",
     "Column": "counter:uint values:f*",
     "Value": "metric:uint value:d",
+    "Frame": "caller:uint file:uint function:uint module:uint instance:uint line:uint address:uint",
+    "Operator": "parent:uint name:uint inputs:uint",
+    "Labelled": f"correlation:uint {ORIGIN}",
+    "Captured": f"capture:uint name:uint grid_x:uint grid_y:uint grid_z:uint {ORIGIN}",
+    "Sample": "time:time thread:uint frame:uint",
 }
 RECORDS = {
     "Start": f"time:time writer:text host:text {PLACEMENT} keep_startup:uint",
@@ -34,6 +40,8 @@ RECORDS = {
     "Xid": "gpu:uint time:time code:int",
     "Note": "text:text id:text",
     "End": "time:time",
+    "Labels": "process:uint frames:Frame* inputs:int** operators:Operator* calls:Labelled* captured:Captured* "
+    "samples:Sample*",
 }
 # Fields that earlier writers lack. A record that is not given one ends before it.
 ADDED = {"vendor", "id", "max_clock_mhz", "memory_clock_mhz", "memory_bus_bits"}

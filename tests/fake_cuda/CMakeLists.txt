@@ -1,6 +1,6 @@
 # Stand-ins for CUDA's driver and CUPTI, and a program that uses them; fake_gpu.hpp says how tests steer them.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib/cuda)
-add_library(fake_cuda SHARED cuda.cpp ../fake_nvml/settings.cpp)
+add_library(fake_cuda SHARED cuda.cpp stream.cpp ../fake_nvml/settings.cpp)
 target_link_libraries(fake_cuda PUBLIC nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 

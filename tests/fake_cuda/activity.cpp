@@ -1,8 +1,10 @@
 // The part of CUPTI that traces.
 #include <cupti.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -14,13 +16,18 @@ namespace {
 
 constexpr std::size_t kRecordBytes = sizeof(CUpti_ActivityKernel9);  // the largest
 constexpr CUpti_CallbackId kLaunchCall = CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000;
+constexpr CUpti_CallbackId kGraphCall = CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000;
+constexpr CUpti_CallbackId kDriverLaunch = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
+constexpr CUpti_CallbackId kDriverGraph = CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch;
 
 // The mutex guards the buffer. As in the real one, kinds can be switched while a thread waits for a buffer.
 struct Tracing {
   std::recursive_mutex mutex;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
-  CUpti_CallbackFunc subscriber = nullptr;
+  std::atomic<CUpti_CallbackFunc> subscriber = nullptr;
+  void* subscriber_data = nullptr;
+  std::array<std::atomic<bool>, CUPTI_DRIVER_TRACE_CBID_SIZE> subscribed{};
   std::atomic<CUpti_TimestampCallbackFunc> clock = nullptr;
   std::atomic<bool> kernels = false, memsets = false, calls = false, hooked = false;
   std::uint8_t* buffer = nullptr;
@@ -78,10 +85,32 @@ void add_work(Tracing& state, Launch launch) {
   CUpti_ActivityKernel9 kernel{};
   kernel.name = launch.kernel;
   kernel.deviceId = launch.gpu;
-  kernel.gridX = 1056;
+  kernel.graphId = launch.way == Launch::Way::alone ? 0 : 1;
+  kernel.gridX = static_cast<int>(launch.grid);
   kernel.blockX = 256;
   kernel.gridY = kernel.gridZ = kernel.blockY = kernel.blockZ = 1;
   add(state, kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, launch.start, launch.end);
+}
+
+void tell_subscriber(CUpti_CallbackId id, const Launch& launch = {}) {
+  Tracing& state = tracing();
+  const CUpti_CallbackFunc subscriber = state.subscriber;
+  if (subscriber == nullptr || !state.subscribed[id]) return;
+  const cuLaunchKernel_params parameters{nullptr, launch.grid, 1, 1};
+  CUresult result = CUDA_SUCCESS;
+  CUpti_CallbackData data{};
+  data.functionParams = &parameters;
+  data.functionReturnValue = &result;
+  data.symbolName = launch.kernel;
+  data.correlationId = state.launches;
+  for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+    data.callbackSite = site;
+    subscriber(state.subscriber_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  }
+}
+
+void tell_of_capture(bool begins) {
+  tell_subscriber(begins ? CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2 : CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture);
 }
 
 // A thread whose launch began with the driver's hooks in, and ended without, seems to be in that launch for good.
@@ -89,13 +118,19 @@ void trace(const Launch& launch) {
   static const auto launch_us = static_cast<useconds_t>(fake_nvml::number({}, "launch_us").value_or(0));
   thread_local int depth = 0;
   Tracing& state = tracing();
+  if (launch.way == Launch::Way::in_graph) return state.kernels ? add_work(state, launch) : void();
+  const bool opens_graph = launch.way == Launch::Way::opens_graph;
   ++state.launches;
+  tell_subscriber(opens_graph ? kDriverGraph : kDriverLaunch, launch);
+  if (launch.way == Launch::Way::captured) return;
   if ((state.kernels || state.memsets) && ++depth == 1 && state.kernels) add_work(state, launch);
   if (launch_us > 0) usleep(launch_us);
   if (state.kernels || state.memsets) depth = std::max(depth - 1, 0);
   CUpti_ActivityAPI call{};
-  call.cbid = kLaunchCall;
-  if (state.calls) add(state, call, CUPTI_ACTIVITY_KIND_RUNTIME, launch.start - 4000, launch.start - 1000);
+  call.cbid = opens_graph ? kGraphCall : kLaunchCall;
+  call.threadId = static_cast<std::uint32_t>(pthread_self());
+  const Time called = launch.called != 0 ? launch.called : launch.start - 4000;
+  if (state.calls) add(state, call, CUPTI_ACTIVITY_KIND_RUNTIME, called, called + 3000);
 }
 
 CUptiResult switch_kind(CUpti_ActivityKind kind, bool on) {
@@ -121,8 +156,12 @@ FAKE_CUPTI(cuptiGetVersion, std::uint32_t* version) {
   return CUPTI_SUCCESS;
 }
 FAKE_CUPTI(cuptiGetCallbackName, CUpti_CallbackDomain domain, std::uint32_t id, const char** name) {
-  *name = "cudaLaunchKernel_v7000";
-  return domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == kLaunchCall ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+  *name = nullptr;
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == kLaunchCall) *name = "cudaLaunchKernel_v7000";
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == kGraphCall) *name = "cudaGraphLaunch_v10000";
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == kDriverLaunch) *name = "cuLaunchKernel";
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == kDriverGraph) *name = "cuGraphLaunch";
+  return *name != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 FAKE_CUPTI(cuptiGetTimestamp, std::uint64_t* time) {
   const CUpti_TimestampCallbackFunc clock = tracing().clock;
@@ -151,7 +190,17 @@ FAKE_CUPTI(cuptiActivityGetNumDroppedRecords, CUcontext, std::uint32_t, std::siz
   return CUPTI_SUCCESS;
 }
 FAKE_CUPTI(cuptiUnsubscribe, CUpti_SubscriberHandle) {
-  return change([](Tracing& state) { state.subscriber = nullptr; });
+  return change([](Tracing& state) {
+    state.subscriber = nullptr;
+    for (std::atomic<bool>& each : state.subscribed) each = false;
+  });
+}
+FAKE_CUPTI(cuptiEnableCallback, std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId id) {
+  on_launch = trace;
+  on_capture = tell_of_capture;
+  tracing().subscribed.at(id) = on != 0;
+  if (id == kDriverLaunch) log(on != 0 ? "label" : "stop labelling");
+  return CUPTI_SUCCESS;
 }
 
 // Not through the settings, which are too slow to read for every record.
@@ -162,9 +211,10 @@ CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t used, C
 }
 
 // Plain functions, as in the real one, since gpuwhy redirects them.
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc callback, void* /*data*/) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc callback, void* data) {
   const std::lock_guard lock(tracing().mutex);
   if (tracing().subscriber != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  tracing().subscriber_data = data;
   tracing().subscriber = callback;
   return CUPTI_SUCCESS;
 }

@@ -34,10 +34,14 @@ struct Launch {
   int gpu = 0;
   Time start = 0;
   Time end = 0;
+  unsigned grid = 1056;
+  enum class Way { alone, captured, opens_graph, in_graph } way = Way::alone;
+  Time called = 0;  // 0 is just before the start
 };
 
-// CUPTI's hook in the driver.
+// CUPTI's hooks in the driver.
 extern std::atomic<void (*)(const Launch&)> on_launch;
+extern std::atomic<void (*)(bool begins)> on_capture;
 extern std::atomic<bool> running;  // cuInit has returned
 
 Time now();

@@ -68,11 +68,12 @@ bool Guests::any_tracing() const {
   return std::ranges::any_of(guests_, [](const Guest& guest) { return guest.tracing; });
 }
 
-void Guests::order(bool trace, bool requested) {
+void Guests::order(const std::function<Order(std::uint32_t process)>& order_for, bool requested) {
   requested_ = requested;
-  const Order order = trace ? Order::trace : Order::rest;
   for (Guest& guest : guests_) {
-    if (!guest.process || guest.order == order) continue;
+    if (!guest.process) continue;
+    const Order order = order_for(*guest.process);
+    if (guest.order == order) continue;
     if (send(guest.socket.get(), &order, sizeof order, MSG_NOSIGNAL) > 0) guest.order = order;
   }
 }
@@ -113,7 +114,7 @@ bool Guests::receive(Guest& guest) {
     std::string_view rest = guest.unread;
     while (const std::optional<Raw> raw = Decoder::next(rest)) {
       if ((raw->type == Hello::kType) == guest.process.has_value()) throw Malformed();
-      visit<Hello, Device, Window, Batch, Pending, Note>(*raw, [&](auto&& record) { handle(guest, record); });
+      visit<Hello, Device, Window, Batch, LabelBatch, Pending, Note>(*raw, [&](auto&& record) { handle(guest, record); });
     }
     if (rest.size() > kMostUnreadBytes) throw Malformed();
     guest.unread.erase(0, guest.unread.size() - rest.size());
@@ -133,7 +134,9 @@ void Guests::handle(Guest& guest, Hello& hello) {
 
 void Guests::handle(Guest& guest, Device& device) { guest.devices[device.gpu] = std::move(device.info); }
 
-void Guests::handle(Guest& /*guest*/, Note& note) { writer_.note(WarningId::not_traced, note.text); }
+void Guests::handle(Guest& /*guest*/, Note& note) {
+  writer_.note(note.id.empty() ? WarningId::not_traced : parse_warning_id(note.id), note.text);
+}
 
 void Guests::handle(Guest& /*guest*/, Pending& /*pending*/) { gpus_.mark_work(); }
 
@@ -152,6 +155,23 @@ void Guests::handle(Guest& guest, Batch& batch) {
   renumber_gpus(guest, activity);
   writer_.add(activity);
   listener_.on_activity(activity, names_);
+}
+
+void Guests::handle(Guest& guest, LabelBatch& batch) {
+  Labels& labels = batch.labels;
+  labels.process = *guest.process;
+  for_each_name(labels, [&](std::uint32_t name) {
+    if (name >= batch.names.size()) throw Malformed();
+  });
+  for (StackFrame& frame : labels.frames) {
+    if (frame.address == 0) continue;
+    batch.names.push_back(symbols_.function_at(batch.names[frame.file], frame.address));
+    frame.function = batch.names.size() - 1;
+  }
+  const std::vector<NameId> ids = intern(batch.names);
+  for_each_name(labels, [&](std::uint32_t& name) { name = ids[name]; });
+  writer_.add(labels);
+  listener_.on_labels(labels, names_);
 }
 
 std::vector<NameId> Guests::intern(const std::vector<std::string>& names) {

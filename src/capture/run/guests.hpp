@@ -9,6 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "capture/run/gpu_table.hpp"
+#include "capture/run/symbols.hpp"
 #include "model/string_pool.hpp"
 #include "record/wire.hpp"
 
@@ -20,6 +21,7 @@ class Guests {
   struct Listener {
     std::function<void(const record::Hello&)> on_hello;
     std::function<void(const record::Activity&, const StringPool& names)> on_activity;
+    std::function<void(const record::Labels&, const StringPool& names)> on_labels;
   };
 
   Guests(record::Writer& writer, GpuTable& gpus, Listener listener);
@@ -30,8 +32,8 @@ class Guests {
   // Takes in what has arrived, without waiting.
   void receive();
 
-  // Tells every process, present and future, whether to trace.
-  void order(bool trace, bool requested);
+  // Tells each process what `order_for` says of it, unless it knows.
+  void order(const std::function<record::Order(std::uint32_t process)>& order_for, bool requested);
   // Marks what open windows trace from now on as asked for by the user.
   void split_windows();
 
@@ -56,6 +58,7 @@ class Guests {
   void handle(Guest& guest, record::Device& device);
   void handle(Guest& guest, record::Window& window);
   void handle(Guest& guest, record::Batch& batch);
+  void handle(Guest& guest, record::LabelBatch& batch);
   void handle(Guest& guest, record::Pending& pending);
   void handle(Guest& guest, record::Note& note);
   std::vector<NameId> intern(const std::vector<std::string>& names);
@@ -68,6 +71,7 @@ class Guests {
   std::string address_;
   std::list<Guest> guests_;
   StringPool names_;
+  Symbols symbols_;
   std::uint32_t processes_ = 0;
   bool requested_ = false;
 };

@@ -36,12 +36,13 @@ std::optional<Obstacle> obstacle_to_injection() {
   return std::nullopt;
 }
 
-Variables injection_variables(const std::string& program, const std::string& socket) {
+Variables injection_variables(const std::string& program, const std::string& socket, bool with_agent) {
   const std::string library = own_library(kLibraryName);
   Variables variables{{kCudaVariable, library},
                       {record::kSocketVariable, socket},
                       {record::kCuptiFoldersVariable, join(cupti_folders(program), ":")}};
   if (!foreign_library(kNvtxVariable)) variables.emplace_back(kNvtxVariable, library);
+  if (!with_agent) variables.emplace_back(record::kNoPythonVariable, "1");
   return variables;
 }
 

@@ -17,7 +17,7 @@ struct Obstacle {
 std::optional<Obstacle> obstacle_to_injection();
 
 // The variables that make every process of `program` that starts CUDA load the library and call `socket`.
-Variables injection_variables(const std::string& program, const std::string& socket);
+Variables injection_variables(const std::string& program, const std::string& socket, bool with_agent);
 
 // Keeps a profiler around gpuwhy, or another gpuwhy, from loading its library when a helper starts CUDA.
 void refuse_injection();

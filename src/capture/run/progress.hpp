@@ -5,19 +5,30 @@
 #include <unordered_set>
 
 #include "model/string_pool.hpp"
-#include "record/records.hpp"
+#include "record/labels.hpp"
 
 namespace gpuwhy::run {
 
+struct Amount {
+  std::int64_t launches = 0;
+  double busy_ns = 0;
+};
+
+int optimizer_steps_in(const record::Activity& activity, const StringPool& names);
+
 // How much steady work one process has shown in the open window. Work is steady from the last sign of warming up: a
-// kernel that never ran before, or the building of a CUDA graph.
+// kernel that never ran before, or the building of a CUDA graph. Labelled work is slowed, and so is not steady either.
 class Progress {
  public:
   void add(const record::Activity& activity, const StringPool& names);
+  void add(const record::Labels& labels, const StringPool& names);
   // Starts a new window.
   void restart();
 
   double busy_ns() const { return window_.busy_ns; }
+  bool knows(NameId kernel) const { return known_.contains(kernel); }
+  // The steady work spans this many steps, and long enough to tell them.
+  bool repeats(int steps) const;
   // The steady work holds at least three whole steps, and is enough for a report.
   bool has_enough() const;
   // The window has grown as far as one may, whatever it holds.
@@ -26,10 +37,6 @@ class Progress {
   std::optional<Nanoseconds> step() const;
 
  private:
-  struct Amount {
-    std::int64_t launches = 0;
-    double busy_ns = 0;
-  };
   struct Recurrence {
     Nanoseconds last = 0;
     Nanoseconds longest_absence = 0;
@@ -39,12 +46,16 @@ class Progress {
     Interval time;
     std::unordered_map<NameId, Recurrence> kernels;
     std::int64_t marked_steps = 0;
+    std::int64_t optimizer_steps = 0;
   };
 
   void add(const record::KernelOrCopy& work);
+  std::optional<Nanoseconds> step_if_at_least(int steps) const;
 
   std::unordered_set<NameId> known_;
   bool marks_steps_ = false;
+  bool trains_ = false;          // its labels show a backward pass
+  bool lacks_optimizer_ = false;  // none came, however long it was waited for
   Amount window_;
   Steady steady_;
 };

@@ -19,6 +19,7 @@ Schedule::Schedule(const WindowOptions& options, Nanoseconds now)
 
 void Schedule::add(std::uint32_t process, const record::Activity& activity, const StringPool& names, Nanoseconds now) {
   processes_[process].add(activity, names);
+  label_needs_[process].add(activity, names);
   if (!first_work_ && !activity.work.empty()) first_work_ = now;
 }
 
@@ -48,6 +49,12 @@ void Schedule::open() {
   first_work_.reset();
   step_.reset();
   for (auto& [process, progress] : processes_) progress.restart();
+  label_needs_.clear();
+}
+
+bool Schedule::labelling(std::uint32_t process) const {
+  const auto need = label_needs_.find(process);
+  return need == label_needs_.end() || need->second.wanted();
 }
 
 // Windows open at multiples of a period that doubles, so the nodes of a job trace together without talking.

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "capture/run/progress.hpp"
+#include "capture/run/label_need.hpp"
 
 namespace gpuwhy::run {
 
@@ -18,6 +18,7 @@ class Schedule {
   Schedule(const WindowOptions& options, Nanoseconds now);
 
   void add(std::uint32_t process, const record::Activity& activity, const StringPool& names, Nanoseconds now);
+  void add(const record::Labels& labels, const StringPool& names) { processes_[labels.process].add(labels, names); }
   // The user wants a window now. One that is open starts over.
   void request();
   // CUDA was started by a process while no other had it: the next stage of a script.
@@ -26,6 +27,7 @@ class Schedule {
   void advance(Nanoseconds now, bool hold);
 
   bool tracing() const { return tracing_; }
+  bool labelling(std::uint32_t process) const;  // in the open window
   bool ever_opened() const { return ever_opened_; }
   bool requested() const { return requested_; }
   // About how long the steps of the window that closed last took. Given once.
@@ -47,6 +49,7 @@ class Schedule {
   std::optional<Nanoseconds> first_work_;
   std::optional<Nanoseconds> step_;
   std::map<std::uint32_t, Progress> processes_;
+  std::map<std::uint32_t, LabelNeed> label_needs_;
 };
 
 }  // namespace gpuwhy::run

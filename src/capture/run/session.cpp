@@ -24,7 +24,8 @@ Session::Session(RunOptions options, record::Writer& writer)
               {[this](const record::Hello& hello) { greet(hello); },
                [this](const record::Activity& activity, const StringPool& names) {
                  schedule_.add(activity.process, activity, names, wall_time());
-               }}),
+               },
+               [this](const record::Labels& labels, const StringPool& names) { schedule_.add(labels, names); }}),
       child_(options_.command, variables_for_child()),
       sampling_(writer, gpus_, !options_.windows.trace_all && !options_.windows.duration) {}
 
@@ -33,7 +34,9 @@ Variables Session::variables_for_child() {
                                                ? Obstacle{"gpuwhy cannot open a Unix socket", "allow it in the sandbox"}
                                                : obstacle_to_injection();
   injected_ = !obstacle;
-  if (injected_) return injection_variables(find_program(options_.command[0]).value_or(""), guests_.address());
+  if (injected_) {
+    return injection_variables(find_program(options_.command[0]).value_or(""), guests_.address(), options_.python);
+  }
   writer_.note(WarningId::not_traced,
                fmt::format("kernels were not traced: {}; {}", obstacle->cause, obstacle->remedy));
   return {};
@@ -71,7 +74,7 @@ void Session::record() {
 void Session::greet(const record::Hello& hello) {
   if (guests_.connected() == 1) schedule_.note_new_stage();
   // Counters are of no use without kernels to give them to.
-  if (!hello.cupti_path.empty()) sampling_.start(hello.cupti_path);
+  if (options_.counters && !hello.cupti_path.empty()) sampling_.start(hello.cupti_path);
 }
 
 bool Session::wait_for_news() {
@@ -82,8 +85,12 @@ bool Session::wait_for_news() {
 
 void Session::steer() {
   schedule_.advance(wall_time(), sampling_.wants_more());
-  guests_.order(schedule_.tracing(), schedule_.requested());
-  sampling_.set_window(schedule_.tracing() && guests_.any_tracing());
+  const auto order_for = [this](std::uint32_t process) {
+    if (!schedule_.tracing()) return record::Order::rest;
+    return schedule_.labelling(process) ? record::Order::label : record::Order::trace;
+  };
+  guests_.order(order_for, schedule_.requested());
+  sampling_.set_window(options_.counters && schedule_.tracing() && guests_.any_tracing());
   if (guests_.any_tracing()) return;
   if (const std::optional<Nanoseconds> step = schedule_.take_step()) sampling_.time_steps(*step);
 }
@@ -102,7 +109,7 @@ void Session::drain() {
   const Nanoseconds deadline = steady_time() + kLongestDrain;
   guests_.receive();
   while (guests_.connected() > 0 && steady_time() < deadline) {
-    guests_.order(false, false);
+    guests_.order([](std::uint32_t) { return record::Order::rest; }, false);
     if (!wait_for_news() && !guests_.any_tracing()) return;
     guests_.receive();
   }

@@ -23,6 +23,8 @@ struct RunFlags {
   std::optional<double> delay;
   std::optional<double> duration;
   bool trace_all = false;
+  bool no_python = false;
+  bool no_counters = false;
   RunOutputs outputs;
 };
 
@@ -78,7 +80,7 @@ int run_program(RunFlags& flags) {
   writer.add(start);
 
   const run::WindowOptions windows{nanoseconds(flags.delay), nanoseconds(flags.duration), flags.trace_all};
-  run::Session session({flags.command, windows, print_notice}, writer);
+  run::Session session({flags.command, windows, print_notice, !flags.no_python, !flags.no_counters}, writer);
   // From here on the exit status is the program's, whatever happens to us.
   if (!session.started()) {
     if (!existed) unlink(path.c_str());
@@ -117,6 +119,9 @@ Command run_command() {
        &flags->delay, false, true},
       {"--duration", "SECONDS", "Trace one period of this length, counted from its first GPU work", &flags->duration},
       {"--trace-all", "", "Trace the whole run, which slows programs with many short kernels", &flags->trace_all},
+      {"--no-python", "", "Leave out the agent that gives a Python program's lines, operators and shapes",
+       &flags->no_python},
+      {"--no-counters", "", "Sample no hardware counters, and take the work from shapes alone", &flags->no_counters},
   };
   flags->outputs.add_to(command.options);
   command.trailing = &flags->command;

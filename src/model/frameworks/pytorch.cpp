@@ -50,6 +50,7 @@ bool always_launches(std::string_view op) {
 bool is_profiler_step(std::string_view range) { return range.starts_with("ProfilerStep#"); }
 
 bool is_optimizer(std::string_view range) { return range.starts_with("Optimizer."); }
+bool is_optimizer_step(std::string_view range) { return range.starts_with("Optimizer.step"); }
 
 bool is_layer(std::string_view range) {
   const std::string text = lower(range);

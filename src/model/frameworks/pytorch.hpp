@@ -25,6 +25,7 @@ bool always_launches(std::string_view op);
 // Ranges of any kind.
 bool is_profiler_step(std::string_view range);
 bool is_optimizer(std::string_view range);
+bool is_optimizer_step(std::string_view range);
 bool is_layer(std::string_view range);  // "FSDP::pre_forward (blocks.3)", "nn.Module: LlamaDecoderLayer_12", "layer 7"
 bool loads_data(std::string_view range);
 bool compiles(std::string_view range);
