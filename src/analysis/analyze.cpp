@@ -67,7 +67,7 @@ std::vector<Rental> rentals_of(std::span<const GpuReport> gpus) {
 
 // Only this function writes to the report. Each stage reads what is there so far, and returns its own part.
 Report analyze(std::span<const Recording> recordings, const AnalysisOptions& options) {
-  const Job job = job_of(recordings, {options.peaks, options.step_ms, options.keep_slices, options.matmul_only});
+  const Job job = job_of(recordings, {options.peaks, options.step_ms, options.keep_slices, options.matmul_only, options.range});
   Report report{.straggler = job.ranks.straggler, .baseline = options.counter_baseline};
   Warnings& warnings = report.warnings;
   for (const Recording& recording : recordings) {

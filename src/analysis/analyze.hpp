@@ -21,6 +21,7 @@ struct AnalysisOptions {
   std::optional<std::string> named_profile;  // the file of peaks.profiles, if the user chose it
   bool matmul_only = false;
   bool keep_slices = false;
+  std::optional<std::string> range;  // only the work of the host ranges with this name
 };
 
 // One finished report from all the inputs: the ranks of a job, or several views of it.

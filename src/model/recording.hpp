@@ -27,6 +27,9 @@ struct Gpu {
   std::optional<int> rank;
   Index host = kNone;            // into Recording::hosts
   std::vector<GpuEvent> events;  // in any order
+  std::vector<Index> labels;     // beside them, or empty: each one's innermost label among the host's ranges
+  // The stretches in which the host was slowed to label its launches, in order and apart.
+  std::vector<Interval> labelled;
   // The stretches in which events were recorded, in order and apart. Empty if recording never paused.
   std::vector<Interval> traced;
   bool cut_off = false;                 // the file ends early, so `traced` may be any fraction of a step
@@ -63,7 +66,8 @@ struct Recording {
   StringPool names;
   std::vector<Geometry> geometries;    // each distinct one once
   std::vector<OperatorInputs> inputs;  // each distinct one once
-  std::vector<Site> sites;             // each distinct one once
+  std::vector<CallSite> sites;         // each distinct one once
+  std::vector<Frame> frames;           // likewise, and each after its caller
   std::vector<HostTimeline> hosts;
   std::vector<Gpu> gpus;
   std::vector<XidEvent> xids;

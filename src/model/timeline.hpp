@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -80,14 +82,30 @@ struct Argument {
   std::vector<std::int64_t> dims;                    // empty for a scalar
   std::vector<std::int64_t> strides;                 // empty if not recorded
   std::vector<std::vector<std::int64_t>> list_dims;  // the members of a TensorList
+  std::string list_type;                             // and their type, where recorded
   std::string value;                                 // of a non-tensor, where recorded: "True", "[1, 1]"
 };
 using OperatorInputs = std::vector<Argument>;
+
+// Where a thread was at some moment.
+struct HostSample {
+  Nanoseconds time = 0;
+  std::uint32_t thread = 0;
+  Index site = kNone;
+};
 
 // The host side of one rank. `thread` values are distinct across its processes and mean nothing else.
 struct HostTimeline {
   std::vector<HostCall> calls;
   std::vector<HostRange> ranges;
+  std::vector<HostSample> samples;  // by thread, then by time
+  // The last ranges may be labels, which `run` carries over from other steps. A label was not timed, and lasts from the
+  // first call into CUDA that it made to the last.
+  Index label_count = 0;
+  // Labels whose call had other shapes than the labelled one, with the kernel time of that one.
+  std::map<Index, Nanoseconds> unlike_labels;
+
+  std::span<const HostRange> timed_ranges() const { return std::span(ranges).first(ranges.size() - label_count); }
 };
 
 // Orders the ranges by thread and start, then fills HostRange::parent and HostCall::range by nesting.

@@ -126,10 +126,15 @@ void warn_if_uncorrected(Account& account) {
   constexpr Nanoseconds kOneIn = 20;
   if (account.timeline.recording().kind != SourceKind::run || account.overhead_ns) return;
   if (account.idle[Line::launch_gaps] * kOneIn < account.window.length()) return;
-  account.warnings.add(
-      WarningId::tracer_overhead,
-      "Launch gaps are not corrected for the tracer's own overhead, because no untraced steps could be timed. Run "
-      "for longer, or give --step-ms.");
+  const bool counted = !account.timeline.gpu().counters.empty();
+  account.warnings.add(WarningId::tracer_overhead, "Launch gaps are not corrected for the tracer's own overhead, {}.",
+                       account.window.step_source == StepSource::named_range ? "which is known only for whole steps"
+                       : counted ? "because no untraced steps could be timed. Run for longer, or give --step-ms"
+                                 : "because untraced steps are timed with counters. Give --step-ms");
+  if (!account.window.labelled) return;
+  account.warnings.add(WarningId::tracer_overhead,
+                       "The program ended before gpuwhy had timed two steps without labelling them, and labelling "
+                       "widens the gaps further. Run for longer.");
 }
 
 }  // namespace
@@ -141,6 +146,7 @@ Account open_account(const Recording& recording, const Gpu& gpu, const AccountOp
     return account;
   }
   account.window = find_window(account.timeline);
+  if (options.range) account.window = narrow_to_range(account.timeline, account.window, *options.range);
   account.sweep = sweep(account.timeline, account.window, options.keep_pieces);
   account.pauses = find_pauses(account.timeline, account.sweep);
   account.work_table = gather_works(account.timeline, account.window, account.sweep);
@@ -157,7 +163,7 @@ Account close_account(Account account, const std::optional<OtherView>& view, con
     account.warnings = account.attribution.warnings;
     account_gaps(account);
     const std::optional<double> step_ms = view && !options.step_ms ? view->step_ms : options.step_ms;
-    step_ms ? remove_overhead(account, *step_ms) : remove_measured_overhead(account, gpu);
+    if (!options.range) step_ms ? remove_overhead(account, *step_ms) : remove_measured_overhead(account, gpu);
     warn_if_uncorrected(account);
   } else {
     imply_costs_of_totals(account);

@@ -53,6 +53,7 @@ struct AccountOptions {
   std::optional<double> step_ms;
   bool keep_pieces = false;
   bool matmul_only = false;  // for an input that has no timeline
+  std::optional<std::string> range;  // the name of the host ranges whose work alone is accounted for
 };
 
 // What another input of the same job adds to a timeline without counters.

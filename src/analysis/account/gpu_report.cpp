@@ -248,6 +248,13 @@ Warnings caveats_on(const Account& account, const GpuReport& report) {
                 "Kernels with {} of the time moved data faster than DRAM can, so the cache served them.",
                 format_percent(over_memory));
   }
+  const double scaled = share_of([](const Work& w) { return w.scaled && w.evidence == Evidence::inferred; });
+  if (scaled > kWorthMentioning) {
+    caveats.add(WarningId::estimated_shapes,
+                "Kernels with {} of the time ran on other shapes than in the labelled steps, so their FLOPs and bytes "
+                "are estimates, at the rates of those steps.",
+                format_percent(scaled));
+  }
   const bool replayed = account.timeline.recording().replayed;
   if (replayed && static_cast<double>(account.ledger[Line::throttled]) > kWorthMentioning * account.length_ns()) {
     caveats.add(WarningId::tracer_overhead,

@@ -22,9 +22,9 @@ bool OperatorFinder::is_streaming(NameId op, NameId kernel) {
 }
 
 OperatorMatch OperatorFinder::of(const GpuEvent& event) {
-  const HostCall* launch = timeline_.launch_of(event);
-  if (launch == nullptr || timeline_.from_graph(event)) return {};
-  const Index inner = enclosing(host_, launch->range, [](const HostRange& r) { return r.kind == RangeKind::op; });
+  if (timeline_.from_graph(event) && !timeline_.has_label(event)) return {};
+  const Index inner =
+      enclosing(host_, timeline_.range_of(event), [](const HostRange& r) { return r.kind == RangeKind::op; });
   if (inner == kNone || timeline_.lane_of(event) != Lane::compute) return {inner};
 
   const HostRange& op = host_.ranges[inner];
@@ -32,6 +32,10 @@ OperatorMatch OperatorFinder::of(const GpuEvent& event) {
   // A helper with a model of its own, such as the bias added inside a convolution, keeps its kernels.
   if (!does_matrix_math(category) && is_streaming(op.name, event.name)) {
     return {inner, op.inputs == kNone ? OperatorMatch::Model::none : OperatorMatch::Model::exact};
+  }
+  if (category == Category::optimizer && op.inputs != kNone &&
+      models_lists(timeline_.name(op.name), timeline_.recording().inputs[op.inputs])) {
+    return {inner, OperatorMatch::Model::exact};
   }
   Index outermost = kNone;
   enclosing(host_, inner, [&](const HostRange& range) {
@@ -50,7 +54,7 @@ OperatorMatch OperatorFinder::of(const GpuEvent& event) {
 std::vector<OperatorMatch> OperatorFinder::match_all(const std::vector<Interval>& steps) {
   std::vector<OperatorMatch> matches(timeline_.size());
   for (Index i = 0; i < timeline_.size(); ++i) matches[i] = of(timeline_[i]);
-  if (timeline_.recording().kind == SourceKind::run) lend(steps, matches);
+  if (timeline_.recording().kind == SourceKind::run && host_.label_count == 0) lend(steps, matches);
   return matches;
 }
 

@@ -28,7 +28,7 @@ class OperatorFinder {
  public:
   explicit OperatorFinder(const Timeline& timeline);
 
-  // By position in the timeline. Labels slow the host, so a program under `run` may give them for a few steps only.
+  // By position in the timeline. NVTX slows the host, so a program under `run` may use it for a few steps only.
   // Another step that runs the very same kernels, in the same order and with the same grids, takes their operators.
   std::vector<OperatorMatch> match_all(const std::vector<Interval>& steps);
   OpCost cost(const OperatorMatch& match, const KernelClass& main_kernel) const;

@@ -45,7 +45,7 @@ class Gatherer {
     for (Instance& instance : instances_) {
       if (instance.inside_ns > 0) add_call(instance);
     }
-    site_ns_.resize(result_.works.size());
+    sites_.resize(result_.works.size());
     for (Index i = 0; i < timeline_.size(); ++i) {
       const double inside = inside_of(timeline_[i], window_.parts);
       if (inside > 0) add_event(instances_[instance_of[i]], i, inside);
@@ -54,9 +54,10 @@ class Gatherer {
     result_.work_of = std::move(instance_of);
     for (Index i = 0; i < result_.works.size(); ++i) {
       Work& work = result_.works[i];
+      if (work.scaled) work.cost = scaled(work.cost, work.time_ns() / lent_ns_[i]);
       if (!work.cost.known()) work.cost = lone_cost(work);
-      for (const auto& [site, time_ns] : site_ns_[i]) work.sites.push_back({site, time_ns});
-      std::ranges::stable_sort(work.sites, [](SiteTime a, SiteTime b) { return a.time_ns > b.time_ns; });
+      for (const auto& [site, share] : sites_[i]) work.sites.push_back(share);
+      std::ranges::stable_sort(work.sites, std::ranges::greater(), &SiteShare::time_ns);
     }
     return std::move(result_);
   }
@@ -100,7 +101,10 @@ class Gatherer {
     const NameId op = match.range == kNone ? 0 : timeline_.host().ranges[match.range].name;
     const Index inputs = match.shared() ? timeline_.host().ranges[match.range].inputs : kNone;
     const Lane lane = timeline_.lane_of(main);
-    const Key key{op, inputs, operators_.result_inputs(match), main.name, main.geometry, lane};
+    const std::map<Index, Nanoseconds>& unlike = timeline_.host().unlike_labels;
+    const auto lent = match.shared() ? unlike.find(match.range) : unlike.end();
+    const bool scaled = lent != unlike.end();
+    const Key key{op, inputs, operators_.result_inputs(match), main.name, main.geometry, lane, scaled};
     const auto [entry, fresh] = works_.try_emplace(key, result_.works.size());
     if (fresh) {
       const KernelClass& kernel = timeline_.class_of(main.name);
@@ -109,10 +113,12 @@ class Gatherer {
                                .lane = lane,
                                .parts = {{.name = main.name, .geometry = main.geometry}},
                                .kernel = kernel,
-                               .cost = operators_.cost(match, kernel)});
+                               .cost = operators_.cost(match, kernel),
+                               .scaled = scaled});
     }
     instance.work = entry->second;
     result_.works[instance.work].calls += instance.inside_ns / instance.time_ns;
+    if (scaled) lent_ns_[instance.work] += static_cast<double>(lent->second) * instance.inside_ns / instance.time_ns;
     if (lane == Lane::compute)
       result_.sequence.push_back({instance.work, timeline_[instance.first].start, instance.own_ns});
   }
@@ -125,10 +131,13 @@ class Gatherer {
     if (part == work.parts.end()) part = work.parts.insert(part, {.name = event.name, .geometry = event.geometry});
     const double share = inside / weight_of(event);
     const double time_ns = share * static_cast<double>(event.end - event.start);
-    const HostCall* launch = timeline_.launch_of(event);
-    const Index range = instance.match.echo != 0 || launch == nullptr ? instance.match.range : launch->range;
-    const Index site = range == kNone ? kNone : timeline_.host().ranges[range].site;
-    if (site != kNone) site_ns_[instance.work][site] += time_ns;
+    const Index site = timeline_.site_at(instance.match.echo != 0 ? instance.match.range : timeline_.range_of(event));
+    if (site != kNone) {
+      SiteShare& at = sites_[instance.work].try_emplace(site, SiteShare{site}).first->second;
+      at.time_ns += time_ns;
+      at.own_ns += sweep_.own_ns[position];
+      at.calls += inside / instance.time_ns;
+    }
     part->calls += share;
     part->time_ns += time_ns;
     part->own_ns += sweep_.own_ns[position];
@@ -151,7 +160,7 @@ class Gatherer {
     return cost.known() ? cost : work.cost;
   }
 
-  using Key = std::tuple<NameId, Index, Index, NameId, Index, Lane>;
+  using Key = std::tuple<NameId, Index, Index, NameId, Index, Lane, bool>;
 
   const Timeline& timeline_;
   const Window& window_;
@@ -160,7 +169,8 @@ class Gatherer {
   std::vector<Instance> instances_;
   std::map<Key, Index> works_;
   std::map<NameId, double> copies_;               // how many times each touches its bytes
-  std::vector<std::map<Index, double>> site_ns_;  // for each work
+  std::vector<std::map<Index, SiteShare>> sites_;  // for each work
+  std::map<Index, double> lent_ns_;                // of the labelled calls behind each scaled work
   WorkTable result_;
 };
 

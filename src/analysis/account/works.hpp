@@ -28,9 +28,12 @@ struct Part {
   std::optional<double> sm_active() const;
 };
 
-struct SiteTime {
+// The part of a work that one site launched.
+struct SiteShare {
   Index site = kNone;  // into Recording::sites
   double time_ns = 0;
+  double own_ns = 0;
+  double calls = 0;
 };
 
 struct Work {
@@ -40,9 +43,10 @@ struct Work {
   double calls = 0;
   std::vector<Part> parts;      // the main kernel first
   KernelClass kernel;           // of the main kernel
-  std::vector<SiteTime> sites;  // that launched it, most time first; a launch with no known site is in none
+  std::vector<SiteShare> sites;  // most time first; a launch with no known site is in none
 
   OpCost cost;  // of one call
+  bool scaled = false;  // from a labelled call with other shapes, by their times
   Category category = Category::unknown;
   std::optional<Precision> pipe;  // where its matrix math runs
   Evidence evidence = Evidence::none;

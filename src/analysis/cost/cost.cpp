@@ -1,5 +1,7 @@
 #include "analysis/cost/cost.hpp"
 
+#include <cmath>
+
 #include "analysis/cost/models.hpp"
 #include "base/text.hpp"
 #include "model/frameworks/pytorch.hpp"
@@ -27,7 +29,26 @@ bool models_streaming(std::string_view op, std::string_view kernel) {
 OpCost cost_of(std::string_view op, const OperatorInputs& inputs, const CostHints& hints) {
   if (auto cost = matrix_math_cost(op, inputs, hints)) return *cost;
   if (auto cost = streaming_cost(op, inputs, hints)) return *cost;
+  if (auto cost = list_cost(op, inputs, hints)) return *cost;
   return pointwise_cost(op, inputs);
+}
+
+bool models_lists(std::string_view op, const OperatorInputs& inputs) { return list_cost(op, inputs, {}).has_value(); }
+
+OpCost scaled(const OpCost& cost, double factor) {
+  if (!cost.known() || !std::isfinite(factor)) return {.category = cost.category};
+  OpCost like = cost;
+  like.shapes = "about " + cost.shapes;
+  like.rough = true;
+  like.gemm.reset();
+  like.unaligned_size = 0;
+  for (std::optional<double>* amount : {&like.flops, &like.bytes}) {
+    if (*amount) **amount *= factor;
+  }
+  for (double* amount : {&like.elements, &like.read_bytes, &like.written_bytes, &like.fp32_bytes, &like.fp64_bytes}) {
+    *amount *= factor;
+  }
+  return like;
 }
 
 OpCost cost_of_touching(const OperatorInputs& inputs, Category category) {

@@ -44,9 +44,14 @@ struct CostHints {
 bool models_matrix_math(std::string_view op);
 // Whether the operator streams memory in a way that has a model, given the kernel that it launched.
 bool models_streaming(std::string_view op, std::string_view kernel);
+// Whether it works on whole lists of tensors, as an optimizer's operators do, and their sizes were recorded.
+bool models_lists(std::string_view op, const OperatorInputs& inputs);
 
 // Unknown, with the category where the name tells it, if the inputs do not fit the model.
 OpCost cost_of(std::string_view op, const OperatorInputs& inputs, const CostHints& hints);
+
+// An estimate for a call of the same operator that took `factor` times as long, on shapes that are not known.
+OpCost scaled(const OpCost& cost, double factor);
 
 // For a streaming kernel under an operator that has no model: each tensor argument is touched once.
 OpCost cost_of_touching(const OperatorInputs& inputs, Category category);

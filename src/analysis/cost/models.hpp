@@ -10,6 +10,7 @@ std::optional<OpCost> matmul_cost(std::string_view op, const OperatorInputs& inp
 std::optional<OpCost> convolution_cost(std::string_view op, const OperatorInputs& inputs, const CostHints& hints);
 std::optional<OpCost> attention_cost(std::string_view op, const OperatorInputs& inputs);
 std::optional<OpCost> streaming_cost(std::string_view op, const OperatorInputs& inputs, const CostHints& hints);
+std::optional<OpCost> list_cost(std::string_view op, const OperatorInputs& inputs, const CostHints& hints);
 
 // The model of every ATen operator that runs an elementwise kernel and has no row of its own.
 OpCost pointwise_cost(std::string_view op, const OperatorInputs& inputs);

@@ -7,7 +7,6 @@
 namespace gpuwhy {
 namespace {
 
-constexpr double kMostElements = 1e13;
 constexpr double kLargestValue = 1e9;
 
 struct ElementType {
@@ -74,6 +73,19 @@ std::vector<Tensor> tensors_in(const OperatorInputs& inputs) {
     if (auto tensor = tensor_at(inputs, position); tensor && tensor->rank() > 0) tensors.push_back(std::move(*tensor));
   }
   return tensors;
+}
+
+double elements_in(const Argument& list) {
+  double elements = 0;
+  for (const auto& dims : list.list_dims) {
+    if (const auto member = tensor_at({Argument{.dims = dims}}, 0)) elements += member->elements();
+  }
+  return elements;
+}
+
+int member_bytes(const Argument& list, int otherwise) {
+  const std::optional<Tensor> member = tensor_at({Argument{.type = list.list_type}}, 0);
+  return member ? member->element_bytes : otherwise;
 }
 
 std::vector<std::int64_t> integers_at(const OperatorInputs& inputs, std::size_t position) {

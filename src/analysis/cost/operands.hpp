@@ -9,6 +9,8 @@
 
 namespace gpuwhy {
 
+inline constexpr double kMostElements = 1e13;
+
 struct Tensor {
   std::vector<std::int64_t> dims;
   std::vector<std::int64_t> strides;  // empty if not recorded
@@ -27,6 +29,9 @@ struct Tensor {
 std::optional<Tensor> tensor_at(const OperatorInputs& inputs, std::size_t position);
 // Those that have dimensions, in order.
 std::vector<Tensor> tensors_in(const OperatorInputs& inputs);
+// Of a list of tensors: their elements, and the size of one, which is `otherwise` if their type was not recorded.
+double elements_in(const Argument& list);
+int member_bytes(const Argument& list, int otherwise);
 // A recorded number, Boolean or list of them; empty if the value was not recorded.
 std::vector<std::int64_t> integers_at(const OperatorInputs& inputs, std::size_t position);
 

@@ -103,11 +103,8 @@ class Tally {
 
 void tally_list(const OperatorInputs& inputs, const CostHints& hints, Tally& tally) {
   if (inputs.empty()) return;
-  double elements = 0;
-  for (const auto& dims : inputs[0].list_dims) {
-    if (const auto member = tensor_at({Argument{.dims = dims}}, 0)) elements += member->elements();
-  }
-  const Tensor joined{.dims = {static_cast<std::int64_t>(elements)}, .element_bytes = hints.element_bytes};
+  const double elements = std::min(elements_in(inputs[0]), kMostElements);
+  const Tensor joined{.dims = {static_cast<std::int64_t>(elements)}, .element_bytes = member_bytes(inputs[0], hints.element_bytes)};
   tally.read(joined);
   tally.write(joined);
 }

@@ -58,17 +58,18 @@ void point_at_works(const Account& account, const GpuReport& gpu, const Proposal
 
 std::vector<Site> sites_of(const Account& account, const Proposal& proposal) {
   std::map<Site, double> site_ns;
-  const std::vector<Site>& table = account.timeline.recording().sites;
-  for (const auto& [range, ns] : proposal.ranges_ns) site_ns[account.timeline.site_of(range)] += ns;
+  const Timeline& timeline = account.timeline;
+  for (const auto& [site, ns] : proposal.sites_ns) site_ns[timeline.site(site)] += ns;
   for (const Claim& claim : proposal.claims) {
     if (claim.work == kNone) continue;
     const Work& work = account.works()[claim.work];
-    for (const auto& [site, ns] : work.sites)
-      site_ns[table[site]] += claim.gain.ns * ns / std::max(work.time_ns(), 1.0);
+    for (const SiteShare& share : work.sites) {
+      site_ns[timeline.site(share.site)] += claim.gain.ns * share.time_ns / std::max(work.time_ns(), 1.0);
+    }
   }
   const Work* example = proposal.example;
-  if (example != nullptr && !example->sites.empty()) site_ns[table[example->sites[0].site]] = kAllOfIt;
-  if (!proposal.ranges_ns.empty()) site_ns[account.timeline.site_of(proposal.ranges_ns[0].first)] = kAllOfIt;
+  if (example != nullptr && !example->sites.empty()) site_ns[timeline.site(example->sites[0].site)] = kAllOfIt;
+  if (!proposal.sites_ns.empty()) site_ns[timeline.site(proposal.sites_ns[0].first)] = kAllOfIt;
   site_ns.erase(Site{});
 
   std::vector<Site> sites;

@@ -52,8 +52,8 @@ struct Proposal {
   Finding finding;
   std::vector<Claim> claims;
   const Work* example = nullptr;  // for `where`
-  // For idle time, which no work explains: the host ranges that it is spent in, with the one for `where` first.
-  std::vector<std::pair<Index, double>> ranges_ns;
+  // For idle time, which no work explains: the sites at which it is spent, with the one for `where` first.
+  std::vector<std::pair<Index, double>> sites_ns;
 
   void claim(Index work, Line line, const Action& action, const Gain& gain);
   // Claims with the action's own spread: that a work gets from `before_ns` down to `after_ns`, or that about `ns` goes.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/timeline/idle_sites.hpp"
 #include "base/text.hpp"
 #include "model/frameworks/pytorch.hpp"
 
@@ -84,7 +85,7 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
     for_overlaps(times, time, [&](std::size_t p, Nanoseconds ns) { spent[p][static_cast<std::size_t>(cause)] += ns; });
   };
   std::optional<Interval> operators;  // from the first to the last
-  for (Index i = 0; i < host.ranges.size(); ++i) {
+  for (Index i = 0; i < host.timed_ranges().size(); ++i) {
     const HostRange& range = host.ranges[i];
     if (range.kind == RangeKind::step) continue;
     if (range.kind == RangeKind::op) {
@@ -102,6 +103,7 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
   }
   for (const HostCall& call : host.calls) add({call.start, call.end}, causes.of(call.name));
 
+  const IdleSites idle(timeline);
   const std::vector<Nanoseconds> elsewhere = work_of_peers(timeline, times);
   for (std::size_t p = 0; p < pauses.size(); ++p) {
     spent[p][static_cast<std::size_t>(PauseCause::peer)] = elsewhere[p];
@@ -110,6 +112,7 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
     const bool recorded = operators && (timeline.recording().kind != SourceKind::run ||
                                         (times[p].start < operators->end && times[p].end > operators->start));
     const PauseCause otherwise = recorded ? PauseCause::outside : PauseCause::unrecorded;
+    pauses[p].site = host.samples.empty() ? timeline.site_at(pauses[p].range) : idle.main_site(sweep.gaps[pauses[p].gap]);
     pauses[p].cause = most == spent[p].end() ? otherwise : static_cast<PauseCause>(most - spent[p].begin());
   }
   return pauses;

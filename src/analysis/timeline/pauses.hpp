@@ -23,6 +23,7 @@ struct Pause {
   std::size_t gap = 0;  // into Sweep::gaps
   PauseCause cause = PauseCause::unrecorded;
   Index range = kNone;  // the shortest host range that covers most of it
+  Index site = kNone;   // where the host was
 };
 
 inline constexpr Nanoseconds kShortestPause = 500 * kMicrosecond;

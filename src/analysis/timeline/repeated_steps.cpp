@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "analysis/timeline/window.hpp"
+#include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -115,6 +116,20 @@ std::vector<Index> find_boundaries(const Sequence& sequence, bool may_have_start
   return {};
 }
 
+// Where shapes depend on the data, a rare kind can recur evenly by chance, and span several steps. An optimizer's
+// kernels come in one burst a step, whatever the data.
+std::vector<Index> optimizer_boundaries(const Timeline& timeline, const Sequence& sequence, bool may_have_startup) {
+  constexpr Index kLongestBreak = 16;  // clipping the gradients takes a few other kernels
+  std::vector<Index> ends;
+  for (Index i = 0; i < sequence.positions.size(); ++i) {
+    const NameId name = timeline[sequence.positions[i]].name;
+    if (timeline.class_of(name).category != Category::optimizer || pytorch::is_foreach_copy(timeline.name(name))) continue;
+    if (!ends.empty() && i - ends.back() <= kLongestBreak) ends.pop_back();
+    ends.push_back(i + 1);
+  }
+  return ends.empty() ? ends : boundaries_from(sequence, even_run(ends, 1), 1, may_have_startup);
+}
+
 }  // namespace
 
 std::vector<Interval> steps_from_repeats(const Timeline& timeline, const Stretch& stretch) {
@@ -123,7 +138,10 @@ std::vector<Interval> steps_from_repeats(const Timeline& timeline, const Stretch
   // Grids change from step to step where sequence lengths do.
   for (const bool by_geometry : {true, false}) {
     const Sequence sequence = sequence_of(timeline, stretch, by_geometry);
-    const std::vector<Index> boundaries = find_boundaries(sequence, may_have_startup);
+    std::vector<Index> boundaries = find_boundaries(sequence, may_have_startup);
+    const std::vector<Index> finer = optimizer_boundaries(timeline, sequence, may_have_startup);
+    const auto period = [](const std::vector<Index>& places) { return places[1] - places[0]; };
+    if (!finer.empty() && (boundaries.empty() || 2 * period(boundaries) > 3 * period(finer))) boundaries = finer;
     const auto time_at = [&](Index place) {
       return place < sequence.positions.size() ? timeline[sequence.positions[place]].start
                                                : timeline[sequence.positions.back()].end;

@@ -38,11 +38,25 @@ const HostCall* Timeline::launch_of(const GpuEvent& event) const {
   return event.launch < host().calls.size() ? &host().calls[event.launch] : nullptr;
 }
 
+Nanoseconds Timeline::issued_at(const GpuEvent& event) const {
+  const HostCall* launch = launch_of(event);
+  return launch != nullptr ? launch->start : event.start;
+}
+
 bool Timeline::from_graph(const GpuEvent& event) const { return event.in_graph; }
 
-const Site& Timeline::site_of(Index range) const {
-  static const Site unknown;
-  const Index site = range == kNone ? kNone : host().ranges[range].site;
+bool Timeline::has_label(const GpuEvent& event) const {
+  return !gpu_->labels.empty() && gpu_->labels[&event - gpu_->events.data()] != kNone;
+}
+
+Index Timeline::range_of(const GpuEvent& event) const {
+  if (has_label(event)) return gpu_->labels[&event - gpu_->events.data()];
+  const HostCall* launch = launch_of(event);
+  return launch != nullptr ? launch->range : kNone;
+}
+
+const CallSite& Timeline::site(Index site) const {
+  static const CallSite unknown;
   return site == kNone ? unknown : recording_->sites[site];
 }
 

@@ -29,8 +29,14 @@ class Timeline {
   const KernelClass& class_of(NameId name) const { return classes_[class_index_[name]]; }
   Lane lane_of(const GpuEvent& event) const;
   const HostCall* launch_of(const GpuEvent& event) const;
+  Nanoseconds issued_at(const GpuEvent& event) const;  // when its launch began, or else when it did
   bool from_graph(const GpuEvent& event) const;
-  const Site& site_of(Index range) const;  // all empty for kNone, and where nothing is known
+  // The innermost host range that the event came from: its label, or else the range around its launch.
+  Index range_of(const GpuEvent& event) const;
+  bool has_label(const GpuEvent& event) const;
+  Index site_at(Index range) const { return range == kNone ? kNone : host().ranges[range].site; }
+  const CallSite& site(Index site) const;  // all empty for kNone
+  const Site& site_of(Index range) const { return site(site_at(range)); }
 
  private:
   void classify(NameId name, EventKind kind);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -40,7 +41,7 @@ bool names_a_step(std::string_view name) {
 // In order, leaving out any that overlaps the one before it.
 std::vector<Interval> marks_of(const Timeline& timeline, RangeKind kind) {
   std::vector<Interval> found;
-  for (const HostRange& range : timeline.host().ranges) {
+  for (const HostRange& range : timeline.host().timed_ranges()) {
     if (range.kind != kind || (kind != RangeKind::step && !names_a_step(timeline.name(range.name)))) continue;
     found.push_back({range.start, range.end});
   }
@@ -57,8 +58,7 @@ std::vector<Interval> marks_of(const Timeline& timeline, RangeKind kind) {
 bool hold_most_launches(const Timeline& timeline, const std::vector<Interval>& marks) {
   Index inside = 0;
   for (Index i = 0; i < timeline.size() && !marks.empty(); ++i) {
-    const HostCall* launch = timeline.launch_of(timeline[i]);
-    const Nanoseconds issued = launch != nullptr ? launch->start : timeline[i].start;
+    const Nanoseconds issued = timeline.issued_at(timeline[i]);
     const auto mark = std::ranges::partition_point(marks, [&](Interval m) { return m.end < issued; });
     if (mark != marks.end() && mark->start <= issued) ++inside;
   }
@@ -68,7 +68,7 @@ bool hold_most_launches(const Timeline& timeline, const std::vector<Interval>& m
 // A slice of one pass through a model repeats too. Its layers then each have a range once, not once in every repeat.
 bool repeats_are_layers(const Timeline& timeline, std::size_t repeats) {
   std::vector<std::size_t> uses(timeline.recording().names.size());
-  for (const HostRange& range : timeline.host().ranges) ++uses[range.name];
+  for (const HostRange& range : timeline.host().timed_ranges()) ++uses[range.name];
   std::size_t layers = 0;
   for (NameId name = 0; name < uses.size(); ++name) {
     if (uses[name] == 1 && pytorch::is_layer(timeline.name(name))) ++layers;
@@ -97,10 +97,54 @@ void find_steps(const Timeline& timeline, const std::vector<Stretch>& stretches,
     window.step_source = kind == RangeKind::step && profiled ? StepSource::profiler_steps : StepSource::marked_ranges;
     return;
   }
-  if (timeline.gpu().cut_off) return;  // what repeats in a fragment may be its layers
-  window.steps = steps_in(stretches, [&](const Stretch& at) { return steps_from_repeats(timeline, at); });
-  if (!window.steps.empty() && repeats_are_layers(timeline, window.steps.size())) window.steps.clear();
-  if (!window.steps.empty()) window.step_source = StepSource::repeating_kernels;
+  if (!timeline.gpu().cut_off) {  // what repeats in a fragment may be its layers
+    window.steps = steps_in(stretches, [&](const Stretch& at) { return steps_from_repeats(timeline, at); });
+    if (!window.steps.empty() && repeats_are_layers(timeline, window.steps.size())) window.steps.clear();
+    if (!window.steps.empty()) window.step_source = StepSource::repeating_kernels;
+  }
+  const std::vector<Interval> marks = optimizer_marks(timeline);
+  if (!hold_most_launches(timeline, marks)) return;
+  std::vector<Interval> steps = steps_in(stretches, [&](const Stretch& at) { return steps_from_marks(timeline, at, marks); });
+  // The optimizer does not show where a short trace's first step began, so repeats that agree with it say more.
+  constexpr double kAgreement = 0.25;
+  if (steps.empty() || (profiled && !window.steps.empty() &&
+                        std::abs(median_length(window.steps) / median_length(steps) - 1) < kAgreement)) {
+    return;
+  }
+  window.steps = std::move(steps);
+  window.step_source = StepSource::optimizer_steps;
+}
+
+bool overlaps(const std::vector<Interval>& stretches, Interval time) {
+  const auto next = std::ranges::partition_point(stretches, [&](Interval each) { return each.end <= time.start; });
+  return next != stretches.end() && next->start < time.end;
+}
+
+// Returns whether any labelled step had to be kept.
+bool drop_labelled_steps(const std::vector<Interval>& labelled, std::vector<Interval>& steps) {
+  constexpr std::size_t kFewest = 2;
+  std::vector<Interval> timed;
+  std::ranges::copy_if(steps, std::back_inserter(timed), [&](Interval step) { return !overlaps(labelled, step); });
+  if (timed.size() < kFewest) return timed.size() < steps.size();
+  steps = std::move(timed);
+  return false;
+}
+
+// Without steps, what was labelled may be unlike the rest, and so is left out only where it is the lesser part.
+bool drop_labelled_parts(const std::vector<Interval>& labelled, Window& window) {
+  Window timed;
+  for (Interval part : window.parts) {
+    for (const Interval& stretch : labelled) {
+      if (stretch.end <= part.start || stretch.start >= part.end) continue;
+      if (stretch.start > part.start) timed.parts.push_back({part.start, stretch.start});
+      part.start = stretch.end;
+    }
+    if (part.length() > 0) timed.parts.push_back(part);
+  }
+  if (timed.length() == window.length()) return false;
+  if (2 * timed.length() < window.length()) return true;
+  window.parts = std::move(timed.parts);
+  return false;
 }
 
 bool mostly_idle(const Timeline& timeline, Interval step) {
@@ -129,7 +173,8 @@ bool drop_startup(const Timeline& timeline, std::vector<Interval>& steps) {
 }  // namespace
 
 std::string_view name_of(StepSource source) {
-  constexpr std::string_view kNames[] = {"profiler steps", "marked ranges", "repeating kernels"};
+  constexpr std::string_view kNames[] = {"profiler steps", "marked ranges", "repeating kernels", "optimizer steps",
+                                         "named range"};
   return kNames[static_cast<std::size_t>(source)];
 }
 
@@ -138,6 +183,15 @@ double median_length(std::span<const Interval> steps) {
   lengths.reserve(steps.size());
   for (const Interval& step : steps) lengths.push_back(static_cast<double>(step.length()));
   return quantile(std::move(lengths), 0.5);
+}
+
+std::vector<Interval> parts_of(const std::vector<Interval>& steps) {
+  std::vector<Interval> parts;
+  for (const Interval& step : steps) {
+    if (parts.empty() || parts.back().end < step.start) parts.push_back(step);
+    parts.back().end = step.end;
+  }
+  return parts;
 }
 
 Nanoseconds Window::length() const {
@@ -157,14 +211,12 @@ Window find_window(const Timeline& timeline) {
   Window window;
   find_steps(timeline, stretches, window);
   const bool warmed_up = drop_startup(timeline, window.steps);
-  for (const Interval& step : window.steps) {
-    if (window.parts.empty() || window.parts.back().end < step.start) window.parts.push_back(step);
-    window.parts.back().end = step.end;
-  }
   if (!window.steps.empty()) {
     // Less than two steps before the first whole one is just where recording began.
     const Nanoseconds before = window.steps[0].start - timeline[0].start;
     if (warmed_up || before > 2 * window.steps[0].length()) window.startup_ns = std::max<Nanoseconds>(before, 0);
+    window.labelled = drop_labelled_steps(timeline.gpu().labelled, window.steps);
+    window.parts = parts_of(window.steps);
     return window;
   }
   for (const Stretch& stretch : stretches) {
@@ -173,6 +225,7 @@ Window find_window(const Timeline& timeline) {
     if (!window.parts.empty()) window.parts.back().end = std::min(window.parts.back().end, part.start);
     window.parts.push_back(part);
   }
+  window.labelled = drop_labelled_parts(timeline.gpu().labelled, window);
   return window;
 }
 

@@ -12,7 +12,7 @@
 
 namespace gpuwhy {
 
-enum class StepSource : std::uint8_t { profiler_steps, marked_ranges, repeating_kernels };
+enum class StepSource : std::uint8_t { profiler_steps, marked_ranges, repeating_kernels, optimizer_steps, named_range };
 std::string_view name_of(StepSource source);
 
 struct Window {
@@ -20,6 +20,7 @@ struct Window {
   std::vector<Interval> steps;  // they tile the parts; empty if steps are not known
   std::optional<StepSource> step_source;
   Nanoseconds startup_ns = 0;  // from the first event to the window, where that was start-up or compilation
+  bool labelled = false;       // it holds work that labelling slowed, for want of enough other work
 
   Nanoseconds length() const;
   // The step in which `time` falls; 0 without steps.
@@ -28,6 +29,13 @@ struct Window {
 
 // The timeline must have events.
 Window find_window(const Timeline& timeline);
+
+// The part of a window in which the ranges of this name did their work, each as one step. A name also stands for those
+// that continue it with '#'. Throws Error if there are none.
+Window narrow_to_range(const Timeline& timeline, const Window& window, std::string_view name);
+
+// Steps in order, with those that touch made one.
+std::vector<Interval> parts_of(const std::vector<Interval>& steps);
 
 // For one step or more.
 double median_length(std::span<const Interval> steps);
@@ -42,6 +50,8 @@ struct Stretch {
 // Steps from ranges that the host marked, given in order. A step ends when its range and its GPU work both have.
 std::vector<Interval> steps_from_marks(const Timeline& timeline, const Stretch& stretch,
                                        const std::vector<Interval>& marks);
+// What lies between the ends of the optimizer's steps on the host, as marks for that.
+std::vector<Interval> optimizer_marks(const Timeline& timeline);
 // Steps from a kernel sequence that repeats.
 std::vector<Interval> steps_from_repeats(const Timeline& timeline, const Stretch& stretch);
 

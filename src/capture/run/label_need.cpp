@@ -19,7 +19,8 @@ void LabelNeed::add(const record::Activity& activity, const StringPool& names) {
   optimizer_steps_ += steps;
   if (on_) {
     has_optimizer_step_ = has_optimizer_step_ || steps > 0;
-    add_labelled(activity, names);
+    labelled_.add(activity, names);
+    launches_ += std::ssize(activity.work);
     on_ = !has_enough();
     if (on_) return;
     busy_ns_ = 0;
@@ -35,18 +36,6 @@ void LabelNeed::add(const record::Activity& activity, const StringPool& names) {
   ++turns_;
   labelled_.restart();
   launches_ = optimizer_steps_ = 0;
-  since_new_kind_ = {};
-}
-
-void LabelNeed::add_labelled(const record::Activity& activity, const StringPool& names) {
-  labelled_.add(activity, names);
-  for (const record::KernelOrCopy& work : activity.work) {
-    ++launches_;
-    if (work.kind != EventKind::kernel) continue;
-    if (kinds_.emplace(work.name, work.grid).second) since_new_kind_ = {};
-    ++since_new_kind_.launches;
-    since_new_kind_.busy_ns += static_cast<double>(work.duration);
-  }
 }
 
 void LabelNeed::add_unlabelled(const record::Activity& activity) {
@@ -60,8 +49,8 @@ void LabelNeed::add_unlabelled(const record::Activity& activity) {
 bool LabelNeed::has_enough() const {
   if (launches_ >= kLongestTurn || optimizer_steps_ >= kEnoughOptimizerSteps) return true;
   if (lacks_optimizer_step_ && optimizer_steps_ < 2) return false;
-  const bool settled =
-      since_new_kind_.launches >= kLeastWithoutNews.launches || since_new_kind_.busy_ns >= kLeastWithoutNews.busy_ns;
+  const Amount calm = labelled_.since_news();
+  const bool settled = calm.launches >= kLeastWithoutNews.launches || calm.busy_ns >= kLeastWithoutNews.busy_ns;
   return settled && labelled_.repeats(kRepeats);
 }
 

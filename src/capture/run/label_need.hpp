@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "capture/run/progress.hpp"
 
 namespace gpuwhy::run {
@@ -14,16 +12,13 @@ class LabelNeed {
   void add(const record::Activity& activity, const StringPool& names);
 
  private:
-  void add_labelled(const record::Activity& activity, const StringPool& names);
   void add_unlabelled(const record::Activity& activity);
   bool has_enough() const;
 
   bool on_ = true;
   int turns_ = 1;
   Progress labelled_;
-  std::set<std::pair<NameId, std::array<std::uint32_t, 3>>> kinds_;  // with their grids
-  std::int64_t launches_ = 0;                                        // in this turn
-  Amount since_new_kind_;
+  std::int64_t launches_ = 0;  // in this turn
   int optimizer_steps_ = 0;  // in this turn
   bool has_optimizer_step_ = false, lacks_optimizer_step_ = false;
   double busy_ns_ = 0;                      // since the last turn

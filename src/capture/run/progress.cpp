@@ -19,6 +19,7 @@ constexpr double kMostBusyNs = 300.0 * kSecond;
 // Three whole steps, and a part of one at each end.
 constexpr int kLeastSteps = 5;
 constexpr int kLeastOptimizerSteps = 4;  // with three whole steps between them
+constexpr int kMostBuildsWithoutNews = 3;  // after those, building graphs is part of the program's work
 // How long a program that runs a backward pass is given to accumulate gradients, before its first optimizer step.
 constexpr Amount kLongestAccumulation{200'000, 60.0 * kSecond};
 
@@ -36,7 +37,7 @@ void Progress::add(const record::Activity& activity, const StringPool& names) {
   }
   for (const record::Call& call : activity.calls) {
     if (!contains(names[call.name], "GraphInstantiate")) continue;
-    steady_ = {};
+    if (++builds_without_news_ <= kMostBuildsWithoutNews) steady_ = {};
     trains_ = false;  // its optimizer may be in the graph, where no range shows it
   }
   steady_.optimizer_steps += optimizer_steps_in(activity, names);
@@ -67,13 +68,20 @@ void Progress::add(const record::KernelOrCopy& work) {
   }
   steady_.time.end = std::max(steady_.time.end, work.start.ns);
   if (!is_kernel) return;
+  if (kinds_.emplace(work.name, work.grid).second) {
+    builds_without_news_ = 0;
+    since_news_ = {};
+  }
+  ++since_news_.launches;
+  since_news_.busy_ns += static_cast<double>(work.duration);
   Recurrence& kernel = steady_.kernels.try_emplace(work.name, Recurrence{steady_.time.start}).first->second;
   kernel.longest_absence = std::max(kernel.longest_absence, work.start.ns - kernel.last);
   kernel.last = std::max(kernel.last, work.start.ns);
 }
 
 void Progress::restart() {
-  window_ = {};
+  window_ = since_news_ = {};
+  kinds_.clear();
   steady_ = {};
   trains_ = false;
 }

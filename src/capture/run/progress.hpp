@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -27,6 +28,8 @@ class Progress {
 
   double busy_ns() const { return window_.busy_ns; }
   bool knows(NameId kernel) const { return known_.contains(kernel); }
+  // The kernels since the last that had a new name or grid.
+  Amount since_news() const { return since_news_; }
   // The steady work spans this many steps, and long enough to tell them.
   bool repeats(int steps) const;
   // The steady work holds at least three whole steps, and is enough for a report.
@@ -53,6 +56,9 @@ class Progress {
   std::optional<Nanoseconds> step_if_at_least(int steps) const;
 
   std::unordered_set<NameId> known_;
+  std::set<std::pair<NameId, std::array<std::uint32_t, 3>>> kinds_;  // in this window
+  Amount since_news_;
+  int builds_without_news_ = 0;
   bool marks_steps_ = false;
   bool trains_ = false;          // its labels show a backward pass
   bool lacks_optimizer_ = false;  // none came, however long it was waited for

@@ -40,6 +40,8 @@ bool is_autograd_node(std::string_view op) {
          op.substr(0, op.find_last_not_of("0123456789") + 1).ends_with("Backward");
 }
 
+bool only_dispatches(std::string_view op) { return op == "PythonDispatchMode" || op == "PythonSubclass"; }
+
 bool lists_operands(std::string_view op) { return op.starts_with("triton_") || contains(op, "::"); }
 
 bool always_launches(std::string_view op) {
@@ -75,15 +77,19 @@ bool is_profiler(std::string_view range) { return contains(range, "profiler/prof
 
 std::string_view module_of(std::string_view frame) { return after(frame, "nn.Module: "); }
 
-std::optional<Site> user_code(std::string_view frame) {
+std::optional<Site> code_of(std::string_view frame) {
   const std::string_view rest = after(frame, ".py(");
-  // Decorators such as torch.no_grad() and record_function() run through contextlib.
-  const bool library = frame.starts_with("torch/") || frame.starts_with("triton/") ||
-                       frame.starts_with("contextlib.py") || has_any(frame, {"/torch/", "torchinductor_"});
-  if (rest.empty() || library) return std::nullopt;
+  if (rest.empty()) return std::nullopt;
   return Site{.file = std::string(frame.substr(0, frame.size() - rest.size() - 1)),
               .line = leading_integer<int>(rest).value_or(0),
               .function = std::string(after(rest, "): "))};
+}
+
+bool is_loader_file(std::string_view file) { return contains(file, "torch/utils/data/"); }
+
+bool starts_backward(std::string_view file, std::string_view function) {
+  return contains(file, "torch/autograd/") &&
+         (function == "_engine_run_backward" || (file.ends_with("__init__.py") && function != "_make_grads"));
 }
 
 // A name may be mangled, or cut to its function as Nsight Compute does.
@@ -92,8 +98,18 @@ bool is_own_kernel(std::string_view kernel) {
 }
 
 bool is_foreach_kernel(std::string_view kernel) { return contains(kernel, "multi_tensor_apply"); }
+bool is_foreach_copy(std::string_view kernel) { return contains(kernel, "Copy"); }
 bool is_fused_optimizer(std::string_view foreach_kernel) { return has_any(foreach_kernel, {"Fused", "Adam"}); }
 bool is_adam_update(std::string_view kernel) { return contains(kernel, "addcdiv"); }
+
+std::string_view element_type(std::int64_t number) {
+  constexpr std::string_view kFirst[] = {
+      "unsigned char",       "signed char",          "short int", "int", "long int", "c10::Half", "float", "double", "",
+      "c10::complex<float>", "c10::complex<double>", "bool",      "",    "",         "",          "c10::BFloat16"};
+  if (number >= 0 && number < std::ssize(kFirst)) return kFirst[number];
+  if ((number >= 23 && number <= 26) || number == 44) return "c10::Float8";
+  return number == 45 ? "c10::Float4" : "";
+}
 
 NvtxLabel parse_nvtx_label(std::string_view text) {
   const std::size_t fields = std::min({text.find(", seq = "), text.find(", op_id = "), text.find(", sizes = ")});

@@ -17,6 +17,7 @@ bool is_in_place(std::string_view op);
 bool copies(std::string_view op);
 bool is_math_attention(std::string_view op);  // the back end that writes the scores out
 bool is_autograd_node(std::string_view op);
+bool only_dispatches(std::string_view op);  // a range around a Python handler of another operator
 // Whether its recorded inputs are the tensors that it works on. An autograd node records only its gradients.
 bool lists_operands(std::string_view op);
 // Whether it runs on the GPU wherever a trace has one, so that a call with no launch shows a loss.
@@ -34,14 +35,22 @@ bool is_profiler(std::string_view range);
 
 // Python frames. "nn.Module: Linear_3" is the module "Linear_3"; any other frame gives an empty name.
 std::string_view module_of(std::string_view frame);
-// The file, line and function of "train.py(12): forward". Nothing for PyTorch's own code and what it generated.
-std::optional<Site> user_code(std::string_view frame);
+// The file, line and function of "train.py(12): forward". Nothing for a built-in function.
+std::optional<Site> code_of(std::string_view frame);
+// Python files.
+bool is_loader_file(std::string_view file);
+bool starts_backward(std::string_view file, std::string_view function);
+inline constexpr std::string_view kLoader = "DataLoader";
 
 // Kernels.
 bool is_own_kernel(std::string_view kernel);
 bool is_foreach_kernel(std::string_view kernel);
+bool is_foreach_copy(std::string_view kernel);  // FSDP gathers each layer with one
 bool is_fused_optimizer(std::string_view foreach_kernel);
 bool is_adam_update(std::string_view kernel);  // without operators, the one sure sign of an optimizer
+
+// As a trace spells the c10::ScalarType with this number; empty for any that has no plain size.
+std::string_view element_type(std::int64_t number);
 
 // Under torch.autograd.profiler.emit_nvtx, PyTorch labels a range "aten::mm, seq = 4, op_id = 9, sizes = [[8, 2], []]".
 struct NvtxLabel {

@@ -59,8 +59,10 @@ std::optional<Proposal> rules::host_sync(const Account& account, const Unclaimed
   proposal.claim(kNone, Line::launch_gaps, action, {ns, spread.low * least_ns, std::min(idle_ns, spread.high * ns)});
   Finding& finding = proposal.finding;
   finding.where = account.timeline.name(commonest->first);
-  proposal.ranges_ns = {{commonest->second.second, 0}};
-  for (const Sync& sync : syncs) proposal.ranges_ns.emplace_back(sync.range, sync.time.length());
+  proposal.sites_ns = {{account.timeline.site_at(commonest->second.second), 0}};
+  for (const Sync& sync : syncs) {
+    proposal.sites_ns.emplace_back(account.timeline.site_at(sync.range), sync.time.length());
+  }
   finding.summary = fmt::format("The host waits for the GPU in {}, and the GPU then idles until its queue refills.",
                                 count_per_step(account, static_cast<double>(syncs.size()), "sync"));
   const auto steps = static_cast<double>(account.window.steps.size());

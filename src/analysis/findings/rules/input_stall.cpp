@@ -140,9 +140,9 @@ std::optional<Proposal> rules::input_stall(const Account& account, const Unclaim
   finding.advise(remedy_for(account, *main.longest));
   finding.summary =
       fmt::format("The GPU waits {} {}.", time_per_step(account, main.recurring), reason_for(account, *main.longest));
-  proposal.ranges_ns = {{main.longest->range, 0}};
+  proposal.sites_ns = {{main.longest->site, 0}};
   for (const Pause* pause : &main == &host ? stalls : preparations) {
-    proposal.ranges_ns.emplace_back(pause->range, account.sweep.gaps[pause->gap].time.length());
+    proposal.sites_ns.emplace_back(pause->site, account.sweep.gaps[pause->gap].time.length());
   }
   if (main.longest->cause == PauseCause::loading) finding.where = "DataLoader";
   if (one_step) finding.caveat = "One step cannot show whether this recurs.";

@@ -69,22 +69,28 @@ std::optional<Interval> TimelineBuilder::checked(RowTimes times) {
   return time;
 }
 
-void TimelineBuilder::add_work(const WorkOrigin& origin, RowTimes times, GpuEvent event) {
+bool TimelineBuilder::add_work(const WorkOrigin& origin, RowTimes times, GpuEvent event) {
   const std::optional<Interval> time = checked(times);
-  if (!time) return;
+  if (!time) return false;
   event.start = time->start;
   event.end = time->end;
   Track& track = tracks_[origin.device][origin.process];
   track.events.push_back(event);
   track.correlations.push_back(origin.correlation.value_or(kNoCorrelation));
+  return true;
 }
 
-void TimelineBuilder::add_call(HostThread thread, std::optional<ProfilerId> correlation, RowTimes times, NameId name) {
+bool TimelineBuilder::add_call(HostThread thread, std::optional<ProfilerId> correlation, RowTimes times, NameId name) {
   const std::optional<Interval> time = checked(times);
-  if (!time) return;
+  if (!time) return false;
   Process& process = processes_[thread.process];
   if (correlation > 0) process.launches.add(*correlation, static_cast<Index>(process.timeline.calls.size()));
   process.timeline.calls.push_back({.start = time->start, .end = time->end, .name = name, .thread = thread_of(thread)});
+  return true;
+}
+
+void TimelineBuilder::add_sample(HostThread thread, Nanoseconds time, Index site) {
+  processes_[thread.process].timeline.samples.push_back({time, thread_of(thread), site});
 }
 
 void TimelineBuilder::add_range(HostThread thread, RowTimes times, HostRange range) {
@@ -167,6 +173,7 @@ Index TimelineBuilder::host_of(Process& process) {
   if (process.host == kNone && !(process.timeline.calls.empty() && process.timeline.ranges.empty())) {
     process.launches.seal();
     nest(process.timeline);
+    std::ranges::sort(process.timeline.samples, {}, [](const HostSample& at) { return std::pair(at.thread, at.time); });
     process.host = static_cast<Index>(recording_.hosts.size());
     recording_.hosts.push_back(std::move(process.timeline));
   }

@@ -48,9 +48,11 @@ class TimelineBuilder {
   // A copy or memset, named as in a PyTorch trace.
   GpuEvent transfer(EventKind kind, std::optional<std::int64_t> bytes, bool pageable = false);
 
-  void add_work(const WorkOrigin& origin, RowTimes times, GpuEvent event);
-  void add_call(HostThread thread, std::optional<ProfilerId> correlation, RowTimes times, NameId name);
+  // These two return whether they kept the row. Those that are kept stay in order.
+  bool add_work(const WorkOrigin& origin, RowTimes times, GpuEvent event);
+  bool add_call(HostThread thread, std::optional<ProfilerId> correlation, RowTimes times, NameId name);
   void add_range(HostThread thread, RowTimes times, HostRange range);
+  void add_sample(HostThread thread, Nanoseconds time, Index site);
   // An NVTX or ROCTx range, which is an operator with its shapes if a framework labelled it as one.
   void add_marker(HostThread thread, RowTimes times, std::string_view text);
 

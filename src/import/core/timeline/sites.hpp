@@ -4,8 +4,8 @@
 
 namespace gpuwhy {
 
-// Fills Recording::sites and each HostRange::site from the ranges around it, and Recording::framework from the names
-// of operators and kernels unless the format has told it. The last step of every import.
+// Fills Recording::sites and the site of each timed range from the ranges around it, and Recording::framework from
+// the names of operators and kernels unless the format has told it. The last step of every import.
 void find_sites(Recording& recording);
 
 }  // namespace gpuwhy

@@ -1,6 +1,7 @@
 #include "import/formats/run/contents.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -25,7 +26,7 @@ class Collector {
   // Throws Malformed.
   void add_frame(std::string_view bytes) {
     while (const std::optional<Raw> raw = Decoder::next(bytes)) {
-      const bool known = visit<Start, Device, Process, Names, Activity, Window, Burst, Telemetry, Xid, Note, End>(
+      const bool known = visit<Start, Device, Process, Names, Activity, Window, Burst, Telemetry, Xid, Note, End, Labels>(
           *raw, [this](auto&& record) { add(record); });
       unknown_ += known ? 0 : 1;
     }
@@ -36,7 +37,10 @@ class Collector {
   bool ended() const { return ended_; }
 
   void finish() {
-    for (TracedWindow& window : contents_.windows) trim(window);
+    for (TracedWindow& window : contents_.windows) {
+      trim(window);
+      keep_outer_calls(window.calls);
+    }
     const auto lacks_calls = [](const TracedWindow& window) { return window.calls.empty() && !window.work.empty(); };
     warn(WarningId::missing_data, std::ranges::count_if(contents_.windows, lacks_calls), "window",
          "traced without the host's calls into CUDA, so waits for the GPU cannot be seen there");
@@ -69,6 +73,7 @@ class Collector {
   void add(Note& note) { recording_.warnings.add({parse_warning_id(note.id), std::move(note.text)}); }
   void add(Process& process) {
     contents_.processes.push_back(std::move(process));
+    contents_.labels.emplace_back();
     open_.emplace_back();
   }
   void add(Names& names) {
@@ -127,6 +132,39 @@ class Collector {
     keep(activity.marks, window.marks);
   }
 
+  void add(Labels& labels) {
+    LabelTables& tables = existing(contents_.labels, labels.process);
+    for_each_name(labels, [&](std::uint32_t& name) { name = existing(names_, name); });
+    for (const StackFrame& frame : labels.frames) {
+      existing(tables.frames, frame.caller);
+      tables.frames.push_back(frame);
+    }
+    std::ranges::move(labels.inputs, std::back_inserter(tables.inputs));
+    for (const OperatorCall& op : labels.operators) {
+      existing(tables.operators, op.parent);
+      existing(tables.inputs, op.inputs);
+      tables.operators.push_back(op);
+    }
+    const auto check = [&](const Origin& origin) {
+      existing(tables.frames, std::max(origin.frame, origin.forward_frame));
+      existing(tables.operators, origin.op);
+    };
+    for (const CapturedKernel& kernel : labels.captured) {
+      check(kernel.origin);
+      tables.captured.push_back(kernel);
+    }
+    const std::optional<std::size_t> open = open_[labels.process];
+    if (!open) return;
+    for (const LabelledCall& call : labels.calls) {
+      check(call.origin);
+      contents_.windows[*open].labelled.push_back(call);
+    }
+    for (const StackSample& sample : labels.samples) {
+      existing(tables.frames, sample.frame);
+      if (plausible(sample.time)) contents_.windows[*open].samples.push_back(sample);
+    }
+  }
+
   template <typename Item>
   void keep(const std::vector<Item>& items, std::vector<Item>& kept) {
     for (Item item : items) {
@@ -147,6 +185,20 @@ class Collector {
     std::erase_if(window.work, [&](const KernelOrCopy& work) { return outside(work.start, work.duration); });
     std::erase_if(window.calls, [&](const Call& call) { return outside(call.start, call.duration); });
     std::erase_if(window.marks, [&](const Mark& mark) { return outside(mark.time, 0); });
+  }
+
+  // A runtime call and the driver call inside it share a correlation id.
+  static void keep_outer_calls(std::vector<Call>& calls) {
+    std::unordered_map<std::uint32_t, std::size_t> outer;
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      std::size_t& first = outer.try_emplace(calls[i].correlation, i).first->second;
+      if (calls[i].start.ns < calls[first].start.ns) first = i;
+    }
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      if (outer[calls[i].correlation] == i) calls[kept++] = calls[i];
+    }
+    calls.resize(kept);
   }
 
   Contents& contents_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/core/input.hpp"
-#include "record/records.hpp"
+#include "record/labels.hpp"
 
 namespace gpuwhy::run_import {
 
@@ -13,14 +13,26 @@ struct TracedWindow {
   std::optional<Nanoseconds> closed;
   bool requested = false;
   std::vector<record::KernelOrCopy> work;
-  std::vector<record::Call> calls;
+  std::vector<record::Call> calls;  // one for each correlation id
   std::vector<record::Mark> marks;
+  std::vector<record::LabelledCall> labelled;
+  std::vector<record::StackSample> samples;
+};
+
+// The tables that one process's labels point into, with an empty entry for position 0. Every position in them and in
+// the process's windows exists, and a frame or an operator comes after the one around it.
+struct LabelTables {
+  std::vector<record::StackFrame> frames{1};
+  std::vector<record::Operands> inputs{1};
+  std::vector<record::OperatorCall> operators{1};
+  std::vector<record::CapturedKernel> captured;
 };
 
 struct Contents {
   Recording recording;  // with names, devices, counters, telemetry and warnings, but no timeline
   record::Start start;
   std::vector<record::Process> processes;
+  std::vector<LabelTables> labels;  // beside them
   std::vector<TracedWindow> windows;  // in order of opening; names are those of `recording`
   // The readings since the first process appeared, again, so that they can be cut at the end of start-up.
   std::vector<record::Telemetry> readings;

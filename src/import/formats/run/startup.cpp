@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <set>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
@@ -25,6 +26,7 @@ constexpr double kMostOneOffShare = 0.25;
 struct KernelRun {
   Interval time;
   NameId name = 0;
+  std::array<std::uint32_t, 3> grid{};
 };
 
 // The windows of all processes that were open together.
@@ -32,7 +34,7 @@ struct Stretch {
   Interval time;
   bool requested = false;
   std::vector<KernelRun> kernels;           // by start
-  std::optional<Nanoseconds> graphs_built;  // when the last CUDA graph was instantiated
+  std::vector<Nanoseconds> graph_builds;    // when CUDA graphs were instantiated
 };
 
 void add_window(const TracedWindow& window, const StringPool& names, Stretch& stretch) {
@@ -40,12 +42,11 @@ void add_window(const TracedWindow& window, const StringPool& names, Stretch& st
   stretch.requested |= window.requested;
   for (const record::KernelOrCopy& work : window.work) {
     if (work.kind != EventKind::kernel) continue;
-    stretch.kernels.push_back({{work.start.ns, work.start.ns + static_cast<Nanoseconds>(work.duration)}, work.name});
+    stretch.kernels.push_back(
+        {{work.start.ns, work.start.ns + static_cast<Nanoseconds>(work.duration)}, work.name, work.grid});
   }
   for (const record::Call& call : window.calls) {
-    if (contains(names[call.name], "GraphInstantiate")) {
-      stretch.graphs_built = std::max(stretch.graphs_built.value_or(0), call.start.ns);
-    }
+    if (contains(names[call.name], "GraphInstantiate")) stretch.graph_builds.push_back(call.start.ns);
   }
 }
 
@@ -59,6 +60,7 @@ std::vector<Stretch> stretches_with_kernels(const Contents& contents) {
   }
   std::erase_if(stretches, [](const Stretch& stretch) { return stretch.kernels.empty(); });
   for (Stretch& stretch : stretches) {
+    std::ranges::sort(stretch.graph_builds);
     std::ranges::sort(stretch.kernels,
                       [](const KernelRun& a, const KernelRun& b) { return a.time.start < b.time.start; });
   }
@@ -126,13 +128,33 @@ class Repeats {
   std::unordered_map<NameId, Tally> by_name_;
 };
 
+// When the last graph of the start-up was built. A program that builds the same graphs again and again, up to the end,
+// does so as part of its work.
+std::optional<Nanoseconds> graphs_built(const Stretch& stretch) {
+  constexpr std::ptrdiff_t kLeastRebuilds = 4;
+  constexpr Nanoseconds kMostPeriodsAfter = 3;
+  const std::vector<Nanoseconds>& builds = stretch.graph_builds;
+  if (builds.empty()) return std::nullopt;
+  std::set<std::pair<NameId, std::array<std::uint32_t, 3>>> kinds;
+  Nanoseconds last_new = 0;
+  for (const KernelRun& run : stretch.kernels) {
+    if (kinds.emplace(run.name, run.grid).second) last_new = run.time.start;
+  }
+  const auto again = std::ranges::upper_bound(builds, last_new);
+  const std::ptrdiff_t rebuilds = builds.end() - again;
+  if (rebuilds < kLeastRebuilds) return builds.back();
+  const Nanoseconds period = (builds.back() - *again) / (rebuilds - 1);
+  return stretch.kernels.back().time.start - builds.back() <= kMostPeriodsAfter * period ? *again : builds.back();
+}
+
 // Where steady work begins in this stretch, given the names that ran before it.
 std::optional<Nanoseconds> steady_from(const Stretch& stretch, std::unordered_set<std::uint32_t>& seen) {
   std::optional<Nanoseconds> last_new;
   for (const KernelRun& run : stretch.kernels) {
     if (seen.insert(run.name).second) last_new = run.time.start;
   }
-  const Nanoseconds from = std::max(stretch.time.start, stretch.graphs_built.value_or(0));
+  const std::optional<Nanoseconds> built = graphs_built(stretch);
+  const Nanoseconds from = std::max(stretch.time.start, built.value_or(0));
   if (last_new && *last_new > from) {
     const Repeats head(stretch.kernels, {from, *last_new});
     const Repeats tail(stretch.kernels, {*last_new + 1, kForever});
@@ -140,7 +162,7 @@ std::optional<Nanoseconds> steady_from(const Stretch& stretch, std::unordered_se
     const bool head_is_warm_up = head.time_absent_from(tail) <= kMostOneOffShare * tail.busy_ns();
     if (head.busy_ns() > 0 && head_is_warm_up && tail.steady()) return *last_new + 1;
   }
-  if (stretch.graphs_built && !Repeats(stretch.kernels, {from, kForever}).steady()) return std::nullopt;
+  if (built && !Repeats(stretch.kernels, {from, kForever}).steady()) return std::nullopt;
   return from;
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "import/core/timeline/builder.hpp"
+#include "import/formats/run/labels/carrier.hpp"
 
 namespace gpuwhy::run_import {
 namespace {
@@ -44,24 +45,33 @@ class WindowReader {
   WindowReader(Contents& contents, Nanoseconds from)
       : contents_(contents), from_(from), gpus_(std::exchange(contents.recording.gpus, {})), users_(gpus_.size()) {
     builder_.recording() = std::move(contents.recording);
+    carrier_.emplace(contents, builder_.recording());
   }
 
   Recording read() && {
     find_users();
-    ProfilerId group = 0;
     for (const Processes& users : std::set(users_.begin(), users_.end())) {
+      const auto group = static_cast<ProfilerId>(labels_.size());
+      HostLabels& labels = labels_.emplace_back();
       for (std::size_t i = 0; i < contents_.windows.size(); ++i) {
         const TracedWindow& window = contents_.windows[i];
         if (!users.contains(window.process) || (window.closed && *window.closed < from_)) continue;
-        add_calls(i, group);
+        const CarriedLabels carried = carrier_->carry(window, labels);
+        add_calls(i, group, carried);
         add_ranges(window, group);
-        add_work(i, group, users);
+        add_samples(window, group);
+        add_work(i, group, users, carried);
       }
-      ++group;
     }
     Recording recording = builder_.finish([](ProfilerId gpu) { return DeviceInfo{.index = static_cast<int>(gpu)}; });
     for (Gpu& built : std::exchange(recording.gpus, {})) {
       Gpu& gpu = gpus_[built.device.index.value()];
+      if (built.host != kNone) {
+        const Index first = attach(labels_[groups_[built.device.index.value()]], recording.hosts[built.host]);
+        for (Index& label : gpu.labels) label = label == kNone ? kNone : first + label;
+      }
+      if (built.host == kNone || recording.hosts[built.host].label_count == 0) gpu.labels.clear();
+      gpu.labelled = merged(std::move(gpu.labelled));
       gpu.events = std::move(built.events);
       gpu.host = built.host;
       gpu.traced = merged(std::move(gpu.traced));
@@ -90,13 +100,14 @@ class WindowReader {
   }
 
   // A window counts from its first event, since work that was queued before it opened runs unseen.
-  void add_work(std::size_t index, ProfilerId group, const Processes& users) {
+  void add_work(std::size_t index, ProfilerId group, const Processes& users, const CarriedLabels& carried) {
     const TracedWindow& window = contents_.windows[index];
     std::map<std::uint32_t, Interval> extents;
-    for (const KernelOrCopy& work : window.work) {
+    for (std::size_t i = 0; i < window.work.size(); ++i) {
+      const KernelOrCopy& work = window.work[i];
       if (work.start.ns < from_ || users_[work.gpu] != users) continue;
       const Geometry geometry{work.grid, work.block, work.registers, work.shared_bytes};
-      builder_.add_work(
+      const bool kept = builder_.add_work(
           {group, work.gpu, within(index, work.correlation)}, {work.start.ns, end_of(work)},
           {.bytes = work.bytes,
            .name = work.name,
@@ -105,25 +116,43 @@ class WindowReader {
            .kind = work.kind,
            .pageable = work.pageable,
            .in_graph = work.in_graph});
+      if (!kept) continue;
+      groups_[work.gpu] = group;
+      gpus_[work.gpu].labels.push_back(carried.of_work[i]);
+      if (carried.was_labelled(work.correlation)) note_labelled(gpus_[work.gpu], {work.start.ns, end_of(work)}, window);
       Interval& extent = extents.try_emplace(work.gpu, Interval{work.start.ns, end_of(work)}).first->second;
       extent = {std::min(extent.start, work.start.ns), std::max(extent.end, end_of(work))};
     }
     for (const auto& [gpu, extent] : extents) gpus_[gpu].traced.push_back(extent);
   }
 
-  // A runtime call and the driver call inside it share a correlation id; the outer one is kept. Each window may start
-  // those ids anew.
-  void add_calls(std::size_t index, ProfilerId group) {
-    const TracedWindow& window = contents_.windows[index];
-    std::unordered_map<std::uint32_t, const Call*> outer;
-    for (const Call& call : window.calls) {
-      const Call*& first = outer[call.correlation];
-      if (first == nullptr || call.start.ns < first->start.ns) first = &call;
+  // Launches that got no label may lie between those that did.
+  void note_labelled(Gpu& gpu, Interval time, const TracedWindow& window) {
+    constexpr std::size_t kMostBetween = 64;
+    std::size_t& last = last_labelled_[&gpu];
+    const bool goes_on = !gpu.labelled.empty() && gpu.labelled.back().start >= window.opened &&
+                         gpu.labels.size() - last <= kMostBetween;
+    if (!goes_on) gpu.labelled.push_back(time);
+    gpu.labelled.back().end = std::max(gpu.labelled.back().end, time.end);
+    last = gpu.labels.size();
+  }
+
+  void add_samples(const TracedWindow& window, ProfilerId group) {
+    for (const record::StackSample& sample : window.samples) {
+      if (sample.time.ns < from_) continue;
+      builder_.add_sample({group, within(window.process, sample.thread)}, sample.time.ns,
+                          carrier_->site_of(window.process, sample));
     }
+  }
+
+  // Each window may start correlation ids anew.
+  void add_calls(std::size_t index, ProfilerId group, const CarriedLabels& carried) {
+    const TracedWindow& window = contents_.windows[index];
     for (const Call& call : window.calls) {
-      if (outer[call.correlation] != &call) continue;
-      builder_.add_call({group, within(window.process, call.thread)}, within(index, call.correlation),
-                        {call.start.ns, end_of(call)}, call.name);
+      if (builder_.add_call({group, within(window.process, call.thread)}, within(index, call.correlation),
+                            {call.start.ns, end_of(call)}, call.name)) {
+        labels_[group].of_call.push_back(carried.of_call[&call - window.calls.data()]);
+      }
     }
   }
 
@@ -165,6 +194,10 @@ class WindowReader {
   std::vector<Gpu> gpus_;
   std::vector<Processes> users_;  // of each GPU
   TimelineBuilder builder_;
+  std::optional<Carrier> carrier_;
+  std::vector<HostLabels> labels_;              // of each group of processes
+  std::map<std::size_t, std::size_t> groups_;  // by GPU
+  std::map<const Gpu*, std::size_t> last_labelled_;
   std::map<ProfilerId, std::uint32_t> streams_;
   double tokens_ = 0, counted_steps_ = 0;
 };

@@ -1,0 +1,76 @@
+// A gap ends with a launch, whose site says only where the wait ended. So the time up to that launch goes to wherever
+// its thread was seen meanwhile. A gap that is too short for that, or whose work was queued before it began, goes to
+// the site of that work.
+#include "analysis/timeline/idle_sites.hpp"
+
+#include <algorithm>
+
+namespace gpuwhy {
+
+IdleSites::IdleSites(const Timeline& timeline) : timeline_(timeline) {
+  if (timeline.host().samples.empty() && !timeline.recording().frames.empty()) {
+    stacks_.emplace(timeline.host(), [&](const HostRange& range) { return timeline.site(range.site).frame != kNone; });
+  }
+}
+
+// The thread's sites at even distances.
+std::vector<Index> IdleSites::seen_during(Interval time, std::uint32_t thread) const {
+  constexpr Nanoseconds kDistance = 50 * kMicrosecond, kMostLooks = 256;
+  std::vector<Index> sites;
+  if (stacks_) {
+    const Nanoseconds looks = std::clamp<Nanoseconds>(time.length() / kDistance, 1, kMostLooks);
+    const Nanoseconds distance = time.length() / looks;
+    for (Nanoseconds i = 0; i < looks; ++i) {
+      sites.push_back(timeline_.site_at(stacks_->on(thread, time.start + i * distance + distance / 2)));
+    }
+    return std::ranges::count(sites, kNone) == looks ? std::vector<Index>() : sites;
+  }
+  const std::vector<HostSample>& samples = timeline_.host().samples;
+  auto sample = std::ranges::lower_bound(samples, std::pair(thread, time.start), {},
+                                         [](const HostSample& each) { return std::pair(each.thread, each.time); });
+  for (; sample != samples.end() && sample->thread == thread && sample->time < time.end; ++sample) {
+    sites.push_back(sample->site);
+  }
+  return sites;
+}
+
+std::vector<IdleSites::Share> IdleSites::of(const Gap& gap) const {
+  const auto site_of = [&](Index position) {
+    return position == kNone ? kNone : timeline_.site_at(timeline_.range_of(timeline_[position]));
+  };
+  const auto launch_of = [&](Index position) {
+    return position == kNone ? nullptr : timeline_.launch_of(timeline_[position]);
+  };
+  const Index before = gap.next == 0 ? kNone : std::min(gap.next, timeline_.size()) - 1;
+  const CallSite& next = timeline_.site(site_of(gap.next));
+  const HostCall* launch = launch_of(gap.next);
+  const Interval waited{gap.time.start, launch != nullptr ? std::min(gap.time.end, launch->start) : gap.time.end};
+
+  // Inside a backward pass the samples show only the line that started it.
+  const bool in_backward = next.pass == Pass::backward && timeline_.site(site_of(before)).pass == Pass::backward;
+  std::vector<Index> seen;
+  for (const HostCall* call : {launch, launch_of(before)}) {
+    if (call == nullptr || waited.length() <= 0 || !seen.empty() || (in_backward && !stacks_)) continue;
+    seen = seen_during(waited, call->thread);
+  }
+  std::vector<Share> shares;
+  for (const Index site : seen) {
+    const CallSite& here = timeline_.site(site);
+    const bool as_next = here.pass == Pass::unknown && here.line == next.line && here.file == next.file;
+    shares.push_back({site, as_next ? next.pass : here.pass, 1.0 * waited.length() / seen.size()});
+  }
+  const Nanoseconds rest = gap.time.length() - (seen.empty() ? 0 : waited.length());
+  if (rest > 0) shares.push_back({site_of(gap.next), next.pass, static_cast<double>(rest)});
+  return shares;
+}
+
+Index IdleSites::main_site(const Gap& gap) const {
+  std::map<Site, Share> sites;
+  for (const Share& share : of(gap)) {
+    sites.try_emplace(timeline_.site(share.site), Share{share.site}).first->second.ns += share.ns;
+  }
+  const auto most = std::ranges::max_element(sites, {}, [](const auto& entry) { return entry.second.ns; });
+  return most == sites.end() ? kNone : most->second.site;
+}
+
+}  // namespace gpuwhy
