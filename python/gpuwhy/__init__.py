@@ -5,7 +5,21 @@ This package only drives the gpuwhy binary, which does all the analysis.
 
 from gpuwhy._binary import Error
 from gpuwhy._profile import Profile, profile
-from gpuwhy._report import Action, Finding, Gpu, Kernel, Report, Site, report
+from gpuwhy._report import Action, Category, Finding, Gpu, Group, Kernel, Report, Site, report
 from gpuwhy._step import step
 
-__all__ = ["Action", "Error", "Finding", "Gpu", "Kernel", "Profile", "Report", "Site", "profile", "report", "step"]
+__all__ = [
+    "Action",
+    "Category",
+    "Error",
+    "Finding",
+    "Gpu",
+    "Group",
+    "Kernel",
+    "Profile",
+    "Report",
+    "Site",
+    "profile",
+    "report",
+    "step",
+]

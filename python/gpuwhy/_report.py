@@ -44,6 +44,38 @@ class Kernel(Record):
     evidence: str
 
 
+class Site(Record):
+    """Its pass is `site["pass"]`, as Python reserves that word."""
+
+    file: str | None
+    line: int | None
+    function: str | None
+    module: str | None
+
+
+class Group(Site):
+    """One of a GPU's `sites` or, with `by=`, of its `groups`, which also have a name."""
+
+    instances: int | None
+    library_file: str | None
+    library_line: int | None
+    library_function: str | None
+    library_module: str | None
+    time_ns: int
+    idle_ns: int
+    flops: float | None
+    bytes: float | None
+    uncounted_ns: int
+    share_of_peak: float | None
+
+
+class Category(Record):
+    name: str
+    time_ns: int
+    flops: float | None
+    bytes: float | None
+
+
 class Gpu(Record):
     name: str | None
     rank: int | None
@@ -59,6 +91,9 @@ class Gpu(Record):
     flops: float | None
     telemetry: dict[str, Any] | None
     kernels: list[Kernel]
+    categories: list[Category]
+    sites: list[Group]
+    groups: list[Group]
 
 
 class Action(Record):
@@ -70,15 +105,6 @@ class Action(Record):
     saving: float | None
     saving_low: float | None
     saving_high: float | None
-
-
-class Site(Record):
-    """Its pass is `site["pass"]`, as Python reserves that word."""
-
-    file: str | None
-    line: int | None
-    function: str | None
-    module: str | None
 
 
 class Finding(Record):
@@ -132,13 +158,15 @@ _TYPES: dict[str, type[Record]] = {
     "actions": Action,
     "sites": Site,
 }
+_OF_GPU = {**_TYPES, "sites": Group, "groups": Group, "categories": Category}
 
 
 def _objects(value: Any, kind: type[Record]) -> Any:
     if isinstance(value, list):
         return [_objects(item, kind) for item in value]
     if isinstance(value, dict):
-        return kind({key: _objects(item, _TYPES.get(key, Record)) for key, item in value.items()})
+        types = _OF_GPU if kind is Gpu else _TYPES
+        return kind({key: _objects(item, types.get(key, Record)) for key, item in value.items()})
     return value
 
 

@@ -9,6 +9,7 @@
 #include "analysis/job/verdict.hpp"
 #include "analysis/load/assess_use.hpp"
 #include "analysis/load/bill.hpp"
+#include "analysis/where/locate.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -18,6 +19,8 @@ GpuReport gpu_report(const Account& account, std::span<const Recording> recordin
   GpuReport gpu = report_on(account);
   gpu.input = &recording - recordings.data();
   gpu.number = gpu.device.index.value_or(&account.timeline.gpu() - recording.gpus.data());
+  gpu.where = locate(account, gpu.kernels, options.grouping, options.keep_slices);
+  if (options.keep_tracks && gpu.timeline) gpu.timeline->tracks = tracks_in(account);
   if (options.keep_slices) gpu.readings = account.telemetry->telemetry;
   if (options.layer_baseline && gpu.ledger)
     gpu.beside_layer = compare_with_layers(*options.layer_baseline, account, gpu);
@@ -51,6 +54,26 @@ Warnings held_clock_warnings(const Report& report) {
   return warnings;
 }
 
+Warnings unapplied_views(const Report& report, const AnalysisOptions& options) {
+  Warnings warnings;
+  const auto any_gpu = [&](auto test) { return std::ranges::any_of(report.gpus, test); };
+  if (options.range && !any_gpu([](const GpuReport& gpu) { return gpu.timeline.has_value(); })) {
+    warnings.add(WarningId::flag_not_applied, "--range was not applied, because the input has no timeline.");
+  }
+  if (options.range && options.step_ms) {
+    warnings.add(WarningId::flag_not_applied, "--step-ms was not applied, because a range is only part of a step.");
+  }
+  const auto is_known = [](const Group& group) { return !group.name.empty() || !group.site.file.empty(); };
+  if (options.grouping &&
+      !any_gpu([&](const GpuReport& gpu) { return std::ranges::any_of(gpu.where.groups, is_known); })) {
+    warnings.add(WarningId::flag_not_applied, "The input tells no kernel's {}. {}", name_of(*options.grouping),
+                 options.grouping == GroupBy::range
+                     ? "Mark ranges with torch.profiler.record_function or NVTX."
+                     : "Record the program with gpuwhy run, or give torch.profiler with_stack=True.");
+  }
+  return warnings;
+}
+
 std::vector<Rental> rentals_of(std::span<const GpuReport> gpus) {
   std::vector<Rental> rentals;
   for (const GpuReport& gpu : gpus) {
@@ -67,8 +90,9 @@ std::vector<Rental> rentals_of(std::span<const GpuReport> gpus) {
 
 // Only this function writes to the report. Each stage reads what is there so far, and returns its own part.
 Report analyze(std::span<const Recording> recordings, const AnalysisOptions& options) {
-  const Job job = job_of(recordings, {options.peaks, options.step_ms, options.keep_slices, options.matmul_only, options.range});
-  Report report{.straggler = job.ranks.straggler, .baseline = options.counter_baseline};
+  const Job job =
+      job_of(recordings, {options.peaks, options.step_ms, options.keep_slices, options.matmul_only, options.range});
+  Report report{.range = options.range, .straggler = job.ranks.straggler, .baseline = options.counter_baseline};
   Warnings& warnings = report.warnings;
   for (const Recording& recording : recordings) {
     report.inputs.push_back(recording.path);
@@ -103,6 +127,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   if (options.layer_baseline) warnings.append(doubts_about(*options.layer_baseline, report.gpus));
   warnings.append(profile.warnings);
   warnings.append(throughputs.warnings);
+  warnings.append(unapplied_views(report, options));
   const Warnings of_clocks = held_clock_warnings(report);
   warnings.insert(warnings.begin(), of_clocks.begin(), of_clocks.end());
   report.main_gpu = main_gpu_of(report);

@@ -21,6 +21,8 @@ struct AnalysisOptions {
   std::optional<std::string> named_profile;  // the file of peaks.profiles, if the user chose it
   bool matmul_only = false;
   bool keep_slices = false;
+  bool keep_tracks = false;  // needs keep_slices
+  std::optional<GroupBy> grouping;
   std::optional<std::string> range;  // only the work of the host ranges with this name
 };
 

@@ -14,6 +14,8 @@
 #include "analysis/load/use_report.hpp"
 #include "analysis/timeline/ledger.hpp"
 #include "analysis/timeline/window.hpp"
+#include "analysis/where/tracks.hpp"
+#include "analysis/where/where.hpp"
 #include "model/attainable.hpp"
 #include "model/counters.hpp"
 #include "model/warning.hpp"
@@ -88,6 +90,7 @@ struct TimelineReport {
   std::vector<Slice> slices;
   std::vector<CounterSample> counters;
   TelemetrySeries telemetry;
+  Tracks tracks;  // only with AnalysisOptions::keep_tracks
 };
 
 // How far the line of useful math can be trusted, given the kernels whose FLOPs could not be counted.
@@ -127,6 +130,7 @@ struct GpuReport {
   std::optional<GpuLedger> ledger;  // always there with a timeline
   std::vector<KernelRow> kernels;   // most time first
   WorkTotals work;
+  Where where;
   std::optional<GpuUse> use;
   TelemetrySeries readings;  // behind `use`, for drawing; only with AnalysisOptions::keep_slices
 
@@ -155,6 +159,7 @@ struct Report {
   JobVerdict verdict = JobVerdict::unknown;
   std::size_t main_gpu = 0;  // into gpus, if there are any: the one that the report is mainly about
   std::vector<std::string> inputs;
+  std::optional<std::string> range;  // the host ranges that stand for steps, if the user named some
   std::vector<GpuReport> gpus;
   std::vector<Finding> findings;         // largest saving first
   std::optional<std::size_t> straggler;  // into gpus

@@ -30,6 +30,11 @@ struct CounterSample {
   std::optional<float> sm_requests;  // from the SMs to L2, each for 1 to 4 sectors of one 128-byte line
   std::optional<float> sm_sectors;   // in those requests
   std::optional<float> fp64_active;
+
+  std::optional<double> dram_gbps() const {
+    if (!dram_read_bytes || !dram_write_bytes || end <= start) return std::nullopt;
+    return (1.0 * *dram_read_bytes + *dram_write_bytes) / static_cast<double>(end - start);
+  }
 };
 
 // Measurements of one kind of kernel. Shares are means over its running time; amounts are means per call.

@@ -83,7 +83,9 @@ struct Labels {
   std::vector<LabelledCall> calls;
   std::vector<CapturedKernel> captured;
   std::vector<StackSample> samples;
-  static void fields(auto& r, auto& f) { f(r.process, r.frames, r.inputs, r.operators, r.calls, r.captured, r.samples); }
+  static void fields(auto& r, auto& f) {
+    f(r.process, r.frames, r.inputs, r.operators, r.calls, r.captured, r.samples);
+  }
 };
 
 // Calls `change` with each field that holds a name.

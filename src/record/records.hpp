@@ -25,8 +25,9 @@ struct Start {
   std::string writer;  // gpuwhy's version
   std::string host;
   Placement placement;
-  bool keep_startup = false;  // the user chose what to trace, so none of it is to be left out
-  static void fields(auto& r, auto& f) { f(r.time, r.writer, r.host, r.placement, r.keep_startup); }
+  bool keep_startup = false;      // the user chose what to trace, so none of it is to be left out
+  bool without_counters = false;  // by the user's choice
+  static void fields(auto& r, auto& f) { f(r.time, r.writer, r.host, r.placement, r.keep_startup, r.without_counters); }
 };
 
 // GPUs are numbered from 0 in the order of their first record. A later one replaces the description.

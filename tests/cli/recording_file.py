@@ -27,7 +27,7 @@ PARTS = {
     "Sample": "time:time thread:uint frame:uint",
 }
 RECORDS = {
-    "Start": f"time:time writer:text host:text {PLACEMENT} keep_startup:uint",
+    "Start": f"time:time writer:text host:text {PLACEMENT} keep_startup:uint without_counters:uint",
     "Device": "gpu:uint name:text uuid:text pci_address:text index:int? major:int? minor:int? sms:int? "
     "threads_per_sm:int? registers_per_sm:int? shared_bytes_per_sm:int? warp_size:int? memory_bytes:d? vendor:uint "
     "max_clock_mhz:d? memory_clock_mhz:d? memory_bus_bits:int?",
@@ -44,7 +44,7 @@ RECORDS = {
     "samples:Sample*",
 }
 # Fields that earlier writers lack. A record that is not given one ends before it.
-ADDED = {"vendor", "id", "max_clock_mhz", "memory_clock_mhz", "memory_bus_bits"}
+ADDED = {"without_counters", "vendor", "id", "max_clock_mhz", "memory_clock_mhz", "memory_bus_bits"}
 TYPES = [None, *RECORDS]
 FIELDS = {name: [field.split(":") for field in fields.split()] for name, fields in {**PARTS, **RECORDS}.items()}
 

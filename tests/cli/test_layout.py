@@ -28,6 +28,7 @@ STAGES = {
     "counters": {"kernels"},
     "account": {"cost", "timeline", "counters", "report.hpp"},
     "job": {"account"},
+    "where": {"account"},
     "load": set(),
     "findings": {"job", "load"},
     "compare": {"account", "load"},

@@ -110,7 +110,8 @@ void tell_subscriber(CUpti_CallbackId id, const Launch& launch = {}) {
 }
 
 void tell_of_capture(bool begins) {
-  tell_subscriber(begins ? CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2 : CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture);
+  tell_subscriber(begins ? CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2
+                         : CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture);
 }
 
 // A thread whose launch began with the driver's hooks in, and ended without, seems to be in that launch for good.

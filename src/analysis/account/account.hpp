@@ -52,7 +52,7 @@ struct AccountOptions {
   PeakOptions peaks;
   std::optional<double> step_ms;
   bool keep_pieces = false;
-  bool matmul_only = false;  // for an input that has no timeline
+  bool matmul_only = false;          // for an input that has no timeline
   std::optional<std::string> range;  // the name of the host ranges whose work alone is accounted for
 };
 

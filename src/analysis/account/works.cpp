@@ -25,14 +25,9 @@ double weight_of(const GpuEvent& event) {
   return static_cast<double>(std::max<Nanoseconds>(event.end - event.start, 1));
 }
 
-double inside_of(const GpuEvent& event, const std::vector<Interval>& parts) {
-  auto part = std::ranges::partition_point(parts, [&](Interval p) { return p.end < event.start; });
-  Nanoseconds inside = 0;
-  for (; part != parts.end() && part->start <= event.end; ++part) {
-    if (event.start == event.end) return 1;
-    inside += std::min(part->end, event.end) - std::max(part->start, event.start);
-  }
-  return static_cast<double>(inside);
+double inside_of(const GpuEvent& event, const Window& window) {
+  if (event.start < event.end) return static_cast<double>(window.overlap({event.start, event.end}));
+  return window.overlap({event.start - 1, event.end + 1}) > 0 ? 1 : 0;
 }
 
 class Gatherer {
@@ -47,7 +42,7 @@ class Gatherer {
     }
     sites_.resize(result_.works.size());
     for (Index i = 0; i < timeline_.size(); ++i) {
-      const double inside = inside_of(timeline_[i], window_.parts);
+      const double inside = inside_of(timeline_[i], window_);
       if (inside > 0) add_event(instances_[instance_of[i]], i, inside);
       instance_of[i] = inside > 0 ? instances_[instance_of[i]].work : kNone;
     }
@@ -88,7 +83,7 @@ class Gatherer {
       Instance& instance = instances_[index];
       if (outranks(event, timeline_[instance.main])) instance.main = i;
       instance.time_ns += weight_of(event);
-      instance.inside_ns += inside_of(event, window_.parts);
+      instance.inside_ns += inside_of(event, window_);
       instance.own_ns += sweep_.own_ns[i];
       instance_of[i] = index;
     }
@@ -135,7 +130,6 @@ class Gatherer {
     if (site != kNone) {
       SiteShare& at = sites_[instance.work].try_emplace(site, SiteShare{site}).first->second;
       at.time_ns += time_ns;
-      at.own_ns += sweep_.own_ns[position];
       at.calls += inside / instance.time_ns;
     }
     part->calls += share;
@@ -168,7 +162,7 @@ class Gatherer {
   OperatorFinder operators_;
   std::vector<Instance> instances_;
   std::map<Key, Index> works_;
-  std::map<NameId, double> copies_;               // how many times each touches its bytes
+  std::map<NameId, double> copies_;                // how many times each touches its bytes
   std::vector<std::map<Index, SiteShare>> sites_;  // for each work
   std::map<Index, double> lent_ns_;                // of the labelled calls behind each scaled work
   WorkTable result_;

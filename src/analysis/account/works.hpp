@@ -32,7 +32,6 @@ struct Part {
 struct SiteShare {
   Index site = kNone;  // into Recording::sites
   double time_ns = 0;
-  double own_ns = 0;
   double calls = 0;
 };
 
@@ -41,11 +40,11 @@ struct Work {
   Index range = kNone;  // the host range of one of its calls
   Lane lane = Lane::compute;
   double calls = 0;
-  std::vector<Part> parts;      // the main kernel first
-  KernelClass kernel;           // of the main kernel
+  std::vector<Part> parts;       // the main kernel first
+  KernelClass kernel;            // of the main kernel
   std::vector<SiteShare> sites;  // most time first; a launch with no known site is in none
 
-  OpCost cost;  // of one call
+  OpCost cost;          // of one call
   bool scaled = false;  // from a labelled call with other shapes, by their times
   Category category = Category::unknown;
   std::optional<Precision> pipe;  // where its matrix math runs

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,16 @@ struct CategoryChange {
   Change time_ns;
 };
 
+// A line of the user's, or a library's module under one.
+struct SiteChange {
+  std::string name;
+  Site site;  // as the second run has it, if it does
+  Change time_ns;
+  Change idle_ns;
+
+  Change total_ns() const { return {time_ns.before + idle_ns.before, time_ns.after + idle_ns.after}; }
+};
+
 // All the findings of one cause.
 struct FindingChange {
   enum class Status : std::uint8_t { gone, smaller, remains, appeared };
@@ -72,6 +83,7 @@ struct Diff {
   std::array<Change, kLineCount> ledger_ns;
   std::vector<CategoryChange> categories;  // largest change first, as are the kernels
   std::vector<KernelChange> kernels;
+  std::vector<SiteChange> sites;        // likewise; empty unless both runs have stacks
   std::vector<FindingChange> findings;  // by status
   Warnings warnings;
 
@@ -83,6 +95,8 @@ struct Diff {
 
 // Throws Error if the two have no common basis.
 Diff diff_reports(const Report& before, const Report& after);
+
+std::vector<SiteChange> site_changes(std::span<const GpuReport* const> before, std::span<const GpuReport* const> after);
 
 // Pairs the findings of two runs, and works out what each fix really saved. `diff` has its times, ledger and kernels.
 std::vector<FindingChange> finding_changes(const Report& before, const Report& after, const Diff& diff);

@@ -10,7 +10,9 @@ std::optional<OpCost> list_cost(std::string_view op, const OperatorInputs& input
   if (!fused && !op.starts_with("aten::_foreach_") && !op.starts_with("aten::_amp_foreach_")) return std::nullopt;
   if (inputs.empty() || inputs[0].list_dims.empty()) return std::nullopt;
 
-  const auto bytes_of = [&](const Argument& list) { return elements_in(list) * member_bytes(list, hints.element_bytes); };
+  const auto bytes_of = [&](const Argument& list) {
+    return elements_in(list) * member_bytes(list, hints.element_bytes);
+  };
   double all = 0;
   for (const Argument& input : inputs) all += bytes_of(input);
   const double first = bytes_of(inputs[0]);

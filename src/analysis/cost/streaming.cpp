@@ -104,7 +104,8 @@ class Tally {
 void tally_list(const OperatorInputs& inputs, const CostHints& hints, Tally& tally) {
   if (inputs.empty()) return;
   const double elements = std::min(elements_in(inputs[0]), kMostElements);
-  const Tensor joined{.dims = {static_cast<std::int64_t>(elements)}, .element_bytes = member_bytes(inputs[0], hints.element_bytes)};
+  const Tensor joined{.dims = {static_cast<std::int64_t>(elements)},
+                      .element_bytes = member_bytes(inputs[0], hints.element_bytes)};
   tally.read(joined);
   tally.write(joined);
 }

@@ -15,7 +15,8 @@ struct Sources {
   bool telemetry = false;
   bool errors = false;
   bool amd = false;
-  double graphed_ns = 0;
+  bool lines = false;
+  double graphed_ns = 0;  // without labels
   double busy_ns = 0;
 };
 
@@ -25,10 +26,12 @@ Sources sources_of(std::span<const Recording> recordings, std::span<const Accoun
   for (const Account& account : accounts) {
     const Timeline& timeline = account.timeline;
     sources.telemetry = sources.telemetry || !timeline.gpu().telemetry.empty();
+    sources.lines = sources.lines || !timeline.recording().frames.empty();
     sources.amd = sources.amd || timeline.gpu().device.vendor == Vendor::amd;
     sources.busy_ns += static_cast<double>(account.sweep.busy_ns());
     for (Index i = 0; i < timeline.size(); ++i)
-      sources.graphed_ns += timeline.from_graph(timeline[i]) ? account.sweep.own_ns[i] : 0;
+      sources.graphed_ns +=
+          timeline.from_graph(timeline[i]) && !timeline.has_label(timeline[i]) ? account.sweep.own_ns[i] : 0;
     for (const Work& work : account.works()) {
       sources.times = sources.times || work.time_ns() > 0;
       sources.shapes = sources.shapes || work.has_shapes();
@@ -43,6 +46,7 @@ std::string list_of(const Sources& sources) {
   std::vector<std::string> parts;
   if (sources.times) parts.emplace_back(sources.shapes || sources.counters ? "kernel times" : "kernel times and names");
   if (sources.shapes) parts.emplace_back("operator shapes");
+  if (sources.lines) parts.emplace_back("call stacks");
   if (sources.geometry && !sources.shapes && !sources.counters) parts.emplace_back("launch geometry");
   if (sources.counters) parts.emplace_back("hardware counters");
   if (sources.telemetry) parts.emplace_back("telemetry");
@@ -108,7 +112,10 @@ EvidenceNotes evidence_of(std::span<const Recording> recordings, const Job& job,
   EvidenceNotes notes = only_logs(report) ? EvidenceNotes{log_evidence(report), log_learn_more(report)}
                                           : EvidenceNotes{list_of(sources), advice_for(sources)};
   for (const Recording& recording : recordings) {
-    if (!sources.shapes && !recording.learn_more.empty()) notes.learn_more = recording.learn_more;
+    // What the agent could not tell of a program, no PyTorch trace would.
+    const bool labelled = recording.kind == SourceKind::run && !recording.frames.empty() &&
+                          (sources.shapes || recording.framework != Framework::pytorch);
+    if (labelled || (!sources.shapes && !recording.learn_more.empty())) notes.learn_more = recording.learn_more;
   }
   return notes;
 }

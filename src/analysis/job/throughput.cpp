@@ -15,6 +15,7 @@ Measured measure(const Account& account, const ThroughputOptions& options) {
   const std::optional<ModelRun>& model_run = options.model_run;
   const auto tokens = options.tokens_per_step ? options.tokens_per_step : account.timeline.recording().tokens_per_step;
   if (!tokens) return {.problem = model_run ? "MFU needs --tokens-per-step" : ""};
+  if (account.window.step_source == StepSource::named_range) return {};
   if (account.window.steps.empty() || account.length_ns() <= 0) {
     return {.problem =
                 "tokens per second and MFU need steps, and none were found; give the rate to gpuwhy mfu instead"};

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "analysis/kernels/functors.hpp"
 #include "analysis/kernels/kernel_class.hpp"
 #include "base/text.hpp"
 
@@ -80,6 +81,7 @@ std::string short_kernel_name(std::string_view name) {
   std::string function = function_name(full);
   if (function.ends_with(".kd")) function.resize(function.size() - 3);
   if (function.empty()) return shorten(full, kLongestName);
+  if (const std::string loop = name_by_functor(full, function); !loop.empty()) return shorten(loop, kLongestName);
 
   const std::string functor = functor_name(full);
   if (!functor.empty()) {

@@ -112,7 +112,8 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
     const bool recorded = operators && (timeline.recording().kind != SourceKind::run ||
                                         (times[p].start < operators->end && times[p].end > operators->start));
     const PauseCause otherwise = recorded ? PauseCause::outside : PauseCause::unrecorded;
-    pauses[p].site = host.samples.empty() ? timeline.site_at(pauses[p].range) : idle.main_site(sweep.gaps[pauses[p].gap]);
+    pauses[p].site =
+        host.samples.empty() ? timeline.site_at(pauses[p].range) : idle.main_site(sweep.gaps[pauses[p].gap]);
     pauses[p].cause = most == spent[p].end() ? otherwise : static_cast<PauseCause>(most - spent[p].begin());
   }
   return pauses;

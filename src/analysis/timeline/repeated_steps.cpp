@@ -123,7 +123,8 @@ std::vector<Index> optimizer_boundaries(const Timeline& timeline, const Sequence
   std::vector<Index> ends;
   for (Index i = 0; i < sequence.positions.size(); ++i) {
     const NameId name = timeline[sequence.positions[i]].name;
-    if (timeline.class_of(name).category != Category::optimizer || pytorch::is_foreach_copy(timeline.name(name))) continue;
+    if (timeline.class_of(name).category != Category::optimizer || pytorch::is_foreach_copy(timeline.name(name)))
+      continue;
     if (!ends.empty() && i - ends.back() <= kLongestBreak) ends.pop_back();
     ends.push_back(i + 1);
   }

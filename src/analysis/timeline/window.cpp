@@ -104,7 +104,8 @@ void find_steps(const Timeline& timeline, const std::vector<Stretch>& stretches,
   }
   const std::vector<Interval> marks = optimizer_marks(timeline);
   if (!hold_most_launches(timeline, marks)) return;
-  std::vector<Interval> steps = steps_in(stretches, [&](const Stretch& at) { return steps_from_marks(timeline, at, marks); });
+  std::vector<Interval> steps =
+      steps_in(stretches, [&](const Stretch& at) { return steps_from_marks(timeline, at, marks); });
   // The optimizer does not show where a short trace's first step began, so repeats that agree with it say more.
   constexpr double kAgreement = 0.25;
   if (steps.empty() || (profiled && !window.steps.empty() &&
@@ -198,6 +199,15 @@ Nanoseconds Window::length() const {
   Nanoseconds total = 0;
   for (const Interval& part : parts) total += part.length();
   return total;
+}
+
+Nanoseconds Window::overlap(Interval time) const {
+  auto part = std::ranges::partition_point(parts, [&](Interval each) { return each.end < time.start; });
+  Nanoseconds inside = 0;
+  for (; part != parts.end() && part->start <= time.end; ++part) {
+    inside += std::min(part->end, time.end) - std::max(part->start, time.start);
+  }
+  return inside;
 }
 
 std::size_t Window::step_at(Nanoseconds time) const {

@@ -23,6 +23,7 @@ struct Window {
   bool labelled = false;       // it holds work that labelling slowed, for want of enough other work
 
   Nanoseconds length() const;
+  Nanoseconds overlap(Interval time) const;
   // The step in which `time` falls; 0 without steps.
   std::size_t step_at(Nanoseconds time) const;
 };

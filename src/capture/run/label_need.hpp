@@ -19,9 +19,9 @@ class LabelNeed {
   int turns_ = 1;
   Progress labelled_;
   std::int64_t launches_ = 0;  // in this turn
-  int optimizer_steps_ = 0;  // in this turn
+  int optimizer_steps_ = 0;    // in this turn
   bool has_optimizer_step_ = false, lacks_optimizer_step_ = false;
-  double busy_ns_ = 0;                      // since the last turn
+  double busy_ns_ = 0;                            // since the last turn
   std::unordered_map<NameId, double> missed_ns_;  // by kernels that were never labelled
 };
 

@@ -18,7 +18,7 @@ constexpr std::int64_t kMostLaunches = 500'000;
 constexpr double kMostBusyNs = 300.0 * kSecond;
 // Three whole steps, and a part of one at each end.
 constexpr int kLeastSteps = 5;
-constexpr int kLeastOptimizerSteps = 4;  // with three whole steps between them
+constexpr int kLeastOptimizerSteps = 4;    // with three whole steps between them
 constexpr int kMostBuildsWithoutNews = 3;  // after those, building graphs is part of the program's work
 // How long a program that runs a backward pass is given to accumulate gradients, before its first optimizer step.
 constexpr Amount kLongestAccumulation{200'000, 60.0 * kSecond};
@@ -54,7 +54,8 @@ void Progress::add(const record::Activity& activity, const StringPool& names) {
 
 void Progress::add(const record::Labels& labels, const StringPool& names) {
   if (!labels.calls.empty()) steady_ = {};
-  for (const record::OperatorCall& op : labels.operators) trains_ = trains_ || pytorch::is_autograd_node(names[op.name]);
+  for (const record::OperatorCall& op : labels.operators)
+    trains_ = trains_ || pytorch::is_autograd_node(names[op.name]);
 }
 
 void Progress::add(const record::KernelOrCopy& work) {

@@ -60,7 +60,7 @@ class Progress {
   Amount since_news_;
   int builds_without_news_ = 0;
   bool marks_steps_ = false;
-  bool trains_ = false;          // its labels show a backward pass
+  bool trains_ = false;           // its labels show a backward pass
   bool lacks_optimizer_ = false;  // none came, however long it was waited for
   Amount window_;
   Steady steady_;

@@ -12,8 +12,8 @@ struct RunOptions {
   std::vector<std::string> command;
   WindowOptions windows;
   std::function<void(const std::string&)> notify;  // tells the user something at once, from any thread
-  bool python = true;    // load the agent
-  bool counters = true;  // sample them
+  bool python = true;                              // load the agent
+  bool counters = true;                            // sample them
 };
 
 class Session {

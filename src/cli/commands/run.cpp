@@ -73,6 +73,7 @@ int run_program(RunFlags& flags) {
   run::reserve_standard_streams();
   record::Start start = record::start_record();
   start.keep_startup = flags.delay.has_value();
+  start.without_counters = flags.no_counters;
   const std::string path = recording_path(flags, start);
   flags.outputs.prepare(start, path);
   const bool existed = exists(path);

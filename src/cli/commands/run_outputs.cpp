@@ -19,7 +19,7 @@ void RunOutputs::add_to(std::vector<Option>& options) {
   options.push_back({"--no-report", "", "Print no report, and write no page unless --html names one", &no_report});
   options.push_back({"--no-html", "", "Write no page beside the recording", &no_html});
   options.push_back({"--json", "FILE", "Also write the report as JSON; every FILE takes %h, %r and %p", &json});
-  options.push_back({"--csv", "FILE", "Also write the table of kernels as CSV", &csv});
+  options.push_back({"--csv", "FILE", "Also write the table of kernels, or that of --by, as CSV", &csv});
   options.push_back({"--markdown", "FILE", "Also write the report as Markdown", &markdown});
   report.add_to(options);
 }
@@ -30,6 +30,7 @@ void RunOutputs::prepare(const record::Start& start, const std::string& recordin
   for (const auto& [flag, path, form] :
        {std::tuple("--json", &json, OutputForm::json), std::tuple("--csv", &csv, OutputForm::csv),
         std::tuple("--markdown", &markdown, OutputForm::markdown),
+        std::tuple("--perfetto", &report.perfetto, OutputForm::timeline),
         std::tuple("--html", &report.html, OutputForm::page)}) {
     if (!*path) continue;
     const std::string& name = path->emplace(record::expand_file_name(**path, start));
@@ -52,7 +53,7 @@ void RunOutputs::write(const std::string& recording) {
     if (report.html && std::ranges::any_of(unwritten, is_page)) report.html.reset();
     if (!report.html) print_notice("there is no page, as its name is taken or cannot be written; use --html FILE");
   }
-  if (no_report && !json && !csv && !markdown && !report.html) return;
+  if (no_report && !json && !csv && !markdown && !report.html && !report.perfetto) return;
   const std::vector<Recording> recordings = report.analysis.read({recording});
   const Report result = report.make_report(recordings);
   if (!no_report) std::fputs(report.render(result, stderr).c_str(), stderr);
@@ -61,10 +62,12 @@ void RunOutputs::write(const std::string& recording) {
     std::erase(unwritten, path);
   };
   if (json) save(*json, report_json(result));
-  if (csv) save(*csv, kernels_csv(result));
+  if (csv) save(*csv, report_csv(result));
   if (markdown) save(*markdown, markdown_of(report_document(result, kRoomInMarkdown)));
-  // The largest comes last, so that a full disk costs the least.
+  // The largest come last, so that a full disk costs the least.
   report.write_page(result);
+  if (report.html) std::erase(unwritten, *report.html);
+  report.write_timeline(result);
   unwritten.clear();
   if (report.html) print_notice("the page is " + *report.html);
 }

@@ -14,6 +14,7 @@
 #include "present/html/page.hpp"
 #include "present/json/report.hpp"
 #include "present/writers/csv.hpp"
+#include "present/writers/perfetto.hpp"
 #include "present/writers/writers.hpp"
 
 namespace gpuwhy {
@@ -49,6 +50,7 @@ bool has_foreign_content(const std::string& path, OutputForm form) {
     return text;
   };
   if (form == OutputForm::page) return !contains(text_at(0), kPageMark);
+  if (form == OutputForm::timeline) return !text_at(0).starts_with(kPerfettoStart);
   if (form == OutputForm::csv) return !text_at(0).starts_with(kCsvStart);
   if (form == OutputForm::markdown) {
     return !text_at(0).starts_with(kMarkdownStart) || !ends_as_markdown(text_at(status->st_size - sample));

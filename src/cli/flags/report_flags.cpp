@@ -10,9 +10,21 @@
 #include "import/config/bench_result.hpp"
 #include "present/html/page.hpp"
 #include "present/report/report_document.hpp"
+#include "present/writers/perfetto.hpp"
 #include "present/writers/writers.hpp"
 
 namespace gpuwhy {
+namespace {
+
+std::optional<GroupBy> grouping_named(const std::optional<std::string>& name) {
+  if (!name) return std::nullopt;
+  const auto found = std::ranges::find(kGroupByNames, lower(*name));
+  if (found != kGroupByNames.end()) return static_cast<GroupBy>(found - kGroupByNames.begin());
+  throw Error(fmt::format("unknown --by \"{}\"", *name),
+              "use one of " + join({kGroupByNames.begin(), kGroupByNames.end()}, ", "));
+}
+
+}  // namespace
 
 Option gpu_option(std::optional<std::string>& gpu) {
   return {"--gpu", "NAME", "The GPU, in place of what the input says: h100-sxm, a100-sxm, mi300x, ...", &gpu};
@@ -64,6 +76,11 @@ std::vector<Recording> AnalysisFlags::read(const std::vector<std::string>& paths
 
 void ReportFlags::add_to(std::vector<Option>& options) {
   options.push_back({"--html", "FILE", "Also write the report as a page that works offline", &html});
+  options.push_back(
+      {"--perfetto", "FILE", "Also write the timeline, with counter tracks, for ui.perfetto.dev", &perfetto});
+  options.push_back({"--by", "KEY", "List the time by line, module, operator, pass, range or category", &by});
+  options.push_back(
+      {"--range", "NAME", "Account only for the work of the NVTX or record_function ranges of this name", &range});
   options.push_back({"--kernels", "", "Add the table of kernels", &kernels});
   options.push_back({"--step-ms", "MS", "The step time without a profiler, to take its overhead out", &step_ms});
   add_limit_options(options, limits);
@@ -79,7 +96,12 @@ void ReportFlags::add_to(std::vector<Option>& options) {
 
 void ReportFlags::prepare() {
   analysis.options();
+  grouping_named(by);
   if (html) check_page_path(*html);
+  if (perfetto) check_output_path("--perfetto", *perfetto, OutputForm::timeline);
+  if (html && perfetto && same_file(*html, *perfetto)) {
+    throw Error("--html and --perfetto both name " + *html, "give each its own file");
+  }
   prepared = throughput.options();
   profiles = profile.profiles();
   if (baseline && is_bench_result(*baseline)) {
@@ -96,7 +118,10 @@ Report ReportFlags::make_report(std::span<const Recording> recordings) const {
   options.peaks.profiles = profiles;
   options.matmul_only = matmul_only;
   options.step_ms = step_ms;
-  options.keep_slices = html.has_value();
+  options.keep_slices = html || perfetto;
+  options.keep_tracks = perfetto.has_value();
+  options.grouping = grouping_named(by);
+  options.range = range;
   options.limits = limits;
   options.price_per_hour = price_per_hour;
   options.throughput = prepared;
@@ -108,6 +133,14 @@ Report ReportFlags::make_report(std::span<const Recording> recordings) const {
 
 void ReportFlags::write_page(const Report& report) const {
   if (html) write_file(*html, report_page(report));
+}
+
+void ReportFlags::write_timeline(const Report& report) const {
+  if (!perfetto) return;
+  if (std::ranges::none_of(report.gpus, [](const GpuReport& gpu) { return gpu.timeline.has_value(); })) {
+    print_notice("warning: this input has no timeline, so " + *perfetto + " is empty");
+  }
+  write_file(*perfetto, perfetto_json(report));
 }
 
 std::string ReportFlags::render(const Report& report, std::FILE* stream) const {

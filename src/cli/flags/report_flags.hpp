@@ -47,7 +47,10 @@ struct ReportFlags {
   std::vector<Attainable> profiles;
   bool matmul_only = false;
   bool kernels = false;
+  std::optional<std::string> by;
+  std::optional<std::string> range;
   std::optional<std::string> html;
+  std::optional<std::string> perfetto;
   ThroughputFlags throughput;
   ThroughputOptions prepared;
   LimitOptions limits;
@@ -58,8 +61,9 @@ struct ReportFlags {
   void prepare();
   // Analyses, and prints the warnings on stderr.
   Report make_report(std::span<const Recording> recordings) const;
-  // If --html names one.
+  // Each if its flag names a file.
   void write_page(const Report& report) const;
+  void write_timeline(const Report& report) const;
   // For a terminal, as wide and as coloured as `stream` allows.
   std::string render(const Report& report, std::FILE* stream) const;
 };

@@ -19,7 +19,7 @@ Command with_report(Command command, const std::function<std::vector<Recording>(
   };
   const auto flags = std::make_shared<Flags>();
   command.options.push_back({"--json", "", "Print JSON", &flags->json});
-  command.options.push_back({"--csv", "", "Print the table of kernels as CSV", &flags->csv});
+  command.options.push_back({"--csv", "", "Print the table of kernels, or that of --by, as CSV", &flags->csv});
   command.options.push_back({"--markdown", "", "Print Markdown, for a pull request", &flags->markdown});
   flags->add_to(command.options);
   command.run = [flags, read] {
@@ -29,12 +29,13 @@ Command with_report(Command command, const std::function<std::vector<Recording>(
     flags->prepare();
     const Report report = flags->make_report(read(flags->analysis));
     flags->write_page(report);
+    flags->write_timeline(report);
     const auto has_kernels = [](const GpuReport& gpu) { return !gpu.kernels.empty(); };
     if (flags->csv && std::ranges::none_of(report.gpus, has_kernels)) {
       print_notice("warning: this input has no kernels, so the table is empty");
     }
     print_result(flags->json       ? report_json(report)
-                 : flags->csv      ? kernels_csv(report)
+                 : flags->csv      ? report_csv(report)
                  : flags->markdown ? markdown_of(report_document(report, kRoomInMarkdown))
                                    : flags->render(report, stdout));
     return 0;

@@ -8,7 +8,8 @@
 namespace gpuwhy::inject {
 
 const Memory::Page& Memory::page_at(Address start) {
-  const auto known = std::find_if(pages_.rbegin(), pages_.rend(), [&](const auto& page) { return page->start == start; });
+  const auto known =
+      std::find_if(pages_.rbegin(), pages_.rend(), [&](const auto& page) { return page->start == start; });
   if (known != pages_.rend()) return **known;
   auto page = std::make_unique_for_overwrite<Page>();
   page->start = start;

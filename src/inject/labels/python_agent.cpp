@@ -31,7 +31,8 @@ void PythonAgent::check_stacks() {
   };
   const auto after = [this](const std::string& failure) {
     stacks_ready_ = failure.empty();
-    if (!failure.empty()) label_box().note("lines were not recorded from Python " + interpreter_.version() + ": " + failure);
+    if (!failure.empty())
+      label_box().note("lines were not recorded from Python " + interpreter_.version() + ": " + failure);
     busy_ = false;
     look_for_pytorch();
   };
@@ -54,8 +55,9 @@ void PythonAgent::look_for_pytorch() {
     if (failure == Interpreter::kNotYet) {
       busy_ = false;
     } else if (!learnt) {
-      label_box().note("operators and shapes were not recorded: " +
-                       (failure.empty() ? "this build of PyTorch passes them in a way that gpuwhy does not know" : failure));
+      label_box().note(
+          "operators and shapes were not recorded: " +
+          (failure.empty() ? "this build of PyTorch passes them in a way that gpuwhy does not know" : failure));
     } else {
       pytorch_ready_ = true;
       on_ready_();
@@ -85,8 +87,9 @@ record::Origin PythonAgent::origin_here(const char* kernel) {
   record::Origin origin{.frame = frame_here()};
   if (origin.frame != 0) sampler_->watch_this_thread(interpreter_.this_thread());
   if (!pytorch_ready_) return origin;
-  const std::span<const Address> objects =
-      origin.frame != 0 ? PythonStacks::kernel_arguments(per_thread<PythonStacks::Trail>()) : std::span<const Address>();
+  const std::span<const Address> objects = origin.frame != 0
+                                               ? PythonStacks::kernel_arguments(per_thread<PythonStacks::Trail>())
+                                               : std::span<const Address>();
   pytorch_->describe_here(origin, objects, kernel);
   return origin;
 }

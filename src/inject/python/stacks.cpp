@@ -18,10 +18,10 @@ void PythonStacks::walk(Address thread, Memory& memory, Trail& trail) const {
   for (std::size_t depth = 0; at != 0 && depth < kDeepest; at = memory.pointer(at + fields.caller), ++depth) {
     if (fields.owner && memory.get<char>(at + *fields.owner) == kOwnedByC) continue;
     Trail::Frame frame{.code = memory.pointer(at + fields.code), .locals = at + fields.locals};
-    frame.offset = layout_.minor >= 11
-                       ? static_cast<std::int64_t>(memory.pointer(at + fields.instruction) - frame.code -
-                                                   layout_.code.instructions)
-                       : std::int64_t{memory.get<std::int32_t>(at + fields.instruction)} * (layout_.minor == 10 ? 2 : 1);
+    frame.offset = layout_.minor >= 11 ? static_cast<std::int64_t>(memory.pointer(at + fields.instruction) -
+                                                                   frame.code - layout_.code.instructions)
+                                       : std::int64_t{memory.get<std::int32_t>(at + fields.instruction)} *
+                                             (layout_.minor == 10 ? 2 : 1);
     // A frame without locals may end here, and so may its page.
     if (memory.get<std::uint32_t>(frame.code + layout_.code.arguments) > 0) {
       frame.first_local = memory.pointer(frame.locals);

@@ -26,7 +26,7 @@ class PythonStacks {
       LabelId id = 0;
       std::optional<std::size_t> kernel_arguments;  // among the locals, if it launches a Triton kernel
     };
-    std::vector<Frame> walked_;        // from the innermost
+    std::vector<Frame> walked_;       // from the innermost
     std::vector<Resolved> resolved_;  // from the outermost
   };
 

@@ -17,7 +17,18 @@ constexpr std::size_t kMostRank = 64, kMostItems = 4096;
 constexpr std::size_t kElementType = 13 * kWord;  // from the shape: past it, the storage offset and the element count
 
 // What agent.py passes, in order.
-enum Probe : std::uint8_t { magic, first, second, real, flag, list, first_object, tensor_class, parameter_class, count };
+enum Probe : std::uint8_t {
+  magic,
+  first,
+  second,
+  real,
+  flag,
+  list,
+  first_object,
+  tensor_class,
+  parameter_class,
+  count
+};
 constexpr std::int64_t kMagic = 0x677075776879;
 constexpr std::int64_t kDouble = 7, kShort = 2;
 
@@ -112,7 +123,7 @@ void TorchLayout::read_list(Memory& memory, Address list, bool with_values, Numb
     const auto item = memory.get<Value>(begin + i * sizeof(Value));
     const bool is_number = with_values && (item.tag == tags_.integer || item.tag == tags_.flag);
     if (item.tag != tags_.tensor && !is_number) continue;
-    const OperandKind kind = !is_number              ? OperandKind::tensors
+    const OperandKind kind = !is_number               ? OperandKind::tensors
                              : item.tag == tags_.flag ? OperandKind::flags
                                                       : OperandKind::integers;
     if (out.size() == start) {

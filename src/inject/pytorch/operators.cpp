@@ -162,7 +162,8 @@ void TorchOperators::describe_here(record::Origin& origin, std::span<const Addre
     if (op.id == 0) op.id = box.add(record::OperatorCall{origin.op, box.name(op.name), box.add(op.inputs)});
     origin.op = op.id;
     if (!op.is_node || &op == outermost) continue;
-    if (const auto again = thread.recomputed.find(op.node); again != thread.recomputed.end()) origin.frame = again->second;
+    if (const auto again = thread.recomputed.find(op.node); again != thread.recomputed.end())
+      origin.frame = again->second;
   }
   if (outermost != nullptr) origin.forward_frame = forward_frame_of(thread);
   if (outermost == nullptr && origin.frame != 0) last_frame_ = origin.frame;

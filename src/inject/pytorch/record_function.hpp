@@ -44,7 +44,9 @@ struct RecordFunctionApi {
   void (*remove)(Handle) = library.find<void(Handle)>("_ZN2at14removeCallbackEm");
   const char* (*name_of)(Address call) = library.find<const char*(Address)>("_ZNK2at14RecordFunction4nameEv");
 
-  bool complete() const { return add != nullptr && add_to_thread != nullptr && remove != nullptr && name_of != nullptr; }
+  bool complete() const {
+    return add != nullptr && add_to_thread != nullptr && remove != nullptr && name_of != nullptr;
+  }
 };
 
 }  // namespace gpuwhy::inject

@@ -50,7 +50,8 @@ bool is_generated(std::string_view file) {
 
 Author author_of_python(std::string_view file) {
   constexpr std::string_view kPackages = "-packages/";
-  if (file.starts_with('<')) return file == "<stdin>" || contains(file, "ipython-input") ? Author::user : Author::machinery;
+  if (file.starts_with('<'))
+    return file == "<stdin>" || contains(file, "ipython-input") ? Author::user : Author::machinery;
   const std::size_t installed = file.rfind(kPackages);
   const std::string_view inside = installed != kNowhere ? file.substr(installed + kPackages.size()) : file;
   const auto is_package = [&](std::string_view name) { return name == inside.substr(0, inside.find('/')); };
@@ -93,8 +94,10 @@ std::string plain_function(std::string_view function) {
       depth = std::max(depth - 1, 0);
     } else if (depth == 0 && c == ' ') {
       const std::string_view rest = function.substr(i + 1);
-      if (rest.starts_with("const") && (rest.size() == 5 || rest[5] == ':' || rest[5] == ' ')) i += 5;
-      else if (!rest.starts_with('[')) name.clear();  // what came before was the result type
+      if (rest.starts_with("const") && (rest.size() == 5 || rest[5] == ':' || rest[5] == ' '))
+        i += 5;
+      else if (!rest.starts_with('['))
+        name.clear();  // what came before was the result type
     } else if (depth == 0) {
       name += c;
     }

@@ -103,9 +103,22 @@ bool is_fused_optimizer(std::string_view foreach_kernel) { return has_any(foreac
 bool is_adam_update(std::string_view kernel) { return contains(kernel, "addcdiv"); }
 
 std::string_view element_type(std::int64_t number) {
-  constexpr std::string_view kFirst[] = {
-      "unsigned char",       "signed char",          "short int", "int", "long int", "c10::Half", "float", "double", "",
-      "c10::complex<float>", "c10::complex<double>", "bool",      "",    "",         "",          "c10::BFloat16"};
+  constexpr std::string_view kFirst[] = {"unsigned char",
+                                         "signed char",
+                                         "short int",
+                                         "int",
+                                         "long int",
+                                         "c10::Half",
+                                         "float",
+                                         "double",
+                                         "",
+                                         "c10::complex<float>",
+                                         "c10::complex<double>",
+                                         "bool",
+                                         "",
+                                         "",
+                                         "",
+                                         "c10::BFloat16"};
   if (number >= 0 && number < std::ssize(kFirst)) return kFirst[number];
   if ((number >= 23 && number <= 26) || number == 44) return "c10::Float8";
   return number == 45 ? "c10::Float4" : "";

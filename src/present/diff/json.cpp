@@ -6,6 +6,7 @@
 #include "present/diff/diff.hpp"
 #include "present/diff/wording.hpp"
 #include "present/html/page.hpp"
+#include "present/place.hpp"
 
 namespace gpuwhy {
 namespace embedded {
@@ -16,6 +17,7 @@ namespace {
 
 // These keep the page small.
 constexpr std::size_t kMostPageKernels = 2000;
+constexpr std::size_t kMostPageSites = 500;
 constexpr std::size_t kLongestPageName = 1000;
 
 void write_change(JsonWriter& json, std::string_view name, const Change& change) {
@@ -96,6 +98,18 @@ void write_kernels(JsonWriter& json, std::span<const KernelChange> kernels, std:
   });
 }
 
+void write_sites(JsonWriter& json, std::span<const SiteChange> sites) {
+  json.objects("sites", sites, [&](JsonWriter& json, const SiteChange& change) {
+    json.field("name", if_any(change.name));
+    json.field("place", if_any(place_text(change.site)));
+    json.field("file", if_any(change.site.file));
+    json.field("line", change.site.line > 0 ? std::optional(change.site.line) : std::nullopt);
+    json.field("function", if_any(change.site.function));
+    write_change(json, "time_ns", change.time_ns);
+    write_change(json, "idle_ns", change.idle_ns);
+  });
+}
+
 }  // namespace
 
 std::string diff_json(const Diff& diff, std::optional<double> limit) {
@@ -103,6 +117,7 @@ std::string diff_json(const Diff& diff, std::optional<double> limit) {
     write_verdict(json, diff, limit);
     write_account(json, diff);
     write_kernels(json, diff.kernels, std::string::npos);
+    write_sites(json, diff.sites);
   });
 }
 
@@ -114,6 +129,7 @@ std::string diff_page(const Diff& diff, std::optional<double> limit) {
     write_account(json, diff);
     write_kernels(json, std::span(diff.kernels).first(shown), kLongestPageName);
     json.field("omitted_kernels", diff.kernels.size() - shown);
+    write_sites(json, std::span(diff.sites).first(std::min(diff.sites.size(), kMostPageSites)));
     write_line_labels(json);
   });
   return render_page(diff_headline(diff), json.text(), embedded::diff_js());

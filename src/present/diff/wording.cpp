@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "present/place.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -47,6 +48,16 @@ Table ledger_table(const Diff& diff) {
                before && after ? signed_time(diff[line].delta()) : std::string(kUnknown)});
   }
   table.add(change_row("total", diff.time_ns));
+  return table;
+}
+
+Table sites_table(const Diff& diff) {
+  Table table = change_table("lines that moved, with their idle time");
+  for (const SiteChange& change : diff.sites) {
+    if (table.rows.size() == kMostKinds || !moved(diff, change.total_ns())) break;
+    const std::string label(trim(place_text(change.site) + ' ' + shorten(change.name, 40)));
+    table.add(change_row(label.empty() ? "unknown" : label, change.total_ns()));
+  }
   return table;
 }
 
@@ -136,7 +147,7 @@ std::string saving_line(const FindingChange& finding) {
 }
 
 std::vector<Table> diff_tables(const Diff& diff) {
-  return {ledger_table(diff), kinds_table(diff), kernels_table(diff)};
+  return {ledger_table(diff), sites_table(diff), kinds_table(diff), kernels_table(diff)};
 }
 
 std::optional<double> line_time(const Diff& diff, Line line, double Change::*side) {

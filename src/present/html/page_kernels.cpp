@@ -31,7 +31,7 @@ void PageKernels::write_rows(JsonWriter& json, const GpuReport& gpu, std::size_t
   const std::size_t shown = std::min(gpu.kernels.size(), most_rows);
   json.objects("kernels", std::span(gpu.kernels).first(shown), [&](JsonWriter& json, const KernelRow& row) {
     json.field("name", numbers_.emplace(row.name, numbers_.size()).first->second);
-    for (const KernelField& field : kernel_fields(row)) {
+    for (const Field& field : kernel_fields(row)) {
       if (field.name != "name") std::visit(WriteField{json, field.name}, field.value);
     }
     json.field("ledger", std::vector(row.ledger.ns.begin(), row.ledger.ns.end()));

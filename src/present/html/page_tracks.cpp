@@ -56,10 +56,7 @@ std::optional<double> counter(const CounterSample& sample) {
   return sample.*field;
 }
 
-std::optional<double> dram_gbps(const CounterSample& sample) {
-  if (!sample.dram_read_bytes || !sample.dram_write_bytes || sample.end <= sample.start) return std::nullopt;
-  return (1.0 * *sample.dram_read_bytes + *sample.dram_write_bytes) / (sample.end - sample.start);
-}
+std::optional<double> dram_gbps(const CounterSample& sample) { return sample.dram_gbps(); }
 
 void add_readings(const TelemetrySeries& telemetry, Metric metric, double scale, Samples& samples) {
   std::optional<Nanoseconds> previous;

@@ -4,6 +4,7 @@
 #include "analysis/job/gpu_label.hpp"
 #include "present/html/page.hpp"
 #include "present/html/page_kernels.hpp"
+#include "present/html/page_stacks.hpp"
 #include "present/html/page_timeline.hpp"
 #include "present/html/telemetry_cards.hpp"
 #include "present/report/report_document.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 // The GPUs share these, which keeps the page under 5 MB however long the run was.
 constexpr std::size_t kKernelRows = 2500;
+constexpr std::size_t kStackNodes = 4000;
 constexpr std::size_t kSlices = 150'000;
 constexpr std::size_t kValuesPerTrack = 30'000;
 constexpr std::size_t kPointsPerChartLine = 4000;
@@ -28,6 +30,7 @@ constexpr std::size_t kMostDetailedGpus = 128;
 struct Budget {
   TimelineBudget timeline;
   std::size_t chart_points = 0;
+  std::size_t stack_nodes = 0;
 };
 
 Budget budget_for(const Report& report, std::size_t gpu) {
@@ -38,7 +41,8 @@ Budget budget_for(const Report& report, std::size_t gpu) {
   const std::size_t others = std::min(report.gpus.size(), kMostDetailedGpus) - 1;
   const std::size_t parts = others == 0 ? 1 : gpu == report.main_gpu ? 2 : 2 * others;
   return {{kKernelRows / parts, kSlices / parts, kValuesPerTrack / parts},
-          std::min(kPointsPerChartLine / parts, kMostPointsOfOneGpu)};
+          std::min(kPointsPerChartLine / parts, kMostPointsOfOneGpu),
+          kStackNodes / parts};
 }
 
 // The reference peak, and those of the other pipes that a kernel used.
@@ -74,6 +78,7 @@ void write_gpu(JsonWriter& json, const Report& report, std::size_t index, PageKe
   if (gpu.timeline && !gpu.timeline->slices.empty() && budget.timeline.slices > 0) {
     json.object("timeline", [&] { write_timeline(json, gpu, budget.timeline); });
   }
+  if (!gpu.where.stacks.empty() && budget.stack_nodes > 0) write_stacks(json, gpu.where.stacks, budget.stack_nodes);
   const bool charts = gpu.use && budget.chart_points > 0;
   write_cards(json, charts ? telemetry_cards(gpu.readings, *gpu.use, budget.chart_points) : std::vector<ChartCard>());
 }

@@ -3,8 +3,8 @@
 #include <variant>
 
 #include "analysis/findings/catalogue.hpp"
+#include "present/json/group_fields.hpp"
 #include "present/json/held_clock.hpp"
-#include "present/json/kernel_fields.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -18,10 +18,31 @@ void write_ledger(JsonWriter& json, std::string_view key, const std::optional<Gp
   });
 }
 
-void write_kernel(JsonWriter& json, const KernelRow& row) {
-  for (const KernelField& field : kernel_fields(row)) {
-    std::visit([&](auto value) { json.field(field.name, value); }, field.value);
-  }
+void write_fields(JsonWriter& json, const std::vector<Field>& fields) {
+  for (const Field& field : fields) std::visit([&](auto value) { json.field(field.name, value); }, field.value);
+}
+
+void write_kernel(JsonWriter& json, const KernelRow& row) { write_fields(json, kernel_fields(row)); }
+void write_site(JsonWriter& json, const Site& site) { write_fields(json, site_fields(site)); }
+
+void write_where(JsonWriter& json, const Where& where) {
+  const auto write_place = [](JsonWriter& json, const Group& group) {
+    write_fields(json, place_fields(group));
+    write_fields(json, spent_fields(group.spent));
+  };
+  json.objects("categories", where.categories, [](JsonWriter& json, const Group& category) {
+    json.field("name", category.name);
+    json.field("time_ns", std::llround(category.spent.time_ns));
+    json.field("flops", category.spent.flops);
+    json.field("bytes", category.spent.bytes);
+  });
+  json.objects("sites", where.sites, write_place);
+  if (!where.grouping) return;
+  json.field("by", name_of(*where.grouping));
+  json.objects("groups", where.groups, [&](JsonWriter& json, const Group& group) {
+    json.field("name", if_any(group.name));
+    write_place(json, group);
+  });
 }
 
 void write_means(JsonWriter& json, const Activity& activity) {
@@ -107,6 +128,7 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   });
   json.object_if("best_case", gpu.beside_layer, write_layer);
   json.objects("kernels", gpu.kernels, write_kernel);
+  write_where(json, gpu.where);
 }
 
 void write_saving(JsonWriter& json, const std::optional<Saving>& saving) {
@@ -126,14 +148,6 @@ void write_advice(JsonWriter& json, const Advice& advice, Framework framework) {
   json.field("alternative", advice.alternative);
   json.field("risk", name_of(row_of(advice.action.id).side_effect));
   write_saving(json, advice.saving);
-}
-
-void write_site(JsonWriter& json, const Site& site) {
-  json.field("file", if_any(site.file));
-  json.field("line", site.line > 0 ? std::optional(site.line) : std::nullopt);
-  json.field("function", if_any(site.function));
-  json.field("module", if_any(site.module));
-  json.field("pass", if_any(site.pass == Pass::unknown ? "" : name_of(site.pass)));
 }
 
 void write_finding(JsonWriter& json, const Finding& finding) {
@@ -179,6 +193,7 @@ std::string report_json(const Report& report) {
   return json_document([&](JsonWriter& json) {
     json.field("schema", kSchema);
     json.field("inputs", report.inputs);
+    if (report.range) json.field("range", *report.range);
     json.field("verdict", name_of(report.verdict));
     write_held_clocks(json, report);
     json.objects("gpus", report.gpus, [&](JsonWriter& json, const GpuReport& gpu) { write_gpu(json, report, gpu); });

@@ -17,9 +17,10 @@ std::string name_text(const GpuReport& gpu) {
   return plain ? gpu.name : fmt::format("{} (judged as {})", gpu.name, spec->name);
 }
 
-std::string extent_text(const GpuReport& gpu) {
+std::string extent_text(const GpuReport& gpu, const std::optional<std::string>& range) {
   if (gpu.timeline) {
     const std::string length = format_duration(gpu.per_step(gpu.timeline->window_ns));
+    if (range) return fmt::format("{} of \"{}\", each {}", format_count(gpu.steps(), "range"), *range, length);
     return gpu.steps() == 0 ? length : format_count(gpu.steps(), "step") + " of " + length;
   }
   std::int64_t calls = 0;
@@ -120,7 +121,8 @@ Headline headline_of(const View& view) {
     return {name, fmt::format("{} is sick, so these figures say nothing about the program",
                               gpu.sick() ? "this card" : "another card")};
   }
-  return gpu.ledger ? Headline{name + " · " + extent_text(gpu), work_text(gpu)} : Headline{name, extent_text(gpu)};
+  const std::string extent = extent_text(gpu, view.report.range);
+  return gpu.ledger ? Headline{name + " · " + extent, work_text(gpu)} : Headline{name, extent};
 }
 
 }  // namespace gpuwhy

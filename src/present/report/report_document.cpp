@@ -10,6 +10,7 @@ constexpr SectionRow kSections[] = {
     {"throughput", throughput_section, true},
     {"figures", figures_section, true},
     {"ledger", ledger_section, true},
+    {"where", where_section, true},
     {"ranks", ranks_section},
     {"activity", activity_section, true},
     {"layer", layer_section, true},
@@ -40,6 +41,8 @@ Room room_on_terminal(std::size_t width, bool kernels_asked) {
   return {.gpus = 16,
           .errors = 12,
           .kernels = kernels_asked ? 40U : 10U,
+          .parts = 3,
+          .groups = 40,
           .smallest_line = 0.005,
           .width = width,
           .kernels_asked = kernels_asked};

@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "present/json/kernel_fields.hpp"
+#include "present/json/group_fields.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -33,12 +33,39 @@ struct CsvCell {
   }
 };
 
+std::string gpu_cells(const GpuReport& gpu, std::size_t index) {
+  return fmt::format("{},{},{},{}", index, CsvCell()(gpu.name), gpu.rank ? std::to_string(*gpu.rank) : "",
+                     gpu.steps() > 0 ? std::to_string(gpu.steps()) : "");
+}
+
+std::vector<Field> fields_of(const Group& group) {
+  std::vector<Field> fields{text_field("name", group.name)};
+  for (const std::vector<Field>& more : {place_fields(group), spent_fields(group.spent)}) {
+    fields.insert(fields.end(), more.begin(), more.end());
+  }
+  return fields;
+}
+
+std::string groups_csv(const Report& report) {
+  std::string out(kCsvStart);
+  const Group none;
+  for (const Field& field : fields_of(none)) {
+    if (field.name != "name") out.append(",").append(field.name);
+  }
+  for (std::size_t i = 0; i < report.gpus.size(); ++i) {
+    for (const Group& group : report.gpus[i].where.groups) {
+      out += '\n' + gpu_cells(report.gpus[i], i);
+      for (const Field& field : fields_of(group)) out += ',' + std::visit(CsvCell(), field.value);
+    }
+  }
+  return out + '\n';
+}
+
 std::string row_of(const GpuReport& gpu, std::size_t index, const KernelRow& kernel) {
   const CsvCell cell;
-  std::string row = fmt::format("{},{},{},{}", index, cell(gpu.name), gpu.rank ? std::to_string(*gpu.rank) : "",
-                                gpu.steps() > 0 ? std::to_string(gpu.steps()) : "");
+  std::string row = gpu_cells(gpu, index);
   std::size_t count = 0;
-  for (const KernelField& field : kernel_fields(kernel)) {
+  for (const Field& field : kernel_fields(kernel)) {
     row += ',' + std::visit(cell, field.value);
     if (++count != kFieldsBeforeLedger) continue;
     for (const Line line : kLines) {
@@ -52,7 +79,7 @@ std::string row_of(const GpuReport& gpu, std::size_t index, const KernelRow& ker
 std::string csv_header() {
   std::string header(kCsvStart);
   std::size_t count = 0;
-  for (const KernelField& field : kernel_fields({})) {
+  for (const Field& field : kernel_fields({})) {
     if (count > 0) header.append(",").append(field.name);
     if (++count != kFieldsBeforeLedger) continue;
     for (const Line line : kLines) header += fmt::format(",{}_ns", name_of(line));
@@ -62,7 +89,8 @@ std::string csv_header() {
 
 }  // namespace
 
-std::string kernels_csv(const Report& report) {
+std::string report_csv(const Report& report) {
+  if (!report.gpus.empty() && report.gpus[0].where.grouping) return groups_csv(report);
   std::string out = csv_header();
   for (std::size_t i = 0; i < report.gpus.size(); ++i) {
     for (const KernelRow& kernel : report.gpus[i].kernels) out += row_of(report.gpus[i], i, kernel);

@@ -98,7 +98,8 @@ std::string terminal_text(const Document& document, const Console& console) {
     }
     for (const Block& block : section.blocks) {
       const bool follows = std::holds_alternative<Note>(block) || std::holds_alternative<std::vector<Figure>>(block);
-      text += (follows ? "" : std::exchange(gap, "\n")) + std::visit(TerminalBlock{console}, block);
+      const bool opens = section.standing == Section::Standing::announced && &block == section.blocks.data();
+      text += (follows && !opens ? "" : std::exchange(gap, "\n")) + std::visit(TerminalBlock{console}, block);
     }
   }
   return text;

@@ -102,8 +102,8 @@ class SiteFinder {
 
   Recording& recording_;
   SiteTable table_;
-  std::vector<std::optional<Pass>> passes_;          // by NameId
-  std::unordered_map<std::uint64_t, Index> frames_;  // by caller and name
+  std::vector<std::optional<Pass>> passes_;             // by NameId
+  std::unordered_map<std::uint64_t, Index> frames_;     // by caller and name
   std::unordered_map<std::uint32_t, Forward> forward_;  // by sequence number
   std::vector<Nanoseconds> nodes_;                      // when autograd's nodes start
   Nanoseconds closure_end_ = 0;                         // in the latest optimizer step

@@ -26,8 +26,9 @@ class Collector {
   // Throws Malformed.
   void add_frame(std::string_view bytes) {
     while (const std::optional<Raw> raw = Decoder::next(bytes)) {
-      const bool known = visit<Start, Device, Process, Names, Activity, Window, Burst, Telemetry, Xid, Note, End, Labels>(
-          *raw, [this](auto&& record) { add(record); });
+      const bool known =
+          visit<Start, Device, Process, Names, Activity, Window, Burst, Telemetry, Xid, Note, End, Labels>(
+              *raw, [this](auto&& record) { add(record); });
       unknown_ += known ? 0 : 1;
     }
     if (!bytes.empty()) throw Malformed();

@@ -78,7 +78,9 @@ Recording read(Input& input) {
   place_in_job(contents);
   const auto sampled = [](const Gpu& gpu) { return !gpu.counters.empty(); };
   if (!contents.processes.empty() && std::ranges::none_of(recording.gpus, sampled)) {
-    recording.learn_more = "For measured counters, see the warnings and run gpuwhy doctor on that host.";
+    recording.learn_more = contents.start.without_counters
+                               ? "For measured counters, leave out --no-counters."
+                               : "For measured counters, see the warnings and run gpuwhy doctor on that host.";
   }
   return std::move(recording);
 }

@@ -33,8 +33,8 @@ struct KernelRun {
 struct Stretch {
   Interval time;
   bool requested = false;
-  std::vector<KernelRun> kernels;           // by start
-  std::vector<Nanoseconds> graph_builds;    // when CUDA graphs were instantiated
+  std::vector<KernelRun> kernels;         // by start
+  std::vector<Nanoseconds> graph_builds;  // when CUDA graphs were instantiated
 };
 
 void add_window(const TracedWindow& window, const StringPool& names, Stretch& stretch) {

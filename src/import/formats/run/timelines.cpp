@@ -130,8 +130,8 @@ class WindowReader {
   void note_labelled(Gpu& gpu, Interval time, const TracedWindow& window) {
     constexpr std::size_t kMostBetween = 64;
     std::size_t& last = last_labelled_[&gpu];
-    const bool goes_on = !gpu.labelled.empty() && gpu.labelled.back().start >= window.opened &&
-                         gpu.labels.size() - last <= kMostBetween;
+    const bool goes_on =
+        !gpu.labelled.empty() && gpu.labelled.back().start >= window.opened && gpu.labels.size() - last <= kMostBetween;
     if (!goes_on) gpu.labelled.push_back(time);
     gpu.labelled.back().end = std::max(gpu.labelled.back().end, time.end);
     last = gpu.labels.size();
@@ -195,7 +195,7 @@ class WindowReader {
   std::vector<Processes> users_;  // of each GPU
   TimelineBuilder builder_;
   std::optional<Carrier> carrier_;
-  std::vector<HostLabels> labels_;              // of each group of processes
+  std::vector<HostLabels> labels_;             // of each group of processes
   std::map<std::size_t, std::size_t> groups_;  // by GPU
   std::map<const Gpu*, std::size_t> last_labelled_;
   std::map<ProfilerId, std::uint32_t> streams_;

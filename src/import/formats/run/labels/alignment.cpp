@@ -77,8 +77,8 @@ double Alignment::similarity(std::span<const Token> tokens, std::size_t at, Inde
     }
   }
   // A new kernel must stand in the place of another. One that was put in between has a line of its own.
-  const bool enough =
-      tokens[at].loose == Token::kAny ? std::min(agreeing[0], agreeing[1]) >= 2 : same || agreeing[0] + agreeing[1] >= 2;
+  const bool enough = tokens[at].loose == Token::kAny ? std::min(agreeing[0], agreeing[1]) >= 2
+                                                      : same || agreeing[0] + agreeing[1] >= 2;
   return enough ? score : -1;
 }
 

@@ -121,7 +121,8 @@ void Carrier::carry_thread(std::span<const Issued> calls, const Lender::Launch*&
     const bool of_graph = !each.work.empty() && window.work[each.work[0]].in_graph;
     if (of_graph) {
       const HostRange& launch = labels.ranges[label];
-      labels.ranges.push_back({.start = launch.start, .end = launch.end, .site = launch.site, .kind = RangeKind::python});
+      labels.ranges.push_back(
+          {.start = launch.start, .end = launch.end, .site = launch.site, .kind = RangeKind::python});
     }
     for (const Index work : each.work) carried.of_work[work] = of_graph ? labels.ranges.size() - 1 : label;
   }

@@ -76,6 +76,20 @@ function accountCards(diff, lines, per) {
   ];
 }
 
+function siteChangesCard({ sites }, per) {
+  const total = ({ time_ns: time, idle_ns: idle }) => ({
+    before: time.before + idle.before,
+    after: time.after + idle.after,
+  });
+  const columns = [
+    textColumn('Part', (site) => shorten(site.name ?? site.function ?? 'unknown', 48)),
+    textColumn('Line', (site) => shorten(site.place ?? '', 48)),
+    ...changeColumns(sites, total),
+  ];
+  const table = new DataTable(columns, sites, { pageSize: 10, sortable: true });
+  return card({ title: `Lines, with their idle time${per}`, id: 'sites', nav: 'Lines' }, table.node);
+}
+
 function kernelChangesCard(diff, per) {
   const name = (kernel) => el('span', { title: kernel.name }, kernel.short_name);
   const calls = (kernel) => `${formatCount(kernel.calls.before)} → ${formatCount(kernel.calls.after)}`;
@@ -104,6 +118,7 @@ showPage(() => {
     diff.findings.length > 0 && findingChangesCard(diff.findings),
     warningsCard(diff.warnings),
     accountCards(diff, lines, per),
+    diff.sites.length > 0 && siteChangesCard(diff, per),
     diff.kernels.length > 0 && kernelChangesCard(diff, per),
   ];
 });

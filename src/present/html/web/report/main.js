@@ -82,6 +82,8 @@ function showReport(report, gpu) {
     named('findings').map((section) => cardOf(section, gpu?.ledger ? 7 : 12)),
     named('errors').map((section) => cardOf(section)),
     warningsCard(report.warnings),
+    named('where').map((section) => cardOf(section)),
+    gpu?.stacks && flameCard(gpu),
     take((section) => section.title && section.id !== 'kernels').map((section) => cardOf(section)),
     gpu?.timeline && timelineCard(report, gpu),
     named('kernels').length > 0 && gpu.kernels.length > 0 && kernelCards(report, gpu),
