@@ -75,6 +75,20 @@ def own_profiler(lab, name):
     lab.finish(job)
 
 
+def unchanged(lab, name):
+    command = gated("deterministic.py")
+    jobs = lab.start(f"{name}_alone", command, None), lab.start(name, command)
+    yield
+    for job in jobs:
+        lab.finish(job)
+
+
+def functors(lab, name):
+    program = compiled(lab, WORKLOADS / "loops.cu")
+    yield
+    lab.finish(lab.start(name, [program]), "")
+
+
 def own_tracer(lab, name):
     program = compiled(lab, WORKLOADS / "own_tracer.cu", "-lcupti")
     yield
@@ -200,6 +214,9 @@ ALL = {
     "graphs": python("graphs.py", 2.5),
     "jax": python("jax_mlp.py", 2.5),
     "compiled": python("gpt.py", "compiled", "--layers", 2, "--steps", 150),
+    "other_libraries": python("other_libraries.py", 2),
+    "functors": functors,
+    "unchanged": unchanged,
     "own_profiler": own_profiler,
     "own_tracer": own_tracer,
     "later_windows": later_windows,

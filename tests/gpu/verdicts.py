@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import recording_file
 from experiments import HEAD_STARTS
+from jobs import WORKLOADS
 
 
 class Row(NamedTuple):
@@ -75,6 +76,28 @@ def own_profiler(lab, name):
     told = warns(lab, name, "profiler of its own")
     passed = told and kernels == launches > 0 and lab.result(name)["status"] == 0
     yield Row("torch.profiler inside", "whole, loss told", f"{kernels} kernels of {launches}, told: {told}", passed)
+
+
+def unchanged(lab, name):
+    ours, alone = (json.loads(lab.result(each)["stdout"]) for each in (name, f"{name}_alone"))
+    same = sum(a == b for a, b in zip(ours["losses"], alone["losses"]))
+    measured = f"{same} of {len(alone['losses'])} losses; {ours['graphs']} graphs for {alone['graphs']}"
+    labelled = any(site["pass"] == "backward" for site in lab.report(name)["gpus"][0]["sites"])
+    yield Row("with and without gpuwhy", "same losses and graphs", measured, ours == alone and ours["graphs"] > 0 and labelled)
+
+
+def other_libraries(lab, name):
+    lines = (WORKLOADS / "other_libraries.py").read_text().splitlines()
+    sites = lab.report(name)["gpus"][0]["sites"]
+    found = sorted(lines[site["line"] - 1].partition("# ")[2] for site in sites if site["time_ns"] and site["line"])
+    yield Row(name, "each its own line", " ".join(found), found == ["numba", "triton"])
+
+
+def functors(lab, name):
+    gpu = lab.report(name)["gpus"][0]
+    found = {site["function"] for site in gpu["sites"]} | {each["short_name"].split()[-1] for each in gpu["kernels"]}
+    expected = {"Damp", "Excite", "damp_all", "excite_all"}
+    yield Row(name, "functors and functions", " ".join(sorted(map(str, found))), expected <= found)
 
 
 def whole_traces(lab, name):
@@ -172,6 +195,30 @@ def step_seconds(turns):
     return sum(seconds for _, seconds in turns) / sum(steps for steps, _ in turns)
 
 
+def labelling_seconds(recording):
+    """How much longer the labelled steps took than the usual step of their period of tracing, from the host's side."""
+    names, periods = [], []
+    for record in recording_file.read(recording, "Names", "Window", "Activity", "Labels"):
+        if record.type == "Names":
+            names += record.names
+        elif record.type == "Window" and record.opens:
+            periods.append(([], {}, set()))
+        elif record.type == "Activity":
+            periods[-1][0].extend(m.time for m in record.marks if names[m.name].startswith("Optimizer.step"))
+            periods[-1][1].update((call.correlation, call.start) for call in record.calls)
+        elif record.type == "Labels":
+            periods[-1][2].update(call.correlation for call in record.calls)
+    total = 0
+    for marks, starts, labelled in periods:
+        until = max((starts[each] for each in labelled if each in starts), default=0)
+        steps = [(start < until, end - start) for start, end in zip(marks, marks[1:])]
+        usual = statistics.median([length for slowed, length in steps if not slowed] or [0])
+        slowed = [length for slowed, length in steps if slowed]
+        # Medians, since a step may span the twin's turn.
+        total += (statistics.median(slowed) - usual) * (len(slowed) + 1) if usual and slowed else 0
+    return total / 1e9
+
+
 def overhead(limit, lab, name):
     for number, result in enumerate(lab.result(name), 1):
         ours, twins = zip(*result["turns"])
@@ -181,6 +228,8 @@ def overhead(limit, lab, name):
         error = statistics.stdev(pairs) / len(pairs) ** 0.5
         spread = f"standard error {error:.2%}; quartiles of {len(pairs)} pairs {low:+.2%} {middle:+.2%} {high:+.2%}"
         yield Row(f"{name} {number}", f"<={limit:.0%}", f"{slowdown:+.2%} ({spread})", slowdown <= limit)
+        labelling = labelling_seconds(lab.file(f"{name}_{number - 1}", "gpuwhy"))
+        yield Row("  labelling, in that", "<2 s", f"{labelling:.2f} s", labelling < 2)
         cores, megabytes = result["cpu_seconds"] / sum(seconds for _, seconds in ours), result["bytes"] / 1e6
         yield Row(
             "  gpuwhy's own use",
@@ -200,6 +249,9 @@ JUDGES = {
     "fp32": partial(explained, first="no_tensor_cores"),
     "tiny_batch": partial(explained, first="launch_bound"),
     "slow_loader": partial(explained, first="input_stall"),
+    "other_libraries": other_libraries,
+    "functors": functors,
+    "unchanged": unchanged,
     "own_profiler": own_profiler,
     "own_tracer": own_tracer,
     "later_windows": later_windows,

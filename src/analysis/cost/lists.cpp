@@ -15,6 +15,8 @@ std::optional<OpCost> list_cost(std::string_view op, const OperatorInputs& input
   };
   double all = 0;
   for (const Argument& input : inputs) all += bytes_of(input);
+  // Adam squares its gradients by passing them twice, and shapes cannot tell that from two lists.
+  if (contains(op, "addcmul") && inputs.size() > 2) all -= bytes_of(inputs[2]);
   const double first = bytes_of(inputs[0]);
   const bool only_reads = contains(op, "_norm") || op.ends_with("_max");
   const bool only_writes_first = op.ends_with("_zero_") || op.ends_with("_copy_");

@@ -38,11 +38,11 @@ constexpr Row<Category> kCategories[] = {
     {Category::norm,
      "layer_norm layernorm rms_norm rmsnorm batch_norm batchnorm group_norm groupnorm bn_fw bn_bw gammabeta "
      "rowwisemoments computeinternalgradients cucomputegradinput cucomputepartgrad"},
-    {Category::elementwise, "rotary"},
+    {Category::elementwise, "rotary lstm_cell gru_cell"},
     {Category::indexing, "embedding index_elementwise indexselect indexing_backward indexfunc gather scatter nll_loss"},
     {Category::pooling, "_pool pooling upsample"},
     {Category::reduction,
-     "reduce_kernel triton_red_ triton_per_ reduce_fusion scan_ devicescan devicereduce reduction"},
+     "reduce_kernel triton_red_ triton_per_ reduce_fusion scan_ devicescan devicereduce deviceselect devicecompact reduction"},
     {Category::elementwise, "elementwise triton_poi_ act_and_mul dropout triu_tril optensor pointwise loop_ wrapped_"},
     {Category::copy, "transpose"},
 };

@@ -42,7 +42,7 @@ std::string function_name(std::string_view name) {
     if (depth == 0) outside += c;
     if ((c == '>' || c == ')') && !comparison && depth > 0) --depth;
   }
-  const std::string_view word = trim(outside);
+  const std::string_view word = trim(std::string_view(outside).substr(0, outside.find("[abi:")));  // Numba adds those
   return std::string(word.substr(word.find_last_of(" :") + 1));
 }
 

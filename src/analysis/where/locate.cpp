@@ -13,6 +13,7 @@ struct Spot {
   LibraryLine library;
   NameId module = 0;  // the innermost
   NameId owner = 0;   // that of the innermost line
+  std::string owner_class;
 };
 
 Spot spot_of(const Timeline& timeline, Index site) {
@@ -26,11 +27,12 @@ Spot spot_of(const Timeline& timeline, Index site) {
     if (innermost == nullptr && frames[at].author != Author::machinery) innermost = &frames[at];
   }
   spot.site.module = class_of(spot.module);
+  spot.owner_class = class_of(spot.owner);
   const bool is_own =
       innermost == nullptr || (timeline.name(innermost->file) == spot.site.file && innermost->line == spot.site.line);
   if (is_own) return spot;
   spot.library = {std::string(timeline.name(innermost->file)), innermost->line,
-                  std::string(timeline.name(innermost->function)), class_of(spot.owner)};
+                  std::string(timeline.name(innermost->function)), spot.owner_class};
   return spot;
 }
 
@@ -98,16 +100,14 @@ Membership by_site(const Item& item, const Spot& spot) {
   return {{"", site, spot.library}, spot.module};
 }
 
-// A line is named after the module that it calls or, if it calls none, the one that it is in.
 Membership by_line(const Item& /*item*/, const Spot& spot) {
-  return {{spot.site.module, line_of(spot.site), spot.library}, spot.module};
+  return {{spot.owner_class, line_of(spot.site), spot.library}, spot.owner};
 }
 
-// People change their own lines, but a library's modules only as a whole.
-Membership by_part(const Item& item, const Spot& spot) {
-  if (spot.library.file.empty()) return by_line(item, spot);
-  const std::string& name = spot.library.module.empty() ? spot.library.function : spot.library.module;
-  return {{name, line_of(spot.site)}, spot.owner};
+// People change their own lines, each named after the module that it calls, but a library's modules only as a whole.
+Membership by_part(const Item& /*item*/, const Spot& spot) {
+  if (spot.library.file.empty()) return {{spot.site.module, line_of(spot.site)}, spot.module};
+  return {{spot.owner != 0 ? spot.owner_class : spot.library.function, line_of(spot.site)}, spot.owner};
 }
 
 std::vector<Group> categories_of(std::span<const KernelRow> kernels, const Peaks& peaks) {

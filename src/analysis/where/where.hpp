@@ -14,7 +14,7 @@ namespace gpuwhy {
 
 enum class GroupBy : std::uint8_t { line, module, op, pass, range, category };
 inline constexpr std::array<std::string_view, 6> kGroupByNames{"line", "module", "operator",
-                                                                "pass", "range",  "category"};
+                                                               "pass", "range",  "category"};
 inline std::string_view name_of(GroupBy grouping) { return kGroupByNames[static_cast<std::size_t>(grouping)]; }
 
 struct Spent {

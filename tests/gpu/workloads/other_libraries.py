@@ -7,7 +7,9 @@ import numpy
 import torch
 import triton
 import triton.language as tl
-from numba import cuda
+
+numpy.row_stack = numpy.vstack  # Numba's CUDA target looks for it, and NumPy 2.5 has dropped it
+from numba import cuda  # noqa: E402
 
 
 @cuda.jit
