@@ -36,4 +36,28 @@ need_python() {
   touch "$stamp"
 }
 
+# need_conda FOLDER SPEC...: an environment from conda-forge, made once for those packages. False if there is no conda.
+need_conda() {
+  local folder=$1 conda
+  shift
+  [[ $(cat "$folder/installed" 2>/dev/null) == "$*" ]] && return
+  conda=$(command -v micromamba mamba conda | head -1) || true
+  [[ -n $conda ]] || return 1
+  echo "dev: installing $*" >&2
+  rm -rf "$folder"
+  "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "$@" >&2 || exit
+  echo "$*" >"$folder/installed"
+}
+
+# The agent's tests run it in each environment of scripts/test-pythons.txt. Without conda, PyTorch comes from PyPI,
+# which has it only with CUDA's libraries, and the tests skip the other versions of Python.
+need_test_pythons() {
+  local name specs
+  while read -r -u 3 name specs; do
+    [[ $name == '#'* ]] && continue
+    read -ra specs <<<"$specs"
+    need_conda "$cache/pythons/$name" "${specs[@]}" || { need_python pytorch; return; }
+  done 3<scripts/test-pythons.txt
+}
+
 need_nvidia() { need_python nvidia --no-deps --upgrade --target "$cache/nvidia"; }

@@ -7,7 +7,7 @@ namespace {
 
 TEST(Works, KnowEachOfTheirSitesWithMostTimeFirst) {
   Recording recording;
-  recording.sites = {{.file = "a.py"}, {.file = "b.py"}};
+  recording.sites = {{{.file = "a.py"}}, {{.file = "b.py"}}};
   HostTimeline& host = recording.hosts.emplace_back();
   Gpu& gpu = recording.gpus.emplace_back(Gpu{.host = 0});
   Nanoseconds now = 0;
@@ -24,7 +24,7 @@ TEST(Works, KnowEachOfTheirSitesWithMostTimeFirst) {
 
   const Account account = open_account(recording, gpu, {});
   ASSERT_EQ(account.works().size(), 1U);
-  const std::vector<SiteTime>& sites = account.works()[0].sites;
+  const std::vector<SiteShare>& sites = account.works()[0].sites;
   ASSERT_EQ(sites.size(), 2U);
   EXPECT_EQ(std::pair(sites[0].site, sites[0].time_ns), std::pair(Index{1}, 45.0));
   EXPECT_EQ(std::pair(sites[1].site, sites[1].time_ns), std::pair(Index{0}, 30.0));

@@ -16,15 +16,15 @@ NAIVE = ROOT / "examples/gpt2_naive.json.gz"
 FUSED = DATA / "counters/h200_gpt2_fused"
 LOGS = [DATA / "h200_known/nvml_gpm.csv", DATA / "logs/dcgm_4.9.prom"]
 CASES = {
-    "trace": ([NAIVE, "--tokens-per-step", 16384], "throughput figures ledger kernels findings evidence"),
-    "ranks": (["ranks"], "figures ledger ranks kernels findings evidence"),
+    "trace": ([NAIVE, "--tokens-per-step", 16384], "throughput figures ledger where kernels findings evidence"),
+    "ranks": (["ranks"], "figures ledger where ranks kernels findings evidence"),
     "counters": (
         [f"{FUSED}.gpuwhy", "--baseline", f"{FUSED}_ncu.csv.gz"],
-        "figures ledger activity kernels telemetry findings evidence",
+        "figures ledger where activity kernels telemetry findings evidence",
     ),
     "layers": (
         [NAIVE, "--baseline", DATA / "h100_bench/transformer.json"],
-        "figures ledger layer kernels findings evidence",
+        "figures ledger where layer kernels findings evidence",
     ),
     "logs": ([*LOGS, "--price-per-hour", 3], "load cost findings evidence"),
     "xids": ([DATA / "xid/dmesg.log"], "errors evidence"),

@@ -48,7 +48,7 @@ def wait_for_range(page, start):
 def test_the_verdict_the_ledger_and_the_findings_come_first(visit, demo):
     page = visit(demo[0])
     assert "useful math is 10% of peak" in page.inner_text("h1")
-    assert page.locator("nav a").all_inner_texts() == ["Ledger", "Findings", "Timeline", "Roofline", "Kernels"]
+    assert page.locator("nav a").all_inner_texts() == ["Ledger", "Findings", "Where", "Timeline", "Roofline", "Kernels"]
     assert page.locator(".finding .summary").all_inner_texts() == [each["summary"] for each in demo[1]["findings"]]
     with_work = [kernel for kernel in demo[1]["gpus"][0]["kernels"] if kernel["tflops"] or kernel["gbps"]]
     assert page.locator("#roofline .point").count() == sum(kernel["category"] != "transfer" for kernel in with_work)

@@ -124,7 +124,8 @@ def test_steps_that_run_behind_their_host_keep_all_their_work():
 
 def test_a_stack_gives_the_source_line():
     finding = report_of("samples/kineto/tracelens_mi300x_qwen05b_shapes.json.gz")["findings"][0]
-    assert "modeling_qwen2.py(" in finding["source"]
+    library, _, own = finding["source"].partition(", from ")
+    assert "modeling_qwen2.py(" in library and own.startswith(finding["sites"][0]["file"] + "(28)")
 
 
 def test_the_demo_fits_a_screen_and_has_no_colour_in_a_pipe():

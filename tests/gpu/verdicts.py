@@ -83,7 +83,9 @@ def unchanged(lab, name):
     same = sum(a == b for a, b in zip(ours["losses"], alone["losses"]))
     measured = f"{same} of {len(alone['losses'])} losses; {ours['graphs']} graphs for {alone['graphs']}"
     labelled = any(site["pass"] == "backward" for site in lab.report(name)["gpus"][0]["sites"])
-    yield Row("with and without gpuwhy", "same losses and graphs", measured, ours == alone and ours["graphs"] > 0 and labelled)
+    yield Row(
+        "with and without gpuwhy", "same losses and graphs", measured, ours == alone and ours["graphs"] > 0 and labelled
+    )
 
 
 def other_libraries(lab, name):

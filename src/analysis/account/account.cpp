@@ -157,9 +157,9 @@ Account close_account(Account account, const std::optional<OtherView>& view, con
   const Gpu& gpu = account.timeline.gpu();
   account.telemetry = view && !view->gpu->telemetry.empty() ? view->gpu : &gpu;
   if (account.has_timeline()) {
-    const Interval whole{account.window.parts.front().start, account.window.parts.back().end};
     account.attribution =
-        view ? view->counters : attribute_counters(account.timeline.recording(), gpu, account.peaks, whole);
+        view ? view->counters
+             : attribute_counters(account.timeline.recording(), gpu, account.peaks, account.window.steady);
     account.warnings = account.attribution.warnings;
     account_gaps(account);
     const std::optional<double> step_ms = view && !options.step_ms ? view->step_ms : options.step_ms;

@@ -56,6 +56,18 @@ void point_at_works(const Account& account, const GpuReport& gpu, const Proposal
   }
 }
 
+// The one that `where` is about.
+Index main_site_of(const Proposal& proposal) {
+  if (!proposal.sites_ns.empty()) return proposal.sites_ns[0].first;
+  return proposal.example != nullptr && !proposal.example->sites.empty() ? proposal.example->sites[0].site : kNone;
+}
+
+Site library_site_of(const Timeline& timeline, Index site) {
+  const Frame* frame = timeline.library_frame(site);
+  if (frame == nullptr) return {};
+  return {std::string(timeline.name(frame->file)), frame->line, std::string(timeline.name(frame->function))};
+}
+
 std::vector<Site> sites_of(const Account& account, const Proposal& proposal) {
   std::map<Site, double> site_ns;
   const Timeline& timeline = account.timeline;
@@ -67,9 +79,7 @@ std::vector<Site> sites_of(const Account& account, const Proposal& proposal) {
       site_ns[timeline.site(share.site)] += claim.gain.ns * share.time_ns / std::max(work.time_ns(), 1.0);
     }
   }
-  const Work* example = proposal.example;
-  if (example != nullptr && !example->sites.empty()) site_ns[timeline.site(example->sites[0].site)] = kAllOfIt;
-  if (!proposal.sites_ns.empty()) site_ns[timeline.site(proposal.sites_ns[0].first)] = kAllOfIt;
+  site_ns[timeline.site(main_site_of(proposal))] = kAllOfIt;
   site_ns.erase(Site{});
 
   std::vector<Site> sites;
@@ -125,6 +135,7 @@ Diagnosis claim_time(const Account& account, const GpuReport& gpu) {
     finding.cause = cause;
     finding.framework = account.timeline.recording().framework;
     finding.sites = sites_of(account, *proposal);
+    finding.library_site = library_site_of(account.timeline, main_site_of(*proposal));
     point_at_works(account, gpu, *proposal, finding);
     diagnosis.findings.push_back(std::move(finding));
     unclaimed = std::move(after);

@@ -17,7 +17,13 @@ std::string fix_of(const Finding& finding) {
 
 std::string source_of(const Finding& finding) {
   if (finding.sites.empty() || finding.sites[0].file.empty()) return "";
-  return fmt::format("{}({}): {}", finding.sites[0].file, finding.sites[0].line, finding.sites[0].function);
+  const auto text = [](const Site& site) {
+    constexpr std::string_view kInstalled = "-packages/";
+    const std::size_t folder = site.file.rfind(kInstalled);
+    const std::string file = site.file.substr(folder == std::string::npos ? 0 : folder + kInstalled.size());
+    return site.line > 0 ? fmt::format("{}({}): {}", file, site.line, site.function) : file + ": " + site.function;
+  };
+  return (finding.library_site.file.empty() ? "" : text(finding.library_site) + ", from ") + text(finding.sites[0]);
 }
 
 }  // namespace gpuwhy

@@ -41,6 +41,7 @@ struct Finding {
   std::vector<Advice> actions;  // at least one
   Framework framework = Framework::none;
   std::vector<Site> sites;  // that of `where` first, then most time first
+  Site library_site;        // the line of a library that the first of them led to, if any
   Saving saving;
   std::string summary;
   std::string where;  // "aten::mm [16384,768]x[768,50257]", or a kernel's short name

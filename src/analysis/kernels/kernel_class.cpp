@@ -42,7 +42,7 @@ constexpr Row<Category> kCategories[] = {
     {Category::indexing, "embedding index_elementwise indexselect indexing_backward indexfunc gather scatter nll_loss"},
     {Category::pooling, "_pool pooling upsample"},
     {Category::reduction,
-     "reduce_kernel triton_red_ triton_per_ reduce_fusion scan_ devicescan devicereduce deviceselect devicecompact reduction"},
+     "reduce_kernel triton_red_ triton_per_ reduce_fusion scan_ devicescan devicereduce reduction"},
     {Category::elementwise, "elementwise triton_poi_ act_and_mul dropout triu_tril optensor pointwise loop_ wrapped_"},
     {Category::copy, "transpose"},
 };

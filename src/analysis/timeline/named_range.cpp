@@ -57,7 +57,7 @@ Window narrow_to_range(const Timeline& timeline, const Window& window, std::stri
     return position < timeline.size() ? timeline[position].start : std::numeric_limits<Nanoseconds>::max();
   };
 
-  Window narrow{.step_source = StepSource::named_range, .labelled = window.labelled};
+  Window narrow{.step_source = StepSource::named_range, .steady = window.steady, .labelled = window.labelled};
   for (const Interval& range : ranges_named(timeline, name)) {
     const auto first = std::ranges::lower_bound(by_launch, range.start, {}, issued);
     const auto last = std::ranges::lower_bound(by_launch, range.end, {}, issued);

@@ -55,6 +55,16 @@ Index Timeline::range_of(const GpuEvent& event) const {
   return launch != nullptr ? launch->range : kNone;
 }
 
+const Frame* Timeline::library_frame(Index position) const {
+  const CallSite& own = site(position);
+  for (Index at = own.frame; at != kNone; at = recording_->frames[at].caller) {
+    const Frame& frame = recording_->frames[at];
+    if (frame.author == Author::machinery) continue;
+    return name(frame.file) == own.file && frame.line == own.line ? nullptr : &frame;
+  }
+  return nullptr;
+}
+
 const CallSite& Timeline::site(Index site) const {
   static const CallSite unknown;
   return site == kNone ? unknown : recording_->sites[site];

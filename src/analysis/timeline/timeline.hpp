@@ -36,6 +36,8 @@ class Timeline {
   bool has_label(const GpuEvent& event) const;
   Index site_at(Index range) const { return range == kNone ? kNone : host().ranges[range].site; }
   const CallSite& site(Index site) const;  // all empty for kNone
+  // The innermost frame of a site that is not machinery, if it is a library's and not the site's own; else null.
+  const Frame* library_frame(Index site) const;
   const Site& site_of(Index range) const { return site(site_at(range)); }
 
  private:

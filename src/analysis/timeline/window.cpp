@@ -225,6 +225,7 @@ Window find_window(const Timeline& timeline) {
     // Less than two steps before the first whole one is just where recording began.
     const Nanoseconds before = window.steps[0].start - timeline[0].start;
     if (warmed_up || before > 2 * window.steps[0].length()) window.startup_ns = std::max<Nanoseconds>(before, 0);
+    window.steady = {window.steps.front().start, window.steps.back().end};
     window.labelled = drop_labelled_steps(timeline.gpu().labelled, window.steps);
     window.parts = parts_of(window.steps);
     return window;
@@ -235,6 +236,7 @@ Window find_window(const Timeline& timeline) {
     if (!window.parts.empty()) window.parts.back().end = std::min(window.parts.back().end, part.start);
     window.parts.push_back(part);
   }
+  window.steady = {window.parts.front().start, window.parts.back().end};
   window.labelled = drop_labelled_parts(timeline.gpu().labelled, window);
   return window;
 }

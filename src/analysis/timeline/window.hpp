@@ -20,7 +20,8 @@ struct Window {
   std::vector<Interval> steps;  // they tile the parts; empty if steps are not known
   std::optional<StepSource> step_source;
   Nanoseconds startup_ns = 0;  // from the first event to the window, where that was start-up or compilation
-  bool labelled = false;       // it holds work that labelling slowed, for want of enough other work
+  Interval steady;  // from start-up to the end, with any labelled steps: its kernels ran as those of the window do
+  bool labelled = false;  // it holds work that labelling slowed, for want of enough other work
 
   Nanoseconds length() const;
   Nanoseconds overlap(Interval time) const;

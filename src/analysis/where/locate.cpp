@@ -20,19 +20,18 @@ Spot spot_of(const Timeline& timeline, Index site) {
   const std::vector<Frame>& frames = timeline.recording().frames;
   const auto class_of = [&](NameId module) { return std::string(class_of_module(timeline.name(module))); };
   Spot spot{timeline.site(site)};
-  const Frame* innermost = nullptr;
+  bool inside = true;  // of the innermost line
   for (Index at = timeline.site(site).frame; at != kNone && spot.owner == 0; at = frames[at].caller) {
     if (spot.module == 0) spot.module = frames[at].module;
-    if (innermost != nullptr) spot.owner = frames[at].module;
-    if (innermost == nullptr && frames[at].author != Author::machinery) innermost = &frames[at];
+    if (!inside) spot.owner = frames[at].module;
+    inside = inside && frames[at].author == Author::machinery;
   }
   spot.site.module = class_of(spot.module);
   spot.owner_class = class_of(spot.owner);
-  const bool is_own =
-      innermost == nullptr || (timeline.name(innermost->file) == spot.site.file && innermost->line == spot.site.line);
-  if (is_own) return spot;
-  spot.library = {std::string(timeline.name(innermost->file)), innermost->line,
-                  std::string(timeline.name(innermost->function)), spot.owner_class};
+  if (const Frame* frame = timeline.library_frame(site)) {
+    spot.library = {std::string(timeline.name(frame->file)), frame->line, std::string(timeline.name(frame->function)),
+                    spot.owner_class};
+  }
   return spot;
 }
 
