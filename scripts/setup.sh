@@ -49,14 +49,17 @@ need_conda() {
   echo "$*" >"$folder/installed"
 }
 
-# The agent's tests run it in each environment of scripts/test-pythons.txt. Without conda, PyTorch comes from PyPI,
-# which has it only with CUDA's libraries, and the tests skip the other versions of Python.
+# The agent's tests run it in each environment of scripts/test-pythons.txt. PyPI has PyTorch only with CUDA's own
+# libraries, which do not work on the fake driver.
 need_test_pythons() {
   local name specs
   while read -r -u 3 name specs; do
     [[ $name == '#'* ]] && continue
     read -ra specs <<<"$specs"
-    need_conda "$cache/pythons/$name" "${specs[@]}" || { need_python pytorch; return; }
+    need_conda "$cache/pythons/$name" "${specs[@]}" || {
+      echo "dev: the agent's tests will be skipped; install micromamba, mamba or conda to run them" >&2
+      return
+    }
   done 3<scripts/test-pythons.txt
 }
 

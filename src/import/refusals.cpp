@@ -34,6 +34,8 @@ constexpr std::array kRefusals{
     Refusal{0, "\3757zXZ", ".xz", "packed with xz", "unpack it on the way in: xz -dc {0} | gpuwhy report -"},
     Refusal{4, "1AY&SY", ".bz2", "packed with bzip2", "unpack it on the way in: bzip2 -dc {0} | gpuwhy report -"},
     Refusal{0, "version https://git-lfs.", "", "a Git LFS pointer, not the file itself", "fetch it: git lfs pull"},
+    Refusal{0, R"({"gpuwhy_timeline":)", "", "a timeline that gpuwhy wrote",
+            "open it at ui.perfetto.dev, and give gpuwhy the input that it was made from"},
 };
 
 std::string shell_word(const std::string& text) {

@@ -56,5 +56,27 @@ TEST(Occupancy, TheScarcestResourceLimitsResidentBlocks) {
   EXPECT_EQ(occupancy_of({.grid = {300, 1, 1}, .block = {128, 1, 1}, .shared_bytes = 200 << 10}, device, 100).waves, 3);
 }
 
+TEST(ShortName, TellsTheLoopsOfOneKernelApartByTheirFunctor) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"void Kokkos::Impl::cuda_parallel_launch_constant_memory<Kokkos::Impl::ParallelFor<LAMMPS_NS::PairEAM<"
+       "Kokkos::Cuda>, Kokkos::RangePolicy<Kokkos::Cuda, LAMMPS_NS::TagKernelC<1, 0> >, Kokkos::Cuda> >()",
+       "ParallelFor PairEAM TagKernelC"},
+      {"void Kokkos::Impl::cuda_parallel_launch_local_memory<Kokkos::Impl::ParallelReduce<dot(Kokkos::View<double*>)::"
+       "{lambda(int, double&)#2}, Kokkos::RangePolicy<>, Kokkos::Cuda> >(Kokkos::Impl::ParallelReduce<Other>)",
+       "ParallelReduce dot lambda 2"},
+      {"void RAJA::policy::cuda::impl::forallp_cuda_kernel<RAJA::policy::cuda::cuda_exec_explicit<(unsigned long)256>, "
+       "1ul, RAJA::Iterators::numeric_iterator<long, long, long*>, void rajaperf::basic::DAXPY::runCuda<256ul>("
+       "rajaperf::VariantID)::[lambda(long) (instance 1)], long>(T2, T3)",
+       "forall runCuda lambda 1"},
+      {"void cub::CUB_300001_SM_900::detail::transform::transform_kernel<cub::CUB_300001_SM_900::detail::transform::"
+       "policy_hub<false, cuda::std::__4::tuple<float*> >::policy900, int, (anonymous namespace)::Damp, float*>(int)",
+       "transform_kernel Damp"},
+      {"void cub::DeviceReduceKernel<cub::DeviceReducePolicy<float>::Policy600, float*, thrust::plus<float> >(float*)",
+       "DeviceReduceKernel plus"},
+      {"_ZN8__main__5halveB2v1B4cw51E5ArrayIfLi1EE", "halve"},
+  };
+  for (const auto& [name, expected] : cases) EXPECT_EQ(short_kernel_name(name), expected);
+}
+
 }  // namespace
 }  // namespace gpuwhy

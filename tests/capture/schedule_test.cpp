@@ -25,11 +25,19 @@ class Job {
   void steps_until(Nanoseconds elapsed, Nanoseconds length, int layers = 100) {
     while (now_ < kLaunch + elapsed) schedule_.tracing() ? step(length, layers) : idle(kSecond / 4);
   }
-  void run(const std::string& kernel, Nanoseconds each, int times = 1) {
+  void run(const std::string& kernel, Nanoseconds each, int times = 1, const std::string& range = "") {
     record::Activity activity;
     const NameId name = names_.intern(kernel);
     for (int i = 0; i < times; ++i)
       activity.work.push_back({.start = {now_ + i * each}, .duration = std::uint64_t(each), .name = name});
+    if (!range.empty()) activity.marks.push_back({.time = {now_}, .begins = true, .name = names_.intern(range)});
+    if (schedule_.tracing() && labels && schedule_.labelling(0)) {
+      labelled[kernel] += times;
+      const NameId op = names_.intern(kernel == "backward" ? "MmBackward0" : "aten::mm");
+      schedule_.add(record::Labels{.operators = {{.name = op}}, .calls = {{}}}, names_);
+    } else if (schedule_.tracing()) {
+      timed[kernel] += times;
+    }
     if (schedule_.tracing()) schedule_.add(0, activity, names_, now_);
     idle(each * times);
   }
@@ -42,6 +50,8 @@ class Job {
   Schedule& schedule() { return schedule_; }
   std::vector<Interval> windows;  // the last one may be open, and then ends now
   bool hold = false;
+  bool labels = false;
+  std::map<std::string, int> labelled, timed;  // launches of each kernel
 
  private:
   void note_window() {
@@ -118,6 +128,29 @@ TEST(Schedule, DelayAndDurationGiveOneWindowWhateverIsRequestedBeforeIt) {
   ASSERT_EQ(job.windows.size(), 2);
   EXPECT_NEAR(job.windows[1].start - kLaunch, 10 * kSecond, 250 * kMillisecond);
   EXPECT_NEAR(job.windows[1].length(), 2 * kSecond, 100 * kMillisecond);
+}
+
+TEST(Schedule, EachWindowLabelsAFewStepsAndThenTimesOthers) {
+  for (const Nanoseconds step : {20 * kMillisecond, 3 * kSecond}) {
+    Job job;
+    job.labels = true;
+    while (job.windows.size() < 3) job.schedule().tracing() ? job.step(step, 500) : job.idle(kSecond);
+    EXPECT_GE(job.labelled["optimizer"], 2 * 2) << step;
+    EXPECT_LE(job.labelled["optimizer"], 2 * std::max<Nanoseconds>(6, 700 * kMillisecond / step)) << step;
+    EXPECT_GE(job.timed["optimizer"], 2 * 4) << step;
+  }
+}
+
+TEST(Schedule, AWindowWaitsForAnOptimizerThatComesOnlyAfterManyBatches) {
+  Job job;
+  job.labels = true;
+  for (int batch = 1; job.schedule().tracing(); ++batch) {
+    job.run("forward", 50 * kMicrosecond, 400);
+    job.run("backward", 50 * kMicrosecond, 400);
+    if (batch % 64 == 0) job.run("adam", kMicrosecond, 1, "Optimizer.step#Adam.step");
+  }
+  EXPECT_GE(job.labelled["adam"], 1);
+  EXPECT_GE(job.timed["adam"], 4);
 }
 
 TEST(Schedule, TraceAllNeverRests) {

@@ -126,9 +126,9 @@ def record(type, **fields):
     return SimpleNamespace(type=type, **fields)
 
 
-def frame(data):
+def frame(data, level=3):
     packed = ctypes.create_string_buffer(2 * len(data) + 100)
-    size = ZSTD.ZSTD_compress(packed, ctypes.c_size_t(len(packed)), bytes(data), ctypes.c_size_t(len(data)), 3)
+    size = ZSTD.ZSTD_compress(packed, ctypes.c_size_t(len(packed)), bytes(data), ctypes.c_size_t(len(data)), level)
     return struct.pack("<I", size) + packed.raw[:size]
 
 
@@ -142,8 +142,8 @@ def encode(records):
     return out.data
 
 
-def write(path, records):
-    path.write_bytes(HEADER + frame(encode(records)))
+def write(path, records, level=3):
+    path.write_bytes(HEADER + frame(encode(records), level))
     return path
 
 

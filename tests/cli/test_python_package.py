@@ -128,3 +128,10 @@ with gpuwhy.step():
     gpu = FakeGpu(tmp_path)
     gpu.run(sys.executable, "-c", program)
     assert b"gpuwhy.step tokens=77" in recording_file.unpacked(gpu.recording)
+
+
+def test_a_gpu_has_sites_categories_and_groups():
+    gpu = gpuwhy.report(ROOT / "tests/data/jobs/bert_eager.gpuwhy", by="operator", range="Optimizer.step").gpus[0]
+    assert isinstance(gpu.sites[0], gpuwhy.Group) and (gpu.sites[0].line, gpu.sites[0]["pass"]) == (122, "optimizer")
+    assert isinstance(gpu.categories[0], gpuwhy.Category) and gpu.categories[0].name == "optimizer"
+    assert gpu.groups[0].name.startswith("aten::_foreach_")

@@ -225,3 +225,46 @@ def test_recordings_of_different_jobs_in_one_folder_are_pointed_out(tmp_path):
         start = record("Start", time=T0, job=job, rank=rank, world_size=2)
         write(tmp_path / f"{job}.gpuwhy", [start, *OPENING[1:], *window(1, ["decode"] * 10), END])
     assert "different jobs: 17, 18" in "".join(gpuwhy_json("report", tmp_path)["warnings"])
+
+
+def labelled(labels):
+    """A window whose first call has these labels, for a kernel that then runs twice more."""
+    opening, activity, closing = window(1, ["decode"] * 3, [("cudaLaunchKernel", at) for at in range(3)])
+    for number, (work, call) in enumerate(zip(activity.work, activity.calls), 1):
+        work.correlation = call.correlation = number
+    return [*OPENING, record("Names", names=["train.py", "aten::mm"]), opening, activity, labels, closing, END]
+
+
+def labels_of(caller=0, parent=0, frame=1, inputs=(1, 15, 2, 8, 16, 16, 1, 1, 15, 2, 16, 4, 4, 1)):
+    return record(
+        "Labels",
+        frames=[record("Frame", caller=caller, file=len(NAMES), function=NAMES.index("sample"), line=7)],
+        inputs=[list(inputs)],
+        operators=[record("Operator", parent=parent, name=len(NAMES) + 1, inputs=1)],
+        calls=[record("Labelled", correlation=1, frame=frame, op=1)],
+    )
+
+
+def test_labels_as_the_format_describes_them_are_carried_to_later_launches(path):
+    (site,) = gpuwhy_json("report", write(path, labelled(labels_of())))["gpus"][0]["sites"]
+    assert (site["file"], site["line"], site["function"]) == ("train.py", 7, "sample")
+    assert site["flops"] / site["time_ns"] == 2 * 8 * 16 * 4 / MS
+
+
+@pytest.mark.parametrize("fault", [{"caller": 1}, {"parent": 1}, {"frame": 2}], ids=str)
+def test_labels_that_point_nowhere_or_in_a_circle_are_damage(path, fault):
+    report = gpuwhy_json("report", write(path, labelled(labels_of(**fault))))
+    assert "cut_off" in report["warning_ids"] and report["gpus"][0]["sites"] == []
+
+
+@pytest.mark.parametrize("inputs", [[1, 15, 9, 8], [99], [2, 2**40, 6], [1, 6, -1]], ids=str)
+def test_shapes_that_cannot_be_read_cost_only_the_shapes(path, inputs):
+    report = gpuwhy_json("report", write(path, labelled(labels_of(inputs=inputs))))
+    assert [(site["line"], site["flops"]) for site in report["gpus"][0]["sites"]] == [(7, None)]
+    assert "could not read the shapes" in " ".join(report["warnings"])
+
+
+def test_a_graph_that_is_built_again_in_every_step_is_no_start_up(path):
+    steps = ["prefill", "decode", "decode", "sample"] * 12
+    records = window(1, steps, [("cudaGraphInstantiate", at) for at in range(1, 48, 4)])
+    assert gpuwhy_json("report", write(path, [*OPENING, *records, END]))["gpus"][0]["steps"] >= 9

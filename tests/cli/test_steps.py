@@ -1,6 +1,7 @@
 """Which stretch of a trace is accounted for, and how its time is shared."""
 
 import pytest
+from harness import gpuwhy_json, shared
 from traces import ALL_REDUCE, Trace, repeat
 
 
@@ -69,3 +70,38 @@ def test_one_block_leaves_the_other_sms_empty(tmp_path):
     gpu = gpu_of(Trace().kernel("spin", 13200, blocks=1), tmp_path)
     assert (gpu["ledger_ns"]["empty_sms"], gpu["ledger_ns"]["unknown"]) == (13_100_000, 100_000)
     assert gpu["flops"] is None
+
+
+def training(trace, batches=1, optimizers=("Adam",)):
+    for _ in range(batches):
+        model(trace)
+    for name in optimizers:
+        start = trace.host
+        trace.kernel("update", 30)
+        trace.add("user_annotation", f"Optimizer.step#{name}.step", start, trace.host - start)
+    return trace
+
+
+@pytest.mark.parametrize("optimizers", [("Adam",), ("SparseAdam", "Adam"), ("Adam", "Adam", "SGD")])
+def test_a_step_ends_with_its_last_optimizer_however_many_batches_it_had(tmp_path, optimizers):
+    trace = Trace()
+    for _ in range(6):
+        training(trace, 8, optimizers)
+    gpu = gpu_of(trace, tmp_path)
+    calls = {kernel["name"]: kernel["calls"] / gpu["steps"] for kernel in gpu["kernels"]}
+    assert gpu["steps"] >= 5 and (calls["head"], calls["update"]) == (8, len(optimizers))
+
+
+def test_steps_that_never_repeat_come_from_the_optimizer(tmp_path):
+    trace = Trace()
+    for batches in (3, 7, 2, 11, 5, 17):
+        training(trace, batches)
+    gpu = gpu_of(trace, tmp_path)
+    assert (gpu["steps"], gpu["step_source"]) == (5, "optimizer steps")
+
+
+@pytest.mark.parametrize(("job", "step_ms"), [("moe_loop", 390), ("llama_generate.graph_again", 90)])
+def test_recordings_whose_kernels_or_graphs_keep_changing_have_their_true_steps(job, step_ms):
+    gpu = gpuwhy_json("report", shared(f"jobs/h200/{job}.gpuwhy"))["gpus"][0]
+    assert gpu["window_ns"] / gpu["steps"] == pytest.approx(step_ms * 1e6, rel=0.15)
+    assert gpu["window_ns"] > 3.5e9

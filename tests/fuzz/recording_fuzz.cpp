@@ -7,7 +7,8 @@
 void gpuwhy::fuzz::run(std::string_view bytes) {
   const Recording recording = import_bytes("fuzz", std::string(record::kHeader) + record::pack_frame(bytes), {});
   check_timeline(recording);
-  for (const GpuReport& gpu : analyze({&recording, 1}, {}).gpus) {
+  for (const GpuReport& gpu :
+       analyze({&recording, 1}, {.keep_slices = true, .keep_tracks = true, .grouping = GroupBy::range}).gpus) {
     require(!gpu.timeline || gpu.ledger->total() == gpu.timeline->window_ns, "the ledger adds up to the window");
   }
 }

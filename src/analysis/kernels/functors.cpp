@@ -20,6 +20,8 @@ constexpr std::string_view kOwnFunctors =
     " plus minus multiplies divides negate square maximum minimum less greater ViewFill ViewCopy ViewValueFunctor "
     "__fill __uninitialized_fill __tabulate compute_sequence_value ";
 
+constexpr std::string_view kUnnamed = "(anonymous namespace)::";
+
 bool is_among(std::string_view words, std::string_view word) { return contains(words, " " + std::string(word) + " "); }
 bool is_word_part(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
@@ -70,12 +72,14 @@ std::string name_by_functor(std::string_view kernel, std::string_view function) 
   std::string pattern(function.starts_with("forall") ? "forall" : function), own;
   std::vector<std::string> users;
   for (bool qualified = false; !text.empty();) {
+    if (text.starts_with(kUnnamed)) text.remove_prefix(kUnnamed.size());
     const std::string_view word = take_word(text);
-    if (word.empty()) {
+    if (word.empty() && !text.empty()) {
       qualified = text.starts_with("::");
       text.remove_prefix(qualified ? 2 : 1);
       continue;
     }
+    if (word.empty()) break;
     if (is_among(kPatterns, word)) pattern = word;
     if (own.empty() && is_among(kOwnFunctors, word)) own = word.substr(word.find_first_not_of('_'));
     if (qualified || is_among(kNotTheUsers, word) || std::isalpha(static_cast<unsigned char>(word[0])) == 0) continue;

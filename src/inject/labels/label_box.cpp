@@ -19,9 +19,11 @@ LabelId LabelBox::add(const record::StackFrame& frame) {
 LabelId LabelBox::add(std::span<const std::int64_t> inputs) {
   if (inputs.empty()) return 0;
   if (const auto known = inputs_.find(inputs); known != inputs_.end()) return known->second;
+  if (input_numbers_ > kMostInputNumbers) inputs_.clear();
+  if (inputs_.empty()) input_numbers_ = 0;
   const record::Operands& kept = batch_.labels.inputs.emplace_back(inputs.begin(), inputs.end());
   input_numbers_ += kept.size();
-  return inputs_.emplace(kept, inputs_.size() + 1).first->second;
+  return inputs_.emplace(kept, ++input_count_).first->second;
 }
 
 LabelId LabelBox::add(const record::OperatorCall& op) {

@@ -19,8 +19,8 @@ class LabelBox {
   // half done.
   std::mutex& mutex() { return mutex_; }
 
-  // No more frames or inputs are taken. A program that makes them without end must not fill its memory with ours.
-  bool is_full() const { return frames_ >= kMostFrames || input_numbers_ >= kMostInputNumbers; }
+  // A program that makes new stacks without end must not fill its memory with ours.
+  bool is_full() const { return frames_ >= kMostFrames; }
   // For the names in what is added next.
   std::uint32_t name(std::string_view text);
   LabelId add(const record::StackFrame& frame);
@@ -49,8 +49,8 @@ class LabelBox {
   record::LabelBatch batch_{{""}};
   std::map<std::string, std::uint32_t, std::less<>> names_;  // of this batch
   std::map<record::Operands, LabelId, ByContent> inputs_;
-  std::size_t input_numbers_ = 0;
-  LabelId frames_ = 0, operators_ = 0;
+  std::size_t input_numbers_ = 0;  // in that map, which starts over when it has grown large
+  LabelId frames_ = 0, input_count_ = 0, operators_ = 0;
   std::set<std::string> noted_;
   std::vector<std::string> notes_;
 };

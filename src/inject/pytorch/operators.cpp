@@ -1,5 +1,6 @@
 #include "inject/pytorch/operators.hpp"
 
+#include <cstdlib>
 #include <utility>
 
 #include "inject/labels/per_thread.hpp"
@@ -58,6 +59,8 @@ NoContext TorchOperators::on_probe(Address call) noexcept try {
 
 bool TorchOperators::end_probe() {
   set(probe_, false, {});
+  // Handlers run last to first, so this one runs before PyTorch destroys its list of observers.
+  if (layout_) std::atexit([] { observing->abandon(); });
   return layout_.has_value();
 }
 
@@ -67,6 +70,7 @@ void TorchOperators::set(RecordFunctionApi::Handle& handle, bool on, const Obser
 }
 
 void TorchOperators::observe(bool ranges, bool operators) {
+  if (abandoned_) return;
   const auto begin = [](Address call) noexcept {
     if (outbox().is_open()) mark(true, kStartedRange | call, observing->api_.name_of(call));
     return NoContext();

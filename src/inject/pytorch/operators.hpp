@@ -26,8 +26,11 @@ class TorchOperators {
   void describe_here(record::Origin& origin, std::span<const Address> objects, const char* kernel);
   void forget_forward_passes() { forward_.clear(); }
 
-  // For the child of a fork, where PyTorch's lock may be held for good.
-  void abandon() { wanted_ = false; }
+  // Stops without a call into PyTorch: at exit, and in the child of a fork, where its lock may be held for good.
+  void abandon() {
+    abandoned_ = true;
+    wanted_ = false;
+  }
   // How many have started since the last call.
   std::uint64_t take_count() { return count_.exchange(0); }
 
@@ -50,7 +53,7 @@ class TorchOperators {
   std::function<LabelId()> frame_here_;
   std::optional<TorchLayout> layout_;
   RecordFunctionApi::Handle probe_ = 0, ranges_ = 0, operators_ = 0;
-  std::atomic<bool> wanted_ = false;
+  std::atomic<bool> wanted_ = false, abandoned_ = false;
   std::atomic<std::uint64_t> turn_ = 0, count_ = 0;
   std::unordered_map<std::int64_t, Forward> forward_;  // by sequence number
   LabelId last_frame_ = 0;                             // of a launch outside any backward pass

@@ -26,7 +26,8 @@ constexpr std::string_view kPartsOfPytorch =
     "/torch/_ /torch/nn/ /torch/autograd/ /torch/optim/ /torch/utils/ /torch/cuda/ /torch/distributed/ /torch/amp/ "
     "/torch/fx/ /torch/jit/ /torch/profiler/ /torch/functional.py /torch/overrides.py";
 constexpr std::string_view kMachineryLibraries =
-    "libcu libnv libnccl libgpuwhy libc. libc- libstdc++ libpthread libgomp libomp libkokkos libtorch libc10 ld-linux";
+    "libcuda libcupti libcublas libcudnn libcufft libcurand libcusolver libcusparse libcutensor libnvidia libnvrtc "
+    "libnccl libgpuwhy libc. libc- libstdc++ libpthread libgomp libomp libkokkos libtorch libc10 ld-linux";
 constexpr std::string_view kMachineryFunctions =
     "__ libcudart_static _start std:: thrust:: cub:: cuda:: cutlass:: Kokkos:: RAJA:: camp::";
 
@@ -67,7 +68,7 @@ Author author_of_python(std::string_view file) {
 Author author_of_native(std::string_view file, std::string_view function) {
   const std::string name = plain_function(function);
   const bool is_machinery =
-      name.empty() || enters_cuda(name) ||
+      name.empty() || enters_cuda(function) ||
       any_word(kMachineryLibraries, [&](std::string_view start) { return base_name(file).starts_with(start); }) ||
       any_word(kMachineryFunctions, [&](std::string_view start) { return name.starts_with(start); });
   return is_machinery ? Author::machinery : Author::user;

@@ -1,7 +1,6 @@
 """Trains a small model on the fake GPU. Tests find its lines by the comments."""
 
 import argparse
-import time
 
 import fake_device
 import torch
@@ -34,13 +33,12 @@ def build():
     return model, torch.optim.Adam(model.parameters(), 1e-3)
 
 
-def train(model, optimizer, steps, accumulate=1, workers=0, stall=0, rows=lambda step: 64):
+def train(model, optimizer, steps, accumulate=1, workers=0, rows=lambda step: 64):
     batches = iter(torch.utils.data.DataLoader(Rows(), 64, num_workers=workers))
     losses = []
     for step in steps:
         for _ in range(accumulate):
             x = next(batches)[: rows(step)]  # batch
-            time.sleep(stall)  # stall
             with fake_device.pytorch_kernels():
                 with torch.profiler.record_function("model"):
                     y = model(x)  # model
@@ -56,8 +54,6 @@ def train(model, optimizer, steps, accumulate=1, workers=0, stall=0, rows=lambda
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--accumulate", type=int, default=1)
-    parser.add_argument("--workers", type=int, default=0)
-    parser.add_argument("--stall", type=float, default=0)
     options = vars(parser.parse_args())
     fake_device.start()
     print(*train(*build(), fake_device.steps(), **options)[:12])

@@ -135,7 +135,7 @@ class Collector {
 
   void add(Labels& labels) {
     LabelTables& tables = existing(contents_.labels, labels.process);
-    for_each_name(labels, [&](std::uint32_t& name) { name = existing(names_, name); });
+    for_each_name(labels, [&](std::uint32_t& name) { name = name == 0 ? 0 : existing(names_, name); });
     for (const StackFrame& frame : labels.frames) {
       existing(tables.frames, frame.caller);
       tables.frames.push_back(frame);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kShortestMatch = 24, kSureMatch = 512;
 // These bound the work for each launch.
-constexpr std::size_t kMostMatchesTried = 128, kMostSimilarTried = 16, kFurthestNeighbour = 12;
+constexpr std::size_t kMostMatchesTried = 128, kMostSimilarTried = 16, kFurthestNeighbour = 12, kFurthestAnchor = 8192;
 
 std::uint64_t context_at(std::span<const Token> tokens, std::size_t at) {
   const auto loose = [&](std::size_t i) -> std::uint64_t { return i < tokens.size() ? tokens[i].loose : 0; };
@@ -33,18 +33,28 @@ Alignment::Alignment(std::vector<Token> labelled) : labelled_(std::move(labelled
   }
 }
 
-// Of those that begin with the first token and are at least that long. Later steps win a tie, since the first ones
-// warm up.
+// Of those that begin with the first token and are at least that long. Only some are tried, so among many identical
+// layers the first match may be of another layer. A rare kernel further on then tells which.
 Alignment::Match Alignment::longest_match(std::span<const Token> tokens, std::size_t least) const {
+  const Match near = match_at_rarest(tokens, least, least);
+  if (near.length == 0) return near;
+  const Match far = match_at_rarest(tokens, near.length + 1, kFurthestAnchor);
+  return far.length > 0 ? far : near;
+}
+
+// Tries the places of the rarest of the first `reach` tokens. Later steps win a tie, since the first ones warm up.
+Alignment::Match Alignment::match_at_rarest(std::span<const Token> tokens, std::size_t least, std::size_t reach) const {
   if (tokens.size() < least) return {};
   const Positions* rarest = nullptr;
   std::size_t offset = 0;
-  for (std::size_t i = 0; i < least; ++i) {
+  for (std::size_t i = 0; i < std::min(reach, tokens.size()); ++i) {
     const auto found = by_exact_.find(tokens[i].exact);
-    if (found == by_exact_.end()) return {};
+    if (found == by_exact_.end() && i < least) return {};
+    if (found == by_exact_.end()) break;
     if (rarest != nullptr && found->second.size() >= rarest->size()) continue;
     rarest = &found->second;
     offset = i;
+    if (i >= least && rarest->size() <= kMostMatchesTried) break;
   }
   // The latest are tried, and the earliest, which have the most after them.
   Match best;

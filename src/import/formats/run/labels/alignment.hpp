@@ -43,6 +43,7 @@ class Alignment {
   };
 
   Match longest_match(std::span<const Token> tokens, std::size_t least) const;
+  Match match_at_rarest(std::span<const Token> tokens, std::size_t least, std::size_t reach) const;
   Index most_similar(std::span<const Token> tokens, std::size_t at, Index previous) const;
   double similarity(std::span<const Token> tokens, std::size_t at, Index source) const;
 
