@@ -167,3 +167,14 @@ def read(path, *types):
         if type in types or not types:
             records.append(Reader(body).get(type))
     return records
+
+
+def copy_without(path, to, *types):
+    """Drops the records of those types, without decoding any."""
+    source, kept = Reader(unpacked(path)), bytearray()
+    while (start := source.at) < len(source.data):
+        type, _ = TYPES[source.uint()], source.take(source.uint())
+        if type not in types:
+            kept += source.data[start : source.at]
+    to.write_bytes(HEADER + frame(kept))
+    return to

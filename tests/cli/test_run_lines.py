@@ -86,6 +86,21 @@ def test_a_graph_takes_the_lines_of_its_capture_even_between_periods(gpu):
     assert {line: gpu.per_step("time_ns", line) for line in lines} == approx(lines)
 
 
+def test_timed_steps_do_not_take_the_lines_of_a_warm_up_loop(gpu):
+    script = """
+        import time
+        import fake_device as device
+        device.start()
+        for _ in range(100):
+            device.launch("first", 100), device.launch("second", 100)  # warm-up
+        for _ in device.steps():
+            device.launch("first", 100), device.launch("second", 100)  # main
+            time.sleep(0.001)
+    """
+    gpu.run(python("3.12"), gpu.write(script))
+    assert (gpu.per_step("time_ns", "main"), gpu.sites("warm-up")) == (approx(200e3), [])
+
+
 def test_work_that_begins_later_is_labelled_then(gpu):
     script = """
         import time

@@ -12,7 +12,7 @@ import recording_file  # noqa: E402
 from harness import gpuwhy_json  # noqa: E402
 from recording_file import record  # noqa: E402
 
-LABELLED_STEPS, LEAST_STEPS = 1.6, 3.8
+LABELLED_STEPS, LEAST_STEPS = 1.6, 4.6
 MOST_NS, MOST_LAUNCHES = 0.7e9, 6000  # of the timed steps, beyond the least
 CAPTURES = 2
 
@@ -102,4 +102,5 @@ def shrink(source):
 
 
 if __name__ == "__main__":
+    sys.setrecursionlimit(10_000)  # a stack may be 1,000 frames deep
     recording_file.write(Path(sys.argv[2]), shrink(Path(sys.argv[1])), level=19)

@@ -41,6 +41,7 @@ TEST(Alignment, EachLaunchOfARepeatedStepFindsItsOwnPlaceWhereverLabellingBeganA
     // The last step is cut off, and may look like any layer.
     for (std::size_t i = 0; i < 4 * size; ++i) {
       ASSERT_EQ(loans[i].source % size, (labelled + i) % size) << "round " << round << ", launch " << i;
+      ASSERT_GE(loans[i].source, labelled - size) << "not of the last step, in round " << round;
       ASSERT_EQ(loans[i].likeness, Likeness::same);
     }
   }

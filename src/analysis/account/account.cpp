@@ -26,6 +26,7 @@ void describe_parts(Account& account) {
     }
     settle_cost(work, account.peaks);
   }
+  check_against_counters(account.work_table.works);
 }
 
 void imply_costs_of_totals(Account& account) {

@@ -255,6 +255,12 @@ Warnings caveats_on(const Account& account, const GpuReport& report) {
                 "are estimates, at the rates of those steps.",
                 format_percent(scaled));
   }
+  if (const double corrected = share_of([](const Work& w) { return w.corrected; }); corrected > kWorthMentioning) {
+    caveats.add(WarningId::estimated_shapes,
+                "Kernels with {} of the time did far less math than their shapes imply, as with a sparse mask, so "
+                "their FLOPs are those that the counters measured.",
+                format_percent(corrected));
+  }
   const bool replayed = account.timeline.recording().replayed;
   if (replayed && static_cast<double>(account.ledger[Line::throttled]) > kWorthMentioning * account.length_ns()) {
     caveats.add(WarningId::tracer_overhead,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "analysis/counters/implied_cost.hpp"
 
@@ -20,6 +21,16 @@ bool refuted(const Work& work, const Peaks& peaks) {
       (peaks.spec != nullptr && peaks.spec->cache_mb > 0 ? peaks.spec->cache_mb : kLargestCacheMb) * 1e6;
   const double cache_margin = work.cost.bytes.value_or(0) > cache_bytes ? 1 : 3;
   return roofs.reference_ns > work.time_ns() || roofs.memory_ns > work.time_ns() * cache_margin;
+}
+
+// A convolution is left out, since what Winograd's algorithm saves counts as its work.
+bool can_be_checked(const Work& work) {
+  constexpr double kLeastConfidence = 0.8, kShortestCallNs = 200'000;
+  const std::optional<KernelCounters>& counters = work.parts[0].counters;
+  const bool is_product = work.category == Category::matmul || work.category == Category::attention;
+  return is_product && work.evidence == Evidence::derived && work.flops() && work.kernel.precision && counters &&
+         counters->flops && uses_tensor_cores(*counters) && counters->confidence.value_or(1) >= kLeastConfidence &&
+         work.time_ns() >= kShortestCallNs * work.calls;
 }
 
 void take_cost_from_counters(Work& work) {
@@ -87,6 +98,30 @@ void settle_cost(Work& work, const Peaks& peaks) {
   work.category = category_of(work);
   work.pipe = pipe_of(work, peaks);
   if (work.evidence == Evidence::none && work.category != Category::unknown) work.evidence = Evidence::inferred;
+}
+
+// Counters are means over all calls of one kernel and grid, which may have had several shapes, so sums are compared.
+void check_against_counters(std::vector<Work>& works) {
+  constexpr double kLeastCounted = 0.6;
+  std::map<std::pair<NameId, Index>, std::vector<Work*>> kinds;
+  for (Work& work : works) {
+    for (const Part& part : work.parts) kinds[{part.name, part.geometry}].push_back(&work);
+  }
+  for (const auto& [kind, users] : kinds) {
+    double implied = 0, counted = 0;
+    const bool checkable = std::ranges::all_of(users, [&, &kind = kind](const Work* work) {
+      if (std::pair(work->parts[0].name, work->parts[0].geometry) != kind || !can_be_checked(*work)) return false;
+      implied += *work->flops();
+      for (const Part& part : work->parts) counted += part.counters ? part.counters->flops.value_or(0) * part.calls : 0;
+      return true;
+    });
+    if (!checkable || counted >= kLeastCounted * implied) continue;
+    for (Work* work : users) {
+      *work->cost.flops *= counted / implied;
+      work->evidence = Evidence::measured;
+      work->corrected = true;
+    }
+  }
 }
 
 Roofs roofs_of(const Work& work, const Peaks& peaks) {

@@ -14,6 +14,10 @@ inline double math_ns(double flops, double tflops) { return flops / (tflops * 1e
 // Completes the work from its counters and its kernel's name: cost, category, pipe and evidence.
 void settle_cost(Work& work, const Peaks& peaks);
 
+// Tensor cores may do more math than the shapes need, to fill their tiles, but not less. Where the counters show far
+// less, a kernel skips work, as for a sparse mask, and their figure is taken.
+void check_against_counters(std::vector<Work>& works);
+
 // The least time that each roof allows for all calls; 0 where the work or the roof is unknown.
 struct Roofs {
   double reference_ns = 0;  // its FLOPs at the reference peak

@@ -11,7 +11,7 @@ namespace gpuwhy::run {
 namespace {
 
 // Tracing costs by the launch, so a window is measured in launches. One that has few may stay open for long.
-constexpr std::int64_t kEnoughLaunches = 40'000;
+constexpr std::int64_t kEnoughLaunches = 40'000, kEnoughLaterLaunches = 20'000;
 constexpr double kEnoughBusyNs = 8.0 * kSecond;
 constexpr Nanoseconds kShortestSpan = 500 * kMillisecond;
 constexpr std::int64_t kMostLaunches = 500'000;
@@ -81,6 +81,7 @@ void Progress::add(const record::KernelOrCopy& work) {
 }
 
 void Progress::restart() {
+  is_later_ = is_later_ || window_.launches > 0;
   window_ = since_news_ = {};
   kinds_.clear();
   steady_ = {};
@@ -113,7 +114,8 @@ std::optional<Nanoseconds> Progress::step() const {
 bool Progress::repeats(int steps) const { return steady_.time.length() >= kShortestSpan && step_if_at_least(steps); }
 
 bool Progress::has_enough() const {
-  const bool plenty = steady_.amount.launches >= kEnoughLaunches || steady_.amount.busy_ns >= kEnoughBusyNs;
+  const bool plenty = steady_.amount.launches >= (is_later_ ? kEnoughLaterLaunches : kEnoughLaunches) ||
+                      steady_.amount.busy_ns >= kEnoughBusyNs;
   const bool has_optimizer = !marks_steps_ && (steady_.optimizer_steps > 0 || (trains_ && !lacks_optimizer_));
   if (has_optimizer && steady_.optimizer_steps < kLeastOptimizerSteps) return false;
   return plenty && steady_.time.length() >= kShortestSpan && step();

@@ -59,6 +59,7 @@ class Progress {
   std::set<std::pair<NameId, std::array<std::uint32_t, 3>>> kinds_;  // in this window
   Amount since_news_;
   int builds_without_news_ = 0;
+  bool is_later_ = false;  // than the first window with work
   bool marks_steps_ = false;
   bool trains_ = false;           // its labels show a backward pass
   bool lacks_optimizer_ = false;  // none came, however long it was waited for

@@ -28,6 +28,7 @@ void PythonStacks::walk(Address thread, Memory& memory, Trail& trail) const {
     }
     trail.walked_.push_back(frame);
   }
+  if (at != 0 && memory.may_be_stale()) throw Unreadable();  // frames of two moments can form a ring
 }
 
 const PythonStacks::Known& PythonStacks::code_at(Memory& memory, Address code) {

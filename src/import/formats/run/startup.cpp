@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "model/frameworks/pytorch.hpp"
 #include "record/convert.hpp"
 
 namespace gpuwhy::run_import {
@@ -35,6 +36,7 @@ struct Stretch {
   bool requested = false;
   std::vector<KernelRun> kernels;         // by start
   std::vector<Nanoseconds> graph_builds;  // when CUDA graphs were instantiated
+  std::vector<Nanoseconds> optimizer_steps;
 };
 
 void add_window(const TracedWindow& window, const StringPool& names, Stretch& stretch) {
@@ -44,6 +46,9 @@ void add_window(const TracedWindow& window, const StringPool& names, Stretch& st
     if (work.kind != EventKind::kernel) continue;
     stretch.kernels.push_back(
         {{work.start.ns, work.start.ns + static_cast<Nanoseconds>(work.duration)}, work.name, work.grid});
+  }
+  for (const record::Mark& mark : window.marks) {
+    if (mark.begins && pytorch::is_optimizer_step(names[mark.name])) stretch.optimizer_steps.push_back(mark.time.ns);
   }
   for (const record::Call& call : window.calls) {
     if (contains(names[call.name], "GraphInstantiate")) stretch.graph_builds.push_back(call.start.ns);
@@ -61,6 +66,7 @@ std::vector<Stretch> stretches_with_kernels(const Contents& contents) {
   std::erase_if(stretches, [](const Stretch& stretch) { return stretch.kernels.empty(); });
   for (Stretch& stretch : stretches) {
     std::ranges::sort(stretch.graph_builds);
+    std::ranges::sort(stretch.optimizer_steps);
     std::ranges::sort(stretch.kernels,
                       [](const KernelRun& a, const KernelRun& b) { return a.time.start < b.time.start; });
   }
@@ -147,11 +153,23 @@ std::optional<Nanoseconds> graphs_built(const Stretch& stretch) {
   return stretch.kernels.back().time.start - builds.back() <= kMostPeriodsAfter * period ? *again : builds.back();
 }
 
+// Where shapes depend on the data, a library picks a new kernel now and then for good. So once training is under way,
+// new kernels that take little time are no sign of warming up.
+Nanoseconds news_count_until(const Stretch& stretch) {
+  constexpr std::size_t kWarmSteps = 3;
+  constexpr double kMostNewShare = 0.05;
+  if (stretch.optimizer_steps.size() <= kWarmSteps) return kForever;
+  const Nanoseconds warm = stretch.optimizer_steps[kWarmSteps];
+  const Repeats early(stretch.kernels, {0, warm}), later(stretch.kernels, {warm, kForever});
+  return later.time_absent_from(early) <= kMostNewShare * later.busy_ns() ? warm : kForever;
+}
+
 // Where steady work begins in this stretch, given the names that ran before it.
 std::optional<Nanoseconds> steady_from(const Stretch& stretch, std::unordered_set<std::uint32_t>& seen) {
   std::optional<Nanoseconds> last_new;
+  const Nanoseconds until = news_count_until(stretch);
   for (const KernelRun& run : stretch.kernels) {
-    if (seen.insert(run.name).second) last_new = run.time.start;
+    if (seen.insert(run.name).second && run.time.start < until) last_new = run.time.start;
   }
   const std::optional<Nanoseconds> built = graphs_built(stretch);
   const Nanoseconds from = std::max(stretch.time.start, built.value_or(0));

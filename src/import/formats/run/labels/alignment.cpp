@@ -3,6 +3,7 @@
 #include "import/formats/run/labels/alignment.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace gpuwhy::run_import {
 namespace {
@@ -23,6 +24,8 @@ bool agree(Token a, Token labelled) {
 }  // namespace
 
 Alignment::Alignment(std::vector<Token> labelled) : labelled_(std::move(labelled)) {
+  latest_.resize(labelled_.size());
+  std::iota(latest_.begin(), latest_.end(), 0);
   std::size_t run = 0;
   for (Index i = 0; i < labelled_.size(); ++i) {
     run = labelled_[i].exact == Token::kBreak ? 0 : run + 1;
@@ -30,7 +33,27 @@ Alignment::Alignment(std::vector<Token> labelled) : labelled_(std::move(labelled
     if (run == 0) continue;
     by_exact_[labelled_[i].exact].push_back(i);
     by_context_[context_at(labelled_, i)].push_back(i);
+    if (i + 1 == labelled_.size() || labelled_[i + 1].exact == Token::kBreak) find_latest(i + 1 - run, i + 1);
   }
+}
+
+// Earlier steps may run the same kernels from a warm-up loop, with other lines. The step is the shift at which a run's
+// end matches itself for longest; Gusfield's Z algorithm gives that length for every shift.
+void Alignment::find_latest(Index first, Index end) {
+  const std::size_t size = end - first;
+  const auto from_end = [&](std::size_t i) { return labelled_[end - 1 - i].exact; };
+  std::vector<std::size_t> same(size);
+  for (std::size_t shift = 1, left = 0, right = 0; shift < size; ++shift) {
+    std::size_t& length = same[shift];
+    if (shift < right) length = std::min(right - shift, same[shift - left]);
+    while (shift + length < size && from_end(length) == from_end(shift + length)) ++length;
+    if (shift + length <= right) continue;
+    left = shift;
+    right = shift + length;
+  }
+  const std::size_t step = std::ranges::max_element(same) - same.begin();
+  if (same[step] < std::min(step, kShortestMatch)) return;
+  for (std::size_t i = 0; i < same[step]; ++i) latest_[end - 1 - step - i] = latest_[end - 1 - i];
 }
 
 // Of those that begin with the first token and are at least that long. Only some are tried, so among many identical
@@ -128,7 +151,7 @@ std::vector<Loan> Alignment::align(std::span<const Token> tokens) const {
     const Match match = longest_match(tokens.subspan(at), std::min(kShortestMatch, whole));
     const bool sure = match.length >= std::min(kSureMatch, whole);
     for (Index i = 0; i < match.length; ++i) {
-      loans.push_back({match.source + i, sure ? Loan::Likeness::same : Loan::Likeness::same_nearby});
+      loans.push_back({latest_[match.source + i], sure ? Loan::Likeness::same : Loan::Likeness::same_nearby});
     }
     if (match.length == 0) loans.push_back({most_similar(tokens, at, previous)});
     if (loans.back().source != kNone) previous = loans.back().source;

@@ -42,6 +42,7 @@ class Alignment {
     std::size_t length = 0;
   };
 
+  void find_latest(Index first, Index end);
   Match longest_match(std::span<const Token> tokens, std::size_t least) const;
   Match match_at_rarest(std::span<const Token> tokens, std::size_t least, std::size_t reach) const;
   Index most_similar(std::span<const Token> tokens, std::size_t at, Index previous) const;
@@ -50,6 +51,7 @@ class Alignment {
   std::vector<Token> labelled_;
   std::unordered_map<std::uint32_t, Positions> by_exact_;
   std::unordered_map<std::uint64_t, Positions> by_context_;  // the loose tokens of it and its neighbours
+  Positions latest_;  // for each, the same launch of the last step that was labelled
   std::size_t longest_run_ = 0;
 };
 
