@@ -15,7 +15,8 @@ constexpr auto kLongestHold = 50ms;
 
 }  // namespace
 
-// Refusing a buffer can crash CUPTI before 12.9, so any limit is kept by ending the window instead.
+// Refusing a buffer can crash CUPTI before 12.9, so any limit is kept by ending the window instead. Buffers come from
+// malloc, since a profiler that takes over unannounced may be handed one, and free it.
 void Buffers::lend(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
   std::unique_lock lock(mutex_);
   const auto free_to_go = [this] { return holder_ == std::thread::id() || holder_ == std::this_thread::get_id(); };

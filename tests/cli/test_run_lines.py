@@ -121,6 +121,24 @@ def test_work_that_begins_later_is_labelled_then(gpu):
     assert sum(site["time_ns"] for site in gpu.sites("late")) >= 3 * 4e6
 
 
+def test_the_agents_tables_stay_out_of_the_programs_heap(gpu):
+    script = """
+        import ctypes, fake_device as device
+        class Heap(ctypes.Structure):
+            _fields_ = [("others", ctypes.c_size_t * 7), ("in_use", ctypes.c_size_t), ("rest", ctypes.c_size_t * 2)]
+        measure = ctypes.CDLL(None).mallinfo2
+        measure.restype = Heap
+        device.start()
+        lines = [compile("device.launch('one', 1)", f"{number}.py", "exec") for number in range(10_000)]
+        before = measure().in_use
+        for line in lines:
+            exec(line)
+        print(measure().in_use - before)
+    """
+    grown = int(gpu.run(python("3.12"), gpu.write(script)).stdout)
+    assert sum(len(labels.frames) for labels in gpu.records("Labels")) >= 10_000 and grown < 1e6
+
+
 def test_a_native_program_has_its_launching_function(tmp_path):
     gpu = FakeGpu(tmp_path)
     gpu.run(PROGRAM, "steps:20", flags=["--no-counters"])

@@ -19,8 +19,7 @@ NCU_METRICS = (
 )
 # How long own_tracer launches before its own trace: not at all, into gpuwhy's first window, and past its end.
 HEAD_STARTS = [0, 0.05, 0.05, 1.5, 1.5, 1.5]
-# The program under gpuwhy runs for a minute in all, and so does a control. After each of their turns, a twin takes a
-# short one.
+# The program under gpuwhy runs for a minute in all. After each of its turns, its twin takes a short one.
 TURNS, TURN_SECONDS, TWIN_SECONDS = 60, 1.0, 0.15
 
 
@@ -179,33 +178,25 @@ def usage_of(job):
 
 
 def overhead(arguments, lab, name):
-    """Copies of a program take turns, so that the host's changing speed affects all alike."""
+    """Two copies of a program take turns, so that the host's changing speed affects both alike."""
     # They share four cores too, since cores differ.
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[-4:]))
     command = ["taskset", "-c", cores, *gated("gpt.py", *arguments, "--steps", 1, "--turns")]
-    trios = [
-        [
-            lab.start(f"{name}_{i}", command),
-            *(lab.start(f"{name}_{i}_{it}", command, None) for it in ("twin", "control")),
-        ]
-        for i in range(lab.rounds)
+    pairs = [
+        (lab.start(f"{name}_{i}", command), lab.start(f"{name}_{i}_twin", command, None)) for i in range(lab.rounds)
     ]
     yield
     rounds = []
-    for job, twin, control in trios:
+    for job, twin in pairs:
         waiting = usage_of(job)["cpu_seconds"]  # spent while earlier experiments ran
-        for each in (twin, control):
+        for each in (twin, job):
             each.stdin.write("\n")
-        for each in (twin, control):
             each.stdout.readline()
-        job.stdin.write("\n")
-        job.stdout.readline()
-        order = [(job, TURN_SECONDS), (twin, TWIN_SECONDS), (control, TURN_SECONDS), (twin, TWIN_SECONDS)]
-        turns = [[take_turn(each, seconds) for each, seconds in order] for _ in range(TURNS)]
+        turns = [(take_turn(job, TURN_SECONDS), take_turn(twin, TWIN_SECONDS)) for _ in range(TURNS)]
         usage = usage_of(job)
         rounds.append({"turns": turns, "cpu_seconds": usage["cpu_seconds"] - waiting, "bytes": usage["bytes"]})
         lab.save(name, rounds)
-        for each in (twin, control, job):
+        for each in (twin, job):
             lab.finish(each, "")
 
 

@@ -221,19 +221,15 @@ def labelling_seconds(recording):
     return total / 1e9
 
 
-def slowdown_of(turns, others):
-    pairs = [step_seconds([one]) / step_seconds([other]) - 1 for one, other in zip(turns, others)]
-    slowdown = step_seconds(turns) / step_seconds(others) - 1
-    return slowdown, f"{slowdown:+.2%} (standard error {statistics.stdev(pairs) / len(pairs) ** 0.5:.2%})"
-
-
 def overhead(limit, lab, name):
     for number, result in enumerate(lab.result(name), 1):
-        ours, twins, controls, later_twins = zip(*result["turns"])
-        slowdown, text = slowdown_of(ours, controls)
-        yield Row(f"{name} {number}", f"<={limit:.0%}", text, slowdown <= limit)
-        short = f"{slowdown_of(ours, twins)[1]}; without gpuwhy {slowdown_of(controls, later_twins)[1]}"
-        yield Row("  against short turns", "for comparison", short, True)
+        ours, twins = zip(*result["turns"])
+        slowdown = step_seconds(ours) / step_seconds(twins) - 1
+        pairs = [step_seconds([one]) / step_seconds([twin]) - 1 for one, twin in result["turns"]]
+        low, middle, high = statistics.quantiles(pairs)
+        error = statistics.stdev(pairs) / len(pairs) ** 0.5
+        spread = f"standard error {error:.2%}; quartiles of {len(pairs)} pairs {low:+.2%} {middle:+.2%} {high:+.2%}"
+        yield Row(f"{name} {number}", f"<={limit:.0%}", f"{slowdown:+.2%} ({spread})", slowdown <= limit)
         labelling = labelling_seconds(lab.file(f"{name}_{number - 1}", "gpuwhy"))
         yield Row("  labelling, in that", "<2 s", f"{labelling:.2f} s", labelling < 2)
         cores, megabytes = result["cpu_seconds"] / sum(seconds for _, seconds in ours), result["bytes"] / 1e6
