@@ -158,7 +158,7 @@ _TYPES: dict[str, type[Record]] = {
     "actions": Action,
     "sites": Site,
 }
-_OF_GPU = {**_TYPES, "sites": Group, "groups": Group, "categories": Category}
+_OF_GPU: dict[str, type[Record]] = {**_TYPES, "sites": Group, "groups": Group, "categories": Category}
 
 
 def _objects(value: Any, kind: type[Record]) -> Any:

@@ -65,7 +65,7 @@ def test_a_recording_holds_no_source_text_and_no_values(gpu, latest):
 def test_loader_workers_and_forks_run_as_ever(gpu, latest):
     result = gpu.run(
         latest,
-        gpu.write(f"""
+        gpu.write("""
         import os, fake_device, torch, train
         fake_device.start()
         def steps():
@@ -140,7 +140,7 @@ def test_the_users_profiler_sees_what_it_would_alone(gpu, version):
 def test_a_profiler_of_the_gpu_gets_the_subscription_and_the_agent_withdraws(gpu, latest):
     result = gpu.run(
         latest,
-        gpu.write(f"""
+        gpu.write("""
         import ctypes, fake_device, train
         fake_device.start()
         train.train(*train.build(), range(2))

@@ -37,6 +37,7 @@ class Carrier {
     const record::Origin* origin = nullptr;
   };
   struct Process {
+    explicit Process(Meanings of_labels) : meanings(std::move(of_labels)) {}
     Meanings meanings;
     std::optional<Lender> eager, captured;
     std::map<std::vector<Looks>, std::vector<Lender::Borrowed>> graphs;

@@ -27,7 +27,7 @@ function flameLabel({ kind, name, place, pass }) {
 /** A frame in which the GPU mostly waited is drawn as idle, whatever its kernels did. */
 function flameTone(node) {
   if (node.idle > node.time) return 'idle';
-  return known(node.peak) ? `band${FLAME_BANDS.findLastIndex(([least]) => node.peak >= least)}` : 'unknown';
+  return known(node.peak) ? `band${FLAME_BANDS.slice(1).filter(([least]) => node.peak >= least).length}` : 'unknown';
 }
 
 function flameFacts(gpu, node, root) {
