@@ -69,7 +69,7 @@ Warnings unapplied_views(const Report& report, const AnalysisOptions& options) {
     warnings.add(WarningId::flag_not_applied, "The input tells no kernel's {}. {}", name_of(*options.grouping),
                  options.grouping == GroupBy::range
                      ? "Mark ranges with torch.profiler.record_function or NVTX."
-                     : "Record the program with gpuwhy run, or give torch.profiler with_stack=True.");
+                     : "Make a new recording with gpuwhy run, or give torch.profiler with_stack=True.");
   }
   return warnings;
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import recording_file
-from harness import DATA, gpuwhy_json, shared
+from harness import DATA, gpuwhy, gpuwhy_json, shared
 from pytest import approx
 
 # The job's own step time, and its largest site: the user's line, and the module whose line that led to.
@@ -111,3 +111,24 @@ def test_counters_overrule_shapes_that_claim_more_math_than_was_done(tmp_path):
     # A kernel that also runs other shapes shows less of the excess, and keeps it.
     assert true["flops"] <= report["gpus"][0]["flops"] < 1.2 * true["flops"] < gpu_of(by_shapes)["flops"] / 1.5
     assert "far less math than their shapes imply" in " ".join(report["warnings"])
+
+
+@pytest.mark.parametrize("by", ["category", "operator", "line"])
+@pytest.mark.parametrize("job", ["resnet50_amp", "cupy_jacobi"])
+def test_a_share_of_the_peak_is_that_of_the_rows_own_flops(job, by):
+    gpu = gpu_of(recording(job), "--by", by)
+    for group in gpu["groups"]:
+        if group["flops"] is None:
+            assert group["share_of_peak"] is None
+        elif group["share_of_peak"] is not None:
+            assert group["share_of_peak"] == approx(group["flops"] / group["time_ns"] / 1e3 / gpu["peak_tflops"], 1e-3)
+    assert any(group["share_of_peak"] for group in gpu["groups"])
+
+
+def test_a_range_that_has_no_time_is_not_called_missing():
+    refusal = gpuwhy("report", recording("image_loader"), "--range", "Optimizer.zero_grad", status=2).stderr
+    assert "have none of the GPU's time" in refusal
+
+
+def test_a_range_without_kernels_does_not_ask_for_counters_that_were_sampled():
+    assert not gpuwhy_json("report", recording("image_loader"), "--range", "enumerate(DataLoader)")["learn_more"]

@@ -98,6 +98,21 @@ def test_a_range_has_the_idle_time_inside_it(trace):
     assert groups(trace, "range")["load"]["idle_ns"] == approx(3 * 6e6, rel=0.02)
 
 
+def test_waiting_for_a_batch_is_in_no_pass(tmp_path):
+    def step(trace):
+        with inside(trace, "train.py(3): load"):
+            trace.pause(6000)
+        with inside(trace, "train.py(9): model"):
+            trace.matmul().sync()
+
+    passes = groups(repeat(step).save(tmp_path / "trace.json"), "pass")
+    assert passes[None]["idle_ns"] == approx(3 * 6e6, rel=0.02) and passes["forward"]["idle_ns"] < 3e5
+
+
+def test_a_range_without_kernels_shows_where_the_gpu_waited(trace):
+    assert "DataLoader train.py:10 6.0" in " ".join(gpuwhy("report", trace, "--range", "load").stdout.split())
+
+
 def test_csv_has_the_groups(trace):
     rows = list(csv.DictReader(io.StringIO(gpuwhy("report", trace, "--csv", "--by", "line").stdout)))
     found = [(row["line"], row["library_line"], row["time_ns"], row["flops"] != "") for row in rows]

@@ -89,6 +89,10 @@ double mean_over_parts(const Work& work, double otherwise, Property&& property) 
   return work.own_ns() > 0 ? sum / work.own_ns() : otherwise;
 }
 
+double peak_of(std::optional<Precision> pipe, const Peaks& peaks) {
+  return (pipe ? peaks.of(*pipe) : std::nullopt).value_or(*peaks.reference_tflops());
+}
+
 }  // namespace
 
 void settle_cost(Work& work, const Peaks& peaks) {
@@ -128,10 +132,13 @@ Roofs roofs_of(const Work& work, const Peaks& peaks) {
   Roofs roofs;
   if (work.bytes() && peaks.memory_gbps) roofs.memory_ns = *work.bytes() / *peaks.memory_gbps;
   if (!work.flops() || !peaks.reference_tflops()) return roofs;
-  const double pipe_peak = (work.pipe ? peaks.of(*work.pipe) : std::nullopt).value_or(*peaks.reference_tflops());
-  roofs.math_ns = math_ns(*work.flops(), pipe_peak);
-  roofs.reference_ns = math_ns(*work.flops(), std::max(pipe_peak, *peaks.reference_tflops()));
+  roofs.math_ns = math_ns(*work.flops(), peak_of(work.pipe, peaks));
+  roofs.reference_ns = reference_ns(*work.flops(), work.pipe, peaks);
   return roofs;
+}
+
+double reference_ns(double flops, std::optional<Precision> pipe, const Peaks& peaks) {
+  return math_ns(flops, std::max(peak_of(pipe, peaks), *peaks.reference_tflops()));
 }
 
 std::optional<double> good_ns(const Work& work, const Peaks& peaks, Precision pipe, double byte_ratio) {

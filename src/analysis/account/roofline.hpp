@@ -27,6 +27,8 @@ struct Roofs {
   double binding_ns() const { return math_ns > memory_ns ? math_ns : memory_ns; }
 };
 Roofs roofs_of(const Work& work, const Peaks& peaks);
+// What this math takes at the reference peak, which must be known, or on its own pipe if that is faster.
+double reference_ns(double flops, std::optional<Precision> pipe, const Peaks& peaks);
 
 // The time that all its calls would take as good kernels on `pipe`, moving `byte_ratio` times their bytes.
 // Unknown if the work or the GPU is.

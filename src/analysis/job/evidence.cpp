@@ -12,6 +12,7 @@ struct Sources {
   bool shapes = false;
   bool geometry = false;
   bool counters = false;
+  bool sampled = false;  // counters were, if not for any kernel in the window
   bool telemetry = false;
   bool errors = false;
   bool amd = false;
@@ -26,6 +27,7 @@ Sources sources_of(std::span<const Recording> recordings, std::span<const Accoun
   for (const Account& account : accounts) {
     const Timeline& timeline = account.timeline;
     sources.telemetry = sources.telemetry || !timeline.gpu().telemetry.empty();
+    sources.sampled = sources.sampled || !timeline.gpu().counters.empty();
     sources.lines = sources.lines || !timeline.recording().frames.empty();
     sources.amd = sources.amd || timeline.gpu().device.vendor == Vendor::amd;
     sources.busy_ns += static_cast<double>(account.sweep.busy_ns());
@@ -68,7 +70,7 @@ std::string advice_for(const Sources& sources) {
            "p.export_chrome_trace(\"trace.json.gz\")." +
            (sources.counters ? "" : " " + counters);
   }
-  return sources.counters ? "" : counters;
+  return sources.counters || sources.sampled ? "" : counters;
 }
 
 template <typename Test>

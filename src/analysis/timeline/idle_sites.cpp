@@ -56,8 +56,10 @@ std::vector<IdleSites::Share> IdleSites::of(const Gap& gap) const {
   std::vector<Share> shares;
   for (const Index site : seen) {
     const CallSite& here = timeline_.site(site);
-    const bool as_next = here.pass == Pass::unknown && here.line == next.line && here.file == next.file;
-    shares.push_back({site, as_next ? next.pass : here.pass, 1.0 * waited.length() / seen.size()});
+    // Forward is only what is left when no other pass is seen, which says nothing of a host that launches no kernel.
+    const Pass pass = here.pass == Pass::forward ? Pass::unknown : here.pass;
+    const bool as_next = pass == Pass::unknown && here.line == next.line && here.file == next.file;
+    shares.push_back({site, as_next ? next.pass : pass, 1.0 * waited.length() / seen.size()});
   }
   const Nanoseconds rest = gap.time.length() - (seen.empty() ? 0 : waited.length());
   if (rest > 0) shares.push_back({site_of(gap.next), next.pass, static_cast<double>(rest)});

@@ -23,9 +23,9 @@ std::string_view stem_of(std::string_view name) { return name.substr(0, name.fin
   std::ranges::stable_sort(longest, [](auto a, auto b) { return a.second > b.second; });
   std::vector<std::string> names;
   for (const auto& [each, length] : longest) {
-    if (names.size() < kMostNamed && each != name) names.push_back(shorten(each, kLongestName));
+    if (names.size() < kMostNamed) names.push_back(shorten(each, kLongestName));
   }
-  throw Error(fmt::format("{} has no range named \"{}\" in its steps", timeline.recording().path, name),
+  throw Error(fmt::format("{} has no range named \"{}\"", timeline.recording().path, name),
               names.empty() ? "mark one with torch.profiler.record_function or NVTX" : "it has: " + join(names, ", "));
 }
 
@@ -58,7 +58,9 @@ Window narrow_to_range(const Timeline& timeline, const Window& window, std::stri
   };
 
   Window narrow{.step_source = StepSource::named_range, .steady = window.steady, .labelled = window.labelled};
-  for (const Interval& range : ranges_named(timeline, name)) {
+  const std::vector<Interval> ranges = ranges_named(timeline, name);
+  if (ranges.empty()) refuse_range(timeline, name);
+  for (const Interval& range : ranges) {
     const auto first = std::ranges::lower_bound(by_launch, range.start, {}, issued);
     const auto last = std::ranges::lower_bound(by_launch, range.end, {}, issued);
     const Index next = last == by_launch.end() ? timeline.size() : *last;
@@ -75,7 +77,11 @@ Window narrow_to_range(const Timeline& timeline, const Window& window, std::stri
             std::min(time.end, part->end)};
     if (time.length() > 0) narrow.steps.push_back(time);
   }
-  if (narrow.steps.empty()) refuse_range(timeline, name);
+  if (narrow.steps.empty()) {
+    throw Error(fmt::format("the ranges named \"{}\" have none of the GPU's time in the steps of {}", name,
+                            timeline.recording().path),
+                "they launch no work there, and the GPU never waits for them; --by range lists those that have time");
+  }
   narrow.parts = parts_of(narrow.steps);
   return narrow;
 }

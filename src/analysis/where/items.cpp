@@ -16,7 +16,7 @@ Spent spent_on(const Work& work, double share, double time_ns, Pass pass, const 
   const bool may_do_math = work.category == Category::unknown || does_matrix_math(work.category);
   if (may_do_math && !work.flops()) {
     spent.uncounted_ns = time_ns;
-  } else if (peaks.reference_tflops()) {
+  } else if (work.flops() && peaks.reference_tflops()) {
     spent.at_peak_ns = roofs_of(work, peaks).reference_ns * share;
   }
   return spent;

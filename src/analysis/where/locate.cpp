@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "analysis/account/roofline.hpp"
+
 namespace gpuwhy {
 namespace {
 
@@ -118,7 +120,7 @@ std::vector<Group> categories_of(std::span<const KernelRow> kernels, const Peaks
     if (row.gbps > 0) spent.bytes_ns = *row.bytes / *row.gbps;
     const bool uncounted = (row.category == Category::unknown || does_matrix_math(row.category)) && !row.flops;
     if (uncounted) spent.uncounted_ns = time_ns;
-    if (!uncounted && peaks.reference_tflops()) spent.at_peak_ns = static_cast<double>(row.ledger[Line::useful]);
+    if (row.flops && peaks.reference_tflops()) spent.at_peak_ns = reference_ns(*row.flops, row.precision, peaks);
     categories[row.category] += spent;
   }
   std::vector<Group> groups;

@@ -66,6 +66,7 @@ Table table_of(const GpuReport& gpu, std::span<const Group> groups) {
   if (is_empty(4) || by == GroupBy::pass) {
     for (const std::size_t of_passes : {4, 3}) table.drop_column(of_passes);
   }
+  if (is_empty(2)) table.drop_column(2);
   if (is_empty(1)) table.drop_column(1);
   return table;
 }
@@ -74,16 +75,16 @@ Table table_of(const GpuReport& gpu, std::span<const Group> groups) {
 
 Section where_section(const View& view) {
   const Where& where = view.gpu.where;
-  if (where.all.time_ns <= 0) return {};
   const std::vector<Group>& groups = where.grouping ? where.groups : where.parts;
+  if (where.all.time_ns <= 0 && groups.empty()) return {};
   const std::size_t shown = std::min(groups.size(), where.grouping ? view.room.groups : view.room.parts);
   Section section{"Where", {}, Section::Standing::announced, passes_text(where.all)};
   if (shown > 0) section.blocks.emplace_back(table_of(view.gpu, std::span(groups).first(shown)));
-  if (where.grouping) {
+  if (where.grouping || where.all.time_ns <= 0) {
     note_left_out(section, groups.size() - shown);
     return section;
   }
-  const std::string more = shown < groups.size() ? ". --by line has every line." : "";
+  const std::string more = shown < groups.size() ? ". --by line has more." : "";
   section.blocks.emplace_back(Note{categories_text(where, 5) + more});
   return section;
 }
