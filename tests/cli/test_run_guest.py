@@ -185,7 +185,7 @@ def test_an_exception_in_the_agent_costs_only_the_operators(gpu, latest):
     )
     assert result.stdout == "True\n" and "Traceback" not in result.stderr
     assert "operators and shapes were not recorded: the agent failed with MemoryError: no room" in gpu.warnings()
-    assert [(site["pass"], site["flops"]) for site in gpu.sites("up", TRAIN)] == [(None, None)]
+    assert {(site["pass"], site["flops"]) for site in gpu.sites("up", TRAIN)} == {(None, None)}
 
 
 def test_ctrl_c_while_labelling_reaches_the_program_and_keeps_the_labels(gpu, latest):

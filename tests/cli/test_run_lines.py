@@ -43,7 +43,7 @@ def test_each_kernel_and_each_stall_has_its_line(gpu, version):
     gpu.run(python(version), gpu.write(STEPS.replace("{padding}", padding)))
     lines = {"wide": 300e3, "listed": 200e3, "long call": 100e3, "generated": 100e3}
     assert {line: gpu.per_step("time_ns", line) for line in lines} == approx(lines)
-    (site,) = gpu.sites("wide")
+    (site,) = [each for each in gpu.sites("wide") if each["time_ns"]]  # samples can add sites with idle time alone
     assert (site["function"], site["pass"], site["library_function"]) == ("größe", None, "launch")
     idle = {site["line"]: site["idle_ns"] for site in reversed(gpu.first()["sites"])}
     assert max(idle, key=idle.get) == line_of(gpu.script, "stall")
