@@ -34,7 +34,7 @@ Carrier::Carrier(const Contents& contents, Recording& recording)
       const bool follows = !launches.empty() && (&kernel - 1)->capture == kernel.capture;
       launches.push_back({{kernel.name, kernel.grid}, kernel.origin, 0, follows});
     }
-    if (!launches.empty()) process.captured.emplace(std::move(launches), tables);
+    if (!launches.empty()) process.captured.emplace(std::move(launches), tables, names_);
   }
 }
 
@@ -85,7 +85,9 @@ CarriedLabels Carrier::carry(const TracedWindow& window, HostLabels& labels) {
     launches.push_back({calls[i].looks, *calls[i].origin, calls[i].time_ns, follows});
     carried.labelled.insert(calls[i].call->correlation);
   }
-  if (!launches.empty() || !process.eager) process.eager.emplace(std::move(launches), contents_.labels[window.process]);
+  if (!launches.empty() || !process.eager) {
+    process.eager.emplace(std::move(launches), contents_.labels[window.process], names_);
+  }
 
   const Lender::Launch* own = process.eager->launches().data();
   for (auto first = calls.begin(); first != calls.end();) {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "model/frameworks/pytorch.hpp"
+
 namespace gpuwhy::run_import {
 
-Lender::Lender(std::vector<Launch> launches, const LabelTables& tables)
-    : launches_(std::move(launches)), alignment_(tokenize(tables)) {
+Lender::Lender(std::vector<Launch> launches, const LabelTables& tables, const StringPool& names)
+    : launches_(std::move(launches)), alignment_(tokenize(tables, names)) {
   constexpr int kDeepest = 128;
   for (const Launch& launch : launches_) {
     std::uint32_t op = launch.origin.op;
@@ -16,11 +18,13 @@ Lender::Lender(std::vector<Launch> launches, const LabelTables& tables)
 }
 
 // A library picks one of many kernels by the shapes, so a kernel stands loosely for the operator that mostly runs it.
-std::vector<Token> Lender::tokenize(const LabelTables& tables) {
+std::vector<Token> Lender::tokenize(const LabelTables& tables, const StringPool& names) {
   std::map<NameId, std::map<NameId, int>> uses;
   for (const Launch& launch : launches_) {
     exact_.try_emplace(launch.looks, exact_.size() + 2);
-    const NameId op = tables.operators[launch.origin.op].name;
+    const record::OperatorCall& innermost = tables.operators[launch.origin.op];
+    const NameId op =
+        pytorch::only_dispatches(names[innermost.name]) ? tables.operators[innermost.parent].name : innermost.name;
     ++uses[launch.looks.name][op != 0 ? op : launch.looks.name];
   }
   for (const auto& [kernel, by_operator] : uses) {

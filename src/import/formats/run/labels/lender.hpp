@@ -34,7 +34,7 @@ class Lender {
     Loan::Likeness likeness = Loan::Likeness::similar;
   };
 
-  Lender(std::vector<Launch> launches, const LabelTables& tables);
+  Lender(std::vector<Launch> launches, const LabelTables& tables, const StringPool& names);
   Lender(const Lender&) = delete;
   Lender& operator=(const Lender&) = delete;
 
@@ -45,7 +45,7 @@ class Lender {
   std::vector<Borrowed> lend(std::span<const Looks> sequence) const;
 
  private:
-  std::vector<Token> tokenize(const LabelTables& tables);
+  std::vector<Token> tokenize(const LabelTables& tables, const StringPool& names);
   Token token_of(const Looks& looks) const;
 
   std::vector<Launch> launches_;
