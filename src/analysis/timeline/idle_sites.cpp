@@ -15,15 +15,10 @@ IdleSites::IdleSites(const Timeline& timeline) : timeline_(timeline) {
 
 // The thread's sites at even distances.
 std::vector<Index> IdleSites::seen_during(Interval time, std::uint32_t thread) const {
-  constexpr Nanoseconds kDistance = 50 * kMicrosecond, kMostLooks = 256;
   std::vector<Index> sites;
   if (stacks_) {
-    const Nanoseconds looks = std::clamp<Nanoseconds>(time.length() / kDistance, 1, kMostLooks);
-    const Nanoseconds distance = time.length() / looks;
-    for (Nanoseconds i = 0; i < looks; ++i) {
-      sites.push_back(timeline_.site_at(stacks_->on(thread, time.start + i * distance + distance / 2)));
-    }
-    return std::ranges::count(sites, kNone) == looks ? std::vector<Index>() : sites;
+    for (const Nanoseconds moment : moments_in(time)) sites.push_back(timeline_.site_at(stacks_->on(thread, moment)));
+    return std::ranges::count(sites, kNone) == std::ssize(sites) ? std::vector<Index>() : sites;
   }
   const std::vector<HostSample>& samples = timeline_.host().samples;
   auto sample = std::ranges::lower_bound(samples, std::pair(thread, time.start), {},

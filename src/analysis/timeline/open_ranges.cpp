@@ -30,4 +30,13 @@ Index OpenRanges::anywhere(std::uint32_t thread, Nanoseconds time) const {
   return best;
 }
 
+std::vector<Nanoseconds> moments_in(Interval time) {
+  constexpr Nanoseconds kDistance = 50 * kMicrosecond, kMostLooks = 256;
+  const Nanoseconds looks = std::clamp<Nanoseconds>(time.length() / kDistance, 1, kMostLooks);
+  const Nanoseconds distance = time.length() / looks;
+  std::vector<Nanoseconds> moments(looks);
+  for (Nanoseconds i = 0; i < looks; ++i) moments[i] = time.start + i * distance + distance / 2;
+  return moments;
+}
+
 }  // namespace gpuwhy

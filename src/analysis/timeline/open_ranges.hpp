@@ -23,4 +23,7 @@ class OpenRanges {
   std::map<std::uint32_t, std::vector<Index>> threads_;  // each by start
 };
 
+// Moments spread evenly over a time, at which to look: at least one, and a bounded number.
+std::vector<Nanoseconds> moments_in(Interval time);
+
 }  // namespace gpuwhy

@@ -31,17 +31,14 @@ std::vector<Group> groups_by_range(const Account& account) {
   }
 
   // Work that was queued waits for no range but its own.
-  constexpr Nanoseconds kDistance = 50 * kMicrosecond, kMostLooks = 256;
   const IdleScale scale(account);
   for (const Gap& gap : account.sweep.gaps) {
     const HostCall* launch = timeline.launch_of(timeline[std::min(gap.next, timeline.size() - 1)]);
-    const Nanoseconds looks = std::clamp<Nanoseconds>(gap.time.length() / kDistance, 1, kMostLooks);
-    const Nanoseconds distance = gap.time.length() / looks;
-    for (Nanoseconds i = 0; i < looks; ++i) {
-      Nanoseconds time = gap.time.start + i * distance + distance / 2;
+    const std::vector<Nanoseconds> moments = moments_in(gap.time);
+    for (Nanoseconds time : moments) {
       if (launch != nullptr && gap.next != kNone) time = std::min(time, launch->start);
       spent_in(open.anywhere(launch != nullptr ? launch->thread : 0, time)).idle_ns +=
-          scale(gap) * static_cast<double>(gap.time.length()) / static_cast<double>(looks);
+          scale(gap) * static_cast<double>(gap.time.length()) / static_cast<double>(moments.size());
     }
   }
   std::vector<Group> groups;
