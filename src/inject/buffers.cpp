@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <utility>
 
 namespace gpuwhy::inject {
 namespace {
@@ -19,16 +20,18 @@ constexpr auto kLongestHold = 50ms;
 // malloc, since a profiler that takes over unannounced may be handed one, and free it.
 void Buffers::lend(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
   std::unique_lock lock(mutex_);
-  const auto free_to_go = [this] { return holder_ == std::thread::id() || holder_ == std::this_thread::get_id(); };
-  if (!free_to_go()) {
-    ++held_;
+  const auto singly = [this] { return switcher_ != std::thread::id(); };
+  if (singly() && switcher_ != std::this_thread::get_id()) {
     changed_.notify_all();
-    changed_.wait_for(lock, kLongestHold, free_to_go);
-    --held_;
+    if (std::exchange(asked_, true) && holding_) {
+      ++held_;
+      changed_.wait_for(lock, kLongestHold, [this] { return !holding_; });
+      --held_;
+    }
   }
   *buffer = static_cast<std::uint8_t*>(std::calloc(kBufferBytes, 1));
   *size = *buffer != nullptr ? kBufferBytes : 0;
-  *most_records = singly_ ? 1 : 0;
+  *most_records = singly() ? 1 : 0;
   if (*buffer != nullptr) lent_.insert(*buffer);
 }
 
@@ -49,21 +52,24 @@ std::size_t Buffers::lent_bytes() const {
 
 void Buffers::lend_singly() {
   const std::scoped_lock lock(mutex_);
-  singly_ = true;
+  switcher_ = std::this_thread::get_id();
+  asked_ = false;
 }
 
 void Buffers::hold_threads() {
   std::unique_lock lock(mutex_);
-  holder_ = std::this_thread::get_id();
-  changed_.wait_for(lock, kLongestCall, [this] { return held_ > 0; });
+  holding_ = true;
+  if (changed_.wait_for(lock, kLongestCall, [this] { return asked_; })) {
+    changed_.wait_for(lock, kLongestCall, [this] { return held_ > 0; });
+  }
   lock.unlock();
   std::this_thread::sleep_for(1ms);  // for the others
 }
 
 void Buffers::let_go() {
   const std::scoped_lock lock(mutex_);
-  singly_ = false;
-  holder_ = {};
+  switcher_ = {};
+  holding_ = false;
   changed_.notify_all();
 }
 

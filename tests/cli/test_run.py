@@ -48,9 +48,14 @@ def test_later_windows_trace_calls_without_hooking_all_of_them(gpu):
         gpu.wait_for_call("rest")
         run.send_signal(signal.SIGUSR1)
         gpu.wait_for_call("rest", times=2)
-    activities = gpu.records("Activity")
     assert gpu.calls("hook every call") == 0
-    assert sum(len(each.calls) for each in activities) == approx(sum(len(each.work) for each in activities), rel=0.25)
+    records = gpu.records("Window", "Activity")
+    opening = max(i for i, each in enumerate(records) if each.type == "Window" and each.opens)
+    later = [each for each in records[opening:] if each.type == "Activity"]
+    calls = {call.correlation for each in later for call in each.calls}
+    # Calls are switched on after kernels and off after them, so the two differ at either end of a window.
+    launches = {work.correlation for each in later for work in each.work if work.correlation >= min(calls)}
+    assert launches and launches <= calls
 
 
 def test_the_tracers_own_overhead_is_taken_out_by_the_period_of_untraced_steps(gpu):

@@ -40,8 +40,9 @@ def test_a_window_that_is_due_during_its_trace_does_not_open(gpu):
         assert run.stdout.readline() == f"{10 * KERNELS_PER_STEP} kernels\n"
 
 
-def test_a_window_that_ends_during_a_launch_does_not_spoil_a_later_trace(gpu):
-    gpu.set(launch_us=1000)
+@pytest.mark.parametrize("pause", [{"launch_us": 1000}, {"record_us": 10_000}], ids=["after_record", "before_record"])
+def test_a_window_that_ends_during_a_launch_does_not_spoil_a_later_trace(gpu, pause):
+    gpu.set(**pause)
     go = gpu.folder / "go"
     with gpu.running(PROGRAM, f"dense:{go}", "kineto", "load:20", "count", flags=["--duration", "0.2"]) as run:
         gpu.wait_for_recording()

@@ -117,6 +117,7 @@ void tell_of_capture(bool begins) {
 // A thread whose launch began with the driver's hooks in, and ended without, seems to be in that launch for good.
 void trace(const Launch& launch) {
   static const auto launch_us = static_cast<useconds_t>(fake_nvml::number({}, "launch_us").value_or(0));
+  static const auto record_us = static_cast<useconds_t>(fake_nvml::number({}, "record_us").value_or(0));
   thread_local int depth = 0;
   Tracing& state = tracing();
   if (launch.way == Launch::Way::in_graph) return state.kernels ? add_work(state, launch) : void();
@@ -124,7 +125,10 @@ void trace(const Launch& launch) {
   ++state.launches;
   tell_subscriber(opens_graph ? kDriverGraph : kDriverLaunch, launch);
   if (launch.way == Launch::Way::captured) return;
-  if ((state.kernels || state.memsets) && ++depth == 1 && state.kernels) add_work(state, launch);
+  if ((state.kernels || state.memsets) && ++depth == 1 && state.kernels) {
+    if (record_us > 0) usleep(record_us);
+    add_work(state, launch);
+  }
   if (launch_us > 0) usleep(launch_us);
   if (state.kernels || state.memsets) depth = std::max(depth - 1, 0);
   CUpti_ActivityAPI call{};

@@ -7,6 +7,7 @@
 //   cupti_version, cupti_missing=SYMBOL,...  fail.SYMBOL=N, hang.SYMBOL=1, crash.SYMBOL=1
 //   cuda_version (13000)   the driver's
 //   launch_us=N     a launch stays in the driver for this long
+//   record_us=N     it takes this long from seeing that kernels are traced to asking for room for the record
 //   no_metrics=PREFIX,...   counters that the chip lacks
 //   bogus_kernels=1, bogus_samples=1   some have impossible times
 //   dropped=N       CUPTI reports that many lost records with each buffer
