@@ -7,17 +7,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from fake_gpu import CUDA_FOLDER, MATMUL, PROGRAM, RELU, FakeGpu
+from fake_gpu import CUDA_FOLDER, MATMUL, PROGRAM, RELU
 from harness import BINARY, gpuwhy, gpuwhy_json, wait_for
 from pytest import approx
 
 NVPERF = ["libnvperf_host.so", "libnvperf_target.so"]
 CUPTI_12_8 = {"cupti_version": 26, "no_metrics": "dram__bytes,lts__t_", "max_mem_mhz": 2619, "bus_bits": 5120}
-
-
-@pytest.fixture
-def gpu(tmp_path):
-    return FakeGpu(tmp_path)
 
 
 def doctor(gpu, **options):

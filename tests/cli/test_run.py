@@ -4,7 +4,6 @@ import fcntl
 import signal
 import socket
 
-import pytest
 from fake_gpu import MATMUL, PROGRAM, RELU, FakeGpu
 from harness import gpuwhy, gpuwhy_json, wait_for
 from pytest import approx
@@ -12,11 +11,6 @@ from recording_file import unpacked
 from traces import repeat
 
 SHUT_OUT = "another profiler holds"
-
-
-@pytest.fixture
-def gpu(tmp_path):
-    return FakeGpu(tmp_path)
 
 
 def test_a_program_gets_measured_work_for_each_kernel_and_the_report_on_stderr(gpu):

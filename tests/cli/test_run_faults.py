@@ -1,17 +1,12 @@
 """gpuwhy run and gpuwhy doctor where a source is missing, refuses or misbehaves."""
 
 import pytest
-from fake_gpu import MATMUL, PROGRAM, RELU, FakeGpu
+from fake_gpu import MATMUL, PROGRAM, RELU
 from fake_nvml import LOST, NO_DRIVER
 from harness import gpuwhy, gpuwhy_json, wait_for
 from pytest import approx
 
 NO_PERMISSION = {"fail.cuptiProfilerInitialize": 35}
-
-
-@pytest.fixture
-def gpu(tmp_path):
-    return FakeGpu(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,6 @@ def gpu(tmp_path):
     return PythonGpu(tmp_path)
 
 
-@pytest.fixture
-def latest():
-    return python(WITH_PYTORCH[-1])
-
-
 def has_labels(gpu):
     return all(any(site["flops"] for site in gpu.sites("up", TRAIN, stage=stage)) for stage in ("forward", "backward"))
 

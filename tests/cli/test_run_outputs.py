@@ -1,13 +1,8 @@
 """The files that gpuwhy run writes besides its recording, on the fake GPU."""
 
 import pytest
-from fake_gpu import MATMUL, PROGRAM, FakeGpu
+from fake_gpu import MATMUL, PROGRAM
 from harness import DATA, gpuwhy, page_data
-
-
-@pytest.fixture
-def gpu(tmp_path):
-    return FakeGpu(tmp_path)
 
 
 def test_the_page_beside_the_recording_has_counter_tracks(gpu):

@@ -3,16 +3,11 @@
 import signal
 
 import pytest
-from fake_gpu import MATMUL, PROGRAM, FakeGpu
+from fake_gpu import MATMUL, PROGRAM
 from harness import wait_for
 
 LINKED_PROGRAM = PROGRAM.with_name("fake_linked_program")
 KERNELS_PER_STEP = 402
-
-
-@pytest.fixture
-def gpu(tmp_path):
-    return FakeGpu(tmp_path)
 
 
 @pytest.mark.parametrize("program", [PROGRAM, LINKED_PROGRAM], ids=["looked up", "linked"])

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from fake_gpu import MATMUL, PROGRAM, FakeGpu
+from fake_gpu import MATMUL, PROGRAM
 from harness import BINARY, gpuwhy, gpuwhy_json
 
 # Prints each signal that it gets, until SIGUSR2.
@@ -19,11 +19,6 @@ print("ready", flush=True)
 while (got := signal.sigwait(watched)) != signal.SIGUSR2:
     print(got.name, flush=True)
 """
-
-
-@pytest.fixture
-def gpu(tmp_path):
-    return FakeGpu(tmp_path)
 
 
 def test_streams_arguments_and_exit_status_pass_through(gpu):

@@ -15,11 +15,6 @@ def gpu(tmp_path):
     return PythonGpu(tmp_path)
 
 
-@pytest.fixture
-def latest():
-    return python(WITH_PYTORCH[-1])
-
-
 def matmul_flops(gpu):
     (matmuls,) = [each for each in gpu.first()["categories"] if each["name"] == "matmul"]
     return matmuls["flops"] / gpu.first()["steps"]

@@ -117,9 +117,8 @@ Certainty certainty_of_math(const GpuLedger& ledger, const std::vector<KernelRow
   double uncounted = 0;
   for (const KernelRow& row : kernels) {
     if (row.category == Category::communication || row.category == Category::transfer) continue;
-    const bool may_do_math = row.category == Category::unknown || does_matrix_math(row.category);
     all += row.ledger.total();
-    uncounted += may_do_math && !row.flops ? row.ledger.total() : row.ledger[Line::unknown];
+    uncounted += may_do_math(row.category) && !row.flops ? row.ledger.total() : row.ledger[Line::unknown];
   }
   if (!ledger.measures(Line::useful) || uncounted > kMost * all) return Certainty::unknown;
   if (uncounted <= kNotable * all) return Certainty::known;

@@ -156,6 +156,7 @@ void describe_math(std::string_view name, KernelClass& kernel) {
 }  // namespace
 
 bool does_matrix_math(Category category) { return category >= Category::matmul && category <= Category::attention; }
+bool may_do_math(Category category) { return category == Category::unknown || does_matrix_math(category); }
 bool streams_memory(Category category) { return category >= Category::softmax && category <= Category::optimizer; }
 
 KernelClass classify_kernel(std::string_view name) {

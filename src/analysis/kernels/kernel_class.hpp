@@ -17,6 +17,8 @@ GPUWHY_NAMED_ENUM(Category, unknown, matmul, convolution, attention, softmax, no
 
 // Matmul, convolution and attention: the kernels whose FLOPs count.
 bool does_matrix_math(Category category);
+// Those, and kernels that are not recognised: without a count, their FLOPs are unknown rather than none.
+bool may_do_math(Category category);
 // Kernels that do little math for each byte, so that memory sets their pace.
 bool streams_memory(Category category);
 

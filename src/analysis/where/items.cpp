@@ -13,8 +13,7 @@ Spent spent_on(const Work& work, double share, double time_ns, Pass pass, const 
   if (work.flops()) spent.flops = *work.flops() * share;
   if (work.bytes()) spent.bytes = *work.bytes() * share;
   if (work.bytes()) spent.bytes_ns = time_ns;
-  const bool may_do_math = work.category == Category::unknown || does_matrix_math(work.category);
-  if (may_do_math && !work.flops()) {
+  if (may_do_math(work.category) && !work.flops()) {
     spent.uncounted_ns = time_ns;
   } else if (work.flops() && peaks.reference_tflops()) {
     spent.at_peak_ns = roofs_of(work, peaks).reference_ns * share;

@@ -118,8 +118,7 @@ std::vector<Group> categories_of(std::span<const KernelRow> kernels, const Peaks
     const auto time_ns = static_cast<double>(*row.time_ns);
     Spent spent{.time_ns = time_ns, .flops = row.flops, .bytes = row.bytes};
     if (row.gbps > 0) spent.bytes_ns = *row.bytes / *row.gbps;
-    const bool uncounted = (row.category == Category::unknown || does_matrix_math(row.category)) && !row.flops;
-    if (uncounted) spent.uncounted_ns = time_ns;
+    if (may_do_math(row.category) && !row.flops) spent.uncounted_ns = time_ns;
     if (row.flops && peaks.reference_tflops()) spent.at_peak_ns = reference_ns(*row.flops, row.precision, peaks);
     categories[row.category] += spent;
   }

@@ -26,6 +26,12 @@ struct LabelTables {
   std::vector<record::Operands> inputs{1};
   std::vector<record::OperatorCall> operators{1};
   std::vector<record::CapturedKernel> captured;
+
+  // Visits an operator and those around it, innermost first, to a bounded depth.
+  void for_each_around(std::uint32_t op, const auto& visit) const {
+    constexpr int kDeepest = 128;
+    for (int depth = 0; op != 0 && depth < kDeepest; op = operators[op].parent, ++depth) visit(op);
+  }
 };
 
 struct Contents {

@@ -8,12 +8,10 @@ namespace gpuwhy::run_import {
 
 Lender::Lender(std::vector<Launch> launches, const LabelTables& tables, const StringPool& names)
     : launches_(std::move(launches)), alignment_(tokenize(tables, names)) {
-  constexpr int kDeepest = 128;
   for (const Launch& launch : launches_) {
-    std::uint32_t op = launch.origin.op;
-    for (int depth = 0; op != 0 && depth < kDeepest; op = tables.operators[op].parent, ++depth) {
+    tables.for_each_around(launch.origin.op, [&](std::uint32_t op) {
       calls_.try_emplace(op, Call{&launch}).first->second.time_ns += launch.time_ns;
-    }
+    });
   }
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 using record::OperandKind;
 
-constexpr std::size_t kDeepestStack = 1000, kDeepestOperators = 128;
+constexpr std::size_t kDeepestStack = 1000;
 
 // Spells arguments as a PyTorch trace does. Throws Malformed.
 class OperandReader {
@@ -84,10 +84,9 @@ bool Meanings::is_range(NameId name) const {
 
 std::vector<std::uint32_t> Meanings::operators_around(const record::Origin& origin) const {
   std::vector<std::uint32_t> around;
-  std::uint32_t op = origin.op;
-  for (std::size_t depth = 0; op != 0 && depth < kDeepestOperators; op = tables_.operators[op].parent, ++depth) {
+  tables_.for_each_around(origin.op, [&](std::uint32_t op) {
     if (!pytorch::only_dispatches(recording_.names[tables_.operators[op].name])) around.push_back(op);
-  }
+  });
   std::ranges::reverse(around);
   return around;
 }
