@@ -69,6 +69,11 @@ class FakeGpu(FakeNvml):
         self.wait_for_recording()
         wait_for(lambda: len(self.records("Names")) > 1 and len(recording_file.unpacked(self.recording)) > 400_000)
 
+    def wait_for_window(self):
+        """Until a whole window has reached the file, however little a slow machine did in it."""
+        self.wait_for_recording()
+        wait_for(lambda: any(not window.opens for window in self.records("Window")))
+
     def run_until_noted(self, words):
         with self.running() as run:
             self.wait_for_work()

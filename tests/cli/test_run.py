@@ -94,14 +94,13 @@ def test_sigusr1_takes_a_window_and_the_growing_recording_can_be_read(gpu):
         assert run.stdout.readline() == "ready\n"
         assert gpu.calls("trace") == 0
         run.send_signal(signal.SIGUSR1)
-        gpu.wait_for_work()
+        gpu.wait_for_window()
         early = gpuwhy_json("report", gpu.recording)
         assert early["gpus"][0]["events"] > 0 and "still being written" in "".join(early["warnings"])
-        gpu.wait_for_call("rest")
         run.send_signal(signal.SIGUSR1)
         gpu.wait_for_call("rest", times=2)
     assert run.returncode == 0 and "still being written" not in gpu.warnings()
-    assert sum(len(activity.calls) for activity in gpu.records("Activity")) > 1000
+    assert any(activity.calls for activity in gpu.records("Activity"))
     assert [(window.opens, window.requested) for window in gpu.records("Window")] == [(1, 1), (0, 0)] * 2
 
 

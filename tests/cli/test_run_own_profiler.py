@@ -4,7 +4,6 @@ import signal
 
 import pytest
 from fake_gpu import MATMUL, PROGRAM
-from harness import wait_for
 
 LINKED_PROGRAM = PROGRAM.with_name("fake_linked_program")
 KERNELS_PER_STEP = 402
@@ -40,7 +39,6 @@ def test_a_window_that_ends_during_a_launch_does_not_spoil_a_later_trace(gpu, pa
     gpu.set(**pause)
     go = gpu.folder / "go"
     with gpu.running(PROGRAM, f"dense:{go}", "kineto", "load:20", "count", flags=["--duration", "0.2"]) as run:
-        gpu.wait_for_recording()
-        wait_for(lambda: any(not window.opens for window in gpu.records("Window")))
+        gpu.wait_for_window()
         go.touch()
         assert run.stdout.readline() == "20 kernels\n"
