@@ -11,6 +11,7 @@ namespace gpuwhy {
 inline constexpr std::size_t kNowhere = std::string_view::npos;
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
+inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 std::string lower(std::string_view text);  // ASCII only
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+
 namespace gpuwhy {
 
 std::string place_text(std::string_view file, int line, std::string_view function) {
-  const std::string_view name = file.substr(file.rfind('/') + 1);
+  const std::string_view name = file_name(file);
   if (name.empty()) return "";
   return line > 0 ? fmt::format("{}:{}", name, line) : fmt::format("{} in {}", function, name);
 }

@@ -5,15 +5,14 @@
 #include <set>
 
 #include "analysis/compare/diff.hpp"
+#include "base/text.hpp"
 
 namespace gpuwhy {
 namespace {
 
 // Two checkouts differ in their folders.
 using Function = std::pair<std::string_view, std::string_view>;
-Function function_of(const Site& site) {
-  return {std::string_view(site.file).substr(site.file.rfind('/') + 1), site.function};
-}
+Function function_of(const Site& site) { return {file_name(site.file), site.function}; }
 
 using Lines = std::map<Function, std::set<int>>;
 Lines lines_of(std::span<const GpuReport* const> gpus) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpuwhy {
 
@@ -21,7 +22,7 @@ std::string gpu_label(const Report& report, std::size_t index) {
     return other.device.host == gpu.device.host && same_index(other) && report.inputs[other.input] != path;
   };
   const std::string place =
-      gpu.device.host.empty() || count(same_place) > 0 ? path.substr(path.rfind('/') + 1) : gpu.device.host;
+      gpu.device.host.empty() || count(same_place) > 0 ? std::string(file_name(path)) : gpu.device.host;
   return fmt::format("{} GPU {}", place, gpu.number);
 }
 

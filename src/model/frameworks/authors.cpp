@@ -36,12 +36,10 @@ bool any_word(std::string_view words, Test&& test) {
   return std::ranges::any_of(split(words, ' '), test);
 }
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 // torch.compile names the modules that it writes after a hash, in a folder that can be set.
 bool is_generated(std::string_view file) {
   constexpr std::size_t kHashedName = 55;
-  const std::string_view name = base_name(file);
+  const std::string_view name = file_name(file);
   return contains(file, "torchinductor_") ||
          (name.size() == kHashedName && name.starts_with('c') &&
           name.find_first_not_of("abcdefghijklmnopqrstuvwxyz234567") == name.rfind(".py"));
@@ -69,7 +67,7 @@ Author author_of_native(std::string_view file, std::string_view function) {
   const std::string name = plain_function(function);
   const bool is_machinery =
       name.empty() || enters_cuda(function) ||
-      any_word(kMachineryLibraries, [&](std::string_view start) { return base_name(file).starts_with(start); }) ||
+      any_word(kMachineryLibraries, [&](std::string_view start) { return file_name(file).starts_with(start); }) ||
       any_word(kMachineryFunctions, [&](std::string_view start) { return name.starts_with(start); });
   return is_machinery ? Author::machinery : Author::user;
 }

@@ -20,7 +20,6 @@ std::vector<std::string> files_beside(const std::string& path);
 // run several times over, as a database, as a trace and as a summary.
 std::optional<std::string> fuller_view(const std::string& path, const std::vector<std::string>& files);
 
-inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 bool is_folder(const std::string& path);
 bool is_same_file(const std::string& a, const std::string& b);
 std::optional<std::uint64_t> regular_file_size(const std::string& path);
