@@ -48,8 +48,11 @@ def test_later_windows_trace_calls_without_hooking_all_of_them(gpu):
     later = [each for each in records[opening:] if each.type == "Activity"]
     calls = {call.correlation for each in later for call in each.calls}
     # Calls are switched on after kernels and off after them, so the two differ at either end of a window.
-    launches = {work.correlation for each in later for work in each.work if work.correlation >= min(calls)}
+    first = min(calls)
+    launches = {work.correlation for each in later for work in each.work if work.correlation >= first}
     assert launches and launches <= calls
+    activities = gpu.records("Activity")
+    assert sum(len(each.calls) for each in activities) >= 0.75 * sum(len(each.work) for each in activities)
 
 
 def test_the_tracers_own_overhead_is_taken_out_by_the_period_of_untraced_steps(gpu):
@@ -100,7 +103,7 @@ def test_sigusr1_takes_a_window_and_the_growing_recording_can_be_read(gpu):
         run.send_signal(signal.SIGUSR1)
         gpu.wait_for_call("rest", times=2)
     assert run.returncode == 0 and "still being written" not in gpu.warnings()
-    assert any(activity.calls for activity in gpu.records("Activity"))
+    assert sum(len(activity.calls) for activity in gpu.records("Activity")) > 1000
     assert [(window.opens, window.requested) for window in gpu.records("Window")] == [(1, 1), (0, 0)] * 2
 
 
