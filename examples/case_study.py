@@ -1,4 +1,4 @@
-"""Tunes GPT-2 by gpuwhy's advice alone: each round applies the first finding and times the result.
+"""Tunes GPT-2 by gpuwhy's advice alone: each round makes the plan's first change and times the result.
 
     python examples/case_study.py [FOLDER]
 
@@ -8,10 +8,12 @@ Needs a GPU with 60 GB, PyTorch and the gpuwhy package. FOLDER keeps each round'
 from __future__ import annotations
 
 import json
+import multiprocessing
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,7 +36,6 @@ class Recipe:
     flash_attention: bool = False
     compiled: bool = False
     fused_optimizer: bool = False
-    narrow_residual: bool = False
     read_loss: bool = True
 
 
@@ -59,14 +60,13 @@ class Block(nn.Module):
 class Gpt(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.residual_type = torch.bfloat16 if recipe.narrow_residual else torch.float32
         self.tok, self.pos = nn.Embedding(recipe.vocabulary, WIDTH), nn.Embedding(TOKENS, WIDTH)
         nn.init.normal_(self.tok.weight, std=0.02)
         self.blocks, self.norm = nn.ModuleList(Block(recipe) for _ in range(LAYERS)), nn.LayerNorm(WIDTH)
         self.register_buffer("mask", torch.ones(TOKENS, TOKENS, dtype=torch.bool).triu(1))
 
     def forward(self, ids: Any, targets: Any) -> Any:
-        x = (self.tok(ids) + self.pos.weight).to(self.residual_type)
+        x = self.tok(ids) + self.pos.weight
         for block in self.blocks:
             x = block(x, self.mask)
         return F.cross_entropy(F.linear(self.norm(x), self.tok.weight).flatten(0, 1), targets.flatten())
@@ -91,26 +91,17 @@ def training_step(recipe: Recipe) -> Callable[[], None]:
     return step
 
 
-def apply(action: gpuwhy.Action, recipe: Recipe) -> Recipe:
-    if action.action == "pad_dimension" and action.parameters.get("from") == recipe.vocabulary:
-        return replace(recipe, vocabulary=action.parameters["to"])
+def follow(entry: gpuwhy.PlanEntry, recipe: Recipe) -> Recipe:
+    """The same recipe, if it cannot express that change."""
+    if entry.action == "pad_dimension" and entry.parameters.get("from") == recipe.vocabulary:
+        return replace(recipe, vocabulary=entry.parameters["to"])
     return {
         "sdpa": replace(recipe, flash_attention=True),
         "compile": replace(recipe, compiled=True),
         "fused_optimizer": replace(recipe, fused_optimizer=True),
-        "narrow_activations": replace(recipe, narrow_residual=True),
         "keep_values_on_gpu": replace(recipe, read_loss=False),
         "larger_batch": replace(recipe, batch=2 * recipe.batch),
-    }.get(action.action, recipe)
-
-
-def follow(finding: gpuwhy.Finding, recipe: Recipe) -> Recipe:
-    """Takes those of the finding's actions that a recipe can express, and an alternative only in the place of one."""
-    before = recipe
-    for action in finding.actions:
-        if not action.alternative or recipe == before:
-            before, recipe = recipe, apply(action, recipe)
-    return recipe
+    }.get(entry.action, recipe)
 
 
 def time_ms(step: Callable[[], None], count: int) -> float:
@@ -130,7 +121,7 @@ class Round:
     report: gpuwhy.Report
 
 
-def measure(recipe: Recipe, trace: Path) -> Round:
+def time_and_trace(recipe: Recipe, trace: Path) -> tuple[float, int]:
     step = training_step(recipe)
     time_ms(step, 3)
     torch.cuda.reset_peak_memory_stats()
@@ -139,8 +130,15 @@ def measure(recipe: Recipe, trace: Path) -> Round:
         for _ in range(3):
             step()
             profile.step()
+    return step_ms, torch.cuda.max_memory_allocated()
+
+
+def measure(recipe: Recipe, trace: Path) -> Round:
+    # Each round has a process of its own, since launches stay slower once the profiler has run.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        step_ms, peak_bytes = process.submit(time_and_trace, recipe, trace).result()
     trace.with_suffix("").write_text(json.dumps({"recipe": asdict(recipe), "step_ms": step_ms}) + "\n")
-    return Round(step_ms, recipe.batch * TOKENS / step_ms * 1e3, torch.cuda.max_memory_allocated(), profile.report)
+    return Round(step_ms, recipe.batch * TOKENS / step_ms * 1e3, peak_bytes, gpuwhy.report(trace, step_ms=step_ms))
 
 
 def print_row(change: str, predicted: float | None, before: Round | None, now: Round) -> None:
@@ -160,12 +158,12 @@ def main() -> None:
     print_row("none", None, None, now)
 
     for number in range(1, 8):
-        finding = now.report.findings[0] if now.report.findings else None
-        if finding is None or follow(finding, recipe) == recipe:
+        entry = now.report.plan[0] if now.report.plan else None
+        if entry is None or follow(entry, recipe) == recipe:
             break
-        recipe, before = follow(finding, recipe), now
+        recipe, before = follow(entry, recipe), now
         now = measure(recipe, folder / f"round{number}.json.gz")
-        print_row(f"`{finding.id}`", finding.saving, before, now)
+        print_row(f"`{entry.action}`", entry.saving, before, now)
 
     # The fixes freed memory, into which the batch may grow.
     recipe = replace(recipe, batch=recipe.batch * max(first.peak_bytes // now.peak_bytes, 1))

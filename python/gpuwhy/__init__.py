@@ -5,7 +5,7 @@ This package only drives the gpuwhy binary, which does all the analysis.
 
 from gpuwhy._binary import Error
 from gpuwhy._profile import Profile, profile
-from gpuwhy._report import Action, Category, Finding, Gpu, Group, Kernel, Report, Site, report
+from gpuwhy._report import Action, Category, Finding, Gpu, Group, Kernel, PlanEntry, Report, Saving, Site, report
 from gpuwhy._step import step
 
 __all__ = [
@@ -16,8 +16,10 @@ __all__ = [
     "Gpu",
     "Group",
     "Kernel",
+    "PlanEntry",
     "Profile",
     "Report",
+    "Saving",
     "Site",
     "profile",
     "report",

@@ -123,12 +123,34 @@ class Finding(Record):
     maybe_profiler: bool
 
 
+class Saving(Record):
+    saving: float
+    saving_low: float
+    saving_high: float
+    saving_basis: str
+
+
+class PlanEntry(Saving):
+    action: str
+    parameters: dict[str, Any]
+    fix: str
+    risk: str
+    reason: str
+    caveat: str | None
+    causes: list[int]
+    source: str | None
+    site: Site | None
+    automatic: bool
+
+
 class Report(Record):
     """`print` gives the terminal report, and a notebook shows the page."""
 
     schema: int
     verdict: str
     gpus: list[Gpu]
+    plan: list[PlanEntry]
+    plan_total: Saving | None
     findings: list[Finding]
     errors: list[dict[str, Any]]
     warnings: list[str]
@@ -154,6 +176,9 @@ class Report(Record):
 _TYPES: dict[str, type[Record]] = {
     "gpus": Gpu,
     "kernels": Kernel,
+    "plan": PlanEntry,
+    "plan_total": Saving,
+    "site": Site,
     "findings": Finding,
     "actions": Action,
     "sites": Site,

@@ -9,6 +9,7 @@
 #include "analysis/job/verdict.hpp"
 #include "analysis/load/assess_use.hpp"
 #include "analysis/load/bill.hpp"
+#include "analysis/plan/planner.hpp"
 #include "analysis/where/locate.hpp"
 
 namespace gpuwhy {
@@ -131,6 +132,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   const Warnings of_clocks = held_clock_warnings(report);
   warnings.insert(warnings.begin(), of_clocks.begin(), of_clocks.end());
   report.main_gpu = main_gpu_of(report);
+  report.plan = plan_for(job, report);
   report.verdict = verdict_on(report);
   return report;
 }

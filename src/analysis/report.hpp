@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/counters/activity.hpp"
-#include "analysis/findings/finding.hpp"
+#include "analysis/findings/plan.hpp"
 #include "analysis/kernels/kernel_class.hpp"
 #include "analysis/kernels/peaks.hpp"
 #include "analysis/load/use_report.hpp"
@@ -161,6 +161,7 @@ struct Report {
   std::vector<std::string> inputs;
   std::optional<std::string> range;  // the host ranges that stand for steps, if the user named some
   std::vector<GpuReport> gpus;
+  Plan plan;
   std::vector<Finding> findings;         // largest saving first
   std::optional<std::size_t> straggler;  // into gpus
   std::vector<HostUse> hosts;            // of the GPUs with telemetry

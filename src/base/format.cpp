@@ -57,6 +57,12 @@ std::string format_percent(std::optional<double> share) {
   return fmt::format("{:.0f}%", *share * 100);
 }
 
+std::string format_percent_range(double low, double high) {
+  const long from = std::lround(low * 100);
+  const long to = std::lround(high * 100);
+  return from == to ? fmt::format("{}%", from) : fmt::format("{}-{}%", from, to);
+}
+
 std::string format_bytes(std::optional<double> bytes) { return format_in(bytes, kByteUnits); }
 
 std::string format_count(std::int64_t count) {

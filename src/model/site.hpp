@@ -11,7 +11,7 @@
 namespace gpuwhy {
 
 // The library that launched a program's kernels. Advice is worded in its terms.
-enum class Framework : std::uint8_t { none, pytorch };
+enum class Framework : std::uint8_t { none, pytorch, jax, cupy, numba };
 
 GPUWHY_NAMED_ENUM(Pass, unknown, forward, backward, optimizer);
 

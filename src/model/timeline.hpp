@@ -41,6 +41,7 @@ struct GpuEvent {
   EventKind kind = EventKind::kernel;
   bool pageable = false;  // a copy from or to unpinned host memory
   bool in_graph = false;
+  bool migration = false;  // of pages of unified memory, which the driver moves unasked
 };
 
 // A call into the CUDA or HIP API: a launch, a copy, a synchronization, an allocation.

@@ -82,9 +82,11 @@ struct LedgerBar {
   std::string time;
 };
 
-struct FindingText {
-  std::string summary;
-  std::string fix;
+// An entry of the plan, which is a change and its reason, or a finding, which is a cause and its fix.
+struct RankedItem {
+  std::string title;
+  std::string_view detail_label;
+  std::string detail;
   std::string saving;  // "60-75 ms"; empty for a risk
   std::string about;   // its id, GPU, place and evidence
   std::string caveat;
@@ -92,7 +94,7 @@ struct FindingText {
 };
 
 using Block = std::variant<Paragraph, Note, Table, std::vector<Figure>, std::vector<Fact>, std::vector<LedgerBar>,
-                           std::vector<FindingText>>;
+                           std::vector<RankedItem>>;
 
 struct Section {
   // A terminal has one screen, so it prints only the titles that are `announced`, and nothing `secondary`.

@@ -143,8 +143,7 @@ def test_the_case_study_follows_actions_whatever_their_words(monkeypatch):
     spec.loader.exec_module(study)
 
     recipe = study.Recipe()
-    for finding in study.gpuwhy.report(NAIVE).findings:
-        for part in (finding, *finding.actions):
-            del part["fix"]
-        recipe = study.follow(finding, recipe)
-    assert recipe == study.Recipe(batch=32, vocabulary=50304, flash_attention=True, compiled=True, fused_optimizer=True)
+    for entry in study.gpuwhy.report(NAIVE).plan:
+        del entry["fix"]
+        recipe = study.follow(entry, recipe)
+    assert recipe == study.Recipe(vocabulary=50304, flash_attention=True, compiled=True)

@@ -68,7 +68,7 @@ def test_markdown_has_the_verdict_the_ledger_and_the_fixes():
     text = gpuwhy("demo", "--markdown").stdout
     assert text.startswith("### NVIDIA H200")
     assert "| memory-bound |" in text
-    assert "Pad it to 50304" in text
+    assert "Pad the size of 50257 to 50304" in text
 
 
 def test_two_forms_cannot_share_stdout():

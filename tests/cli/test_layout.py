@@ -31,6 +31,7 @@ STAGES = {
     "where": {"account"},
     "load": set(),
     "findings": {"job", "load"},
+    "plan": {"findings"},
     "compare": {"account", "load"},
     "fleet": {"load"},
 }

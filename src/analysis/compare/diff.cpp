@@ -244,6 +244,7 @@ Diff diff_reports(const Report& before, const Report& after) {
   diff.kernels = largest_change_first(std::move(kernels));
   diff.categories = categories_of(diff.kernels);
   diff.sites = site_changes(first.gpus, second.gpus);
+  diff.plan = plan_outcome(before, after);
   diff.findings = finding_changes(before, after, diff);
   judge(first, second, diff);
   warn_of_what_the_mean_hides(first, second, diff);

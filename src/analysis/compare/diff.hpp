@@ -71,6 +71,17 @@ struct FindingChange {
   bool fixed() const { return status == Status::gone || status == Status::smaller; }
 };
 
+// An entry of the first run's plan.
+struct PlanChange {
+  PlanEntry entry;
+  std::optional<Saving> again;  // in the second run's plan, as a share of that run; empty if it is no longer offered
+};
+
+struct PlanOutcome {
+  std::vector<PlanChange> changes;
+  std::optional<Saving> predicted;  // of those that are no longer offered
+};
+
 struct Diff {
   enum class Verdict : std::uint8_t { faster, slower, noise };
 
@@ -83,7 +94,8 @@ struct Diff {
   std::array<Change, kLineCount> ledger_ns;
   std::vector<CategoryChange> categories;  // largest change first, as are the kernels
   std::vector<KernelChange> kernels;
-  std::vector<SiteChange> sites;        // likewise; empty unless both runs have stacks
+  std::vector<SiteChange> sites;  // likewise; empty unless both runs have stacks
+  PlanOutcome plan;
   std::vector<FindingChange> findings;  // by status
   Warnings warnings;
 
@@ -97,6 +109,8 @@ struct Diff {
 Diff diff_reports(const Report& before, const Report& after);
 
 std::vector<SiteChange> site_changes(std::span<const GpuReport* const> before, std::span<const GpuReport* const> after);
+
+PlanOutcome plan_outcome(const Report& before, const Report& after);
 
 // Pairs the findings of two runs, and works out what each fix really saved. `diff` has its times, ledger and kernels.
 std::vector<FindingChange> finding_changes(const Report& before, const Report& after, const Diff& diff);

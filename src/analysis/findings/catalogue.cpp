@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/format.hpp"
+#include "analysis/findings/wordings.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -16,42 +16,9 @@ constexpr Spread kLaunches{0.85, 1};
 constexpr Spread kNarrowing{0.6, 1.3};  // some tensors stay wide, and casts are added
 constexpr Spread kClock{1.0 / 3, 1};    // memory-bound kernels hardly follow the clock
 
-// Of several wordings, that for the action's enum parameter.
-template <typename Enum, std::size_t N>
-std::string pick(const Action& action, const char* const (&wordings)[N]) {
-  return wordings[static_cast<std::size_t>(std::get<Enum>(action.parameters))];
-}
-
-const Resize* resize_of(const Action& action) { return std::get_if<Resize>(&action.parameters); }
-
-std::string pad(const Action& action) {
-  if (const Resize* size = resize_of(action)) return fmt::format("Pad it to {}.", size->to);
-  return "Pad the odd size, often a vocabulary, to a multiple of 64.";
-}
-
-std::string reshape(const Action& action) {
-  const auto* shape = std::get_if<Reshape>(&action.parameters);
-  if (shape == nullptr) return "Choose a batch or width that fills whole waves; gpuwhy gemm M N K lists the nearest.";
-  const auto& [from, to] = *shape;
-  const bool rows = to.m != from.m;
-  return fmt::format("Use {} {} in the place of {}; gpuwhy gemm {} {} {} lists more.", rows ? to.m : to.n,
-                     rows ? "rows" : "columns", rows ? from.m : from.n, from.m, from.n, from.k);
-}
-
-std::string raise_limit(const Action& action) {
-  if (const Resize* watts = resize_of(action)) {
-    return fmt::format("If the host can feed and cool it, raise the limit towards this model's {} W (nvidia-smi -pl).",
-                       watts->to);
-  }
-  return "See whether nvidia-smi -q -d POWER allows a higher limit; lower precision also takes less power per FLOP.";
-}
-
-constexpr std::string_view kOnAnotherThread =
-    "Do that work once, or on another thread, so that the next input is ready while the GPU computes.";
 constexpr std::string_view kPinnedCopies =
     "Copy from pinned memory on a stream of its own, while kernels run. Keep data that is reused on the GPU.";
 constexpr std::string_view kWaitLess = "Keep values on the GPU, and wait for it only when the host needs a result.";
-constexpr std::string_view kFusedAttention = "Use a fused attention kernel, such as FlashAttention's or cuDNN's.";
 constexpr bool kKeepsLaunches = true;
 
 namespace catalogue {
@@ -62,21 +29,14 @@ constexpr CatalogueRow kRows[] = {
     {own_gpu, none, {0.9, 1},
      "Give the job a GPU of its own; nvidia-smi lists the other processes. If they must share it, MPS runs small jobs "
      "side by side, and MIG gives each a fixed part."},
-    {loader_workers, none, kHostWork, kOnAnotherThread, +[](const Action& action) {
-       return fmt::format("Load in the background: DataLoader(num_workers={}, pin_memory=True, persistent_workers=True). "
-                          "If the CPUs are already full, decode on the GPU or ask for more cores.", resize_of(action)->to);
-     }},
+    {loader_workers, none, kHostWork, words::loader_workers},
     {keep_allocator_cache, memory, kHostWork, "Allocate once, before the steps, and reuse it.",
      "Remove torch.cuda.empty_cache() from the step. If there is none, memory is fragmented: set "
      "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."},
     {fixed_shapes, none, kHostWork, "Allocate and compile once: pad varying shapes to a few sizes.",
      "Pad varying shapes to a few sizes. TORCH_LOGS=recompiles names what compiles again."},
-    {move_host_work, none, kHostWork, kOnAnotherThread,
-     "Move that work to the GPU or off the main thread. If it prepares input, do it in the workers of a "
-     "DataLoader(num_workers=8)."},
-    {find_host_work, none, kHostWork, kOnAnotherThread,
-     "Move that work off the main thread. If it is data loading, use DataLoader(num_workers=8, pin_memory=True); "
-     "with_stack=True in the profiler shows what it is."},
+    {move_host_work, none, kHostWork, words::move_host_work},
+    {find_host_work, none, kHostWork, words::find_host_work},
     {reduce_on_gpu, none, kCopies,
      "Reduce results on the GPU before they leave it. Copy what remains into pinned memory on a stream of its own.",
      "Reduce results on the GPU before they leave it. Copy what remains into a pinned tensor on a side stream, with "
@@ -95,8 +55,7 @@ constexpr CatalogueRow kRows[] = {
     {keep_values_on_gpu, none, kSyncs, kWaitLess,
      "Keep values on the GPU: call .item(), .cpu() or print only every few steps, and use torch.where for branches. "
      "torch.cuda.set_sync_debug_mode(1) names each line."},
-    {cuda_graphs, memory, kLaunches, "Capture the launches in a CUDA or HIP graph.",
-     "Replay the step as a CUDA graph (torch.compile(model, mode=\"reduce-overhead\"))."},
+    {cuda_graphs, memory, kLaunches, words::cuda_graphs},
     {prepare_ahead, none, kLaunches,
      "Prepare the next step while this one runs, or capture more of the step in the graph."},
     {larger_batch, training, {}, "Merge small kernels, or give each more work.", "Use a larger batch."},
@@ -107,33 +66,27 @@ constexpr CatalogueRow kRows[] = {
      "Run collectives on a stream of their own beside compute, or send less.",
      "Overlap them (async_op=True, DDP buckets, FSDP prefetch), send less (16-bit gradients, no_sync() while "
      "accumulating), and keep tensor parallelism inside a node."},
+    {static_cache, memory, {}, words::static_cache},
+    {grouped_experts, rounding, {}, words::grouped_experts},
+    {whole_sequence, rounding, {},
+     "Pass the whole sequence to nn.LSTM or nn.GRU, in the place of the loop over their cells."},
+    {no_anomaly_mode, none, {}, words::no_anomaly_mode},
+    {jit, rounding, {}, "Wrap the whole step in jax.jit."},
+    {keep_data_on_gpu, none, {}, words::keep_data_on_gpu},
+    {prefetch_pages, none, {},
+     "Move managed memory with cudaMemPrefetchAsync before the kernel needs it, or keep it in cudaMalloc's."},
 
-    {autocast, precision, kKernelModel, "Give the matrix math inputs of 16 bits, and keep its sums in FP32.",
-     +[](const Action& action) {
-       return fmt::format("Run the forward pass under torch.autocast(\"cuda\", torch.{}); it keeps weights, softmax, "
-                          "norms and the loss in FP32.", name_of(std::get<Dtype>(action.parameters)));
-     }, kKeepsLaunches},
-    {tf32, precision, {}, "Allow TF32.", +[](const Action& action) {
-       return pick<Tf32For>(action, {"Keep FP32 and allow TF32: torch.set_float32_matmul_precision(\"high\").",
-                                                 "Keep FP32 and set torch.backends.cudnn.allow_tf32 = True."});
-     }, kKeepsLaunches},
-    {narrow_activations, precision, kNarrowing,
-     "Store that data in 16 bits, and keep long sums in FP32.",
-     "Keep activations in 16 bits: use torch.autocast, and where it already is, cast the inputs of the residual stream "
-     "with .to(torch.bfloat16). Keep optimizer state and long sums in FP32.", kKeepsLaunches},
+    {autocast, precision, kKernelModel, words::autocast, {}, kKeepsLaunches},
+    {tf32, precision, {}, words::tf32, {}, kKeepsLaunches},
+    {narrow_activations, precision, kNarrowing, words::narrow_activations, {}, kKeepsLaunches},
     {no_fp64, precision, kKernelModel, "Use FP32 or 16 bits. If the job needs FP64, pass --precision fp64.",
      "Cast with .float() where the data enters (NumPy's arrays are FP64 by default), and run matmuls under "
      "torch.autocast. If the job needs FP64, pass --precision fp64.", kKeepsLaunches},
-    {sdpa, rounding, kKernelModel, kFusedAttention,
-     "Use F.scaled_dot_product_attention(q, k, v), with is_causal=True in the place of a causal mask; in Transformers, "
-     "attn_implementation=\"sdpa\"."},
-    {fused_sdpa_backend, rounding, kKernelModel, kFusedAttention,
+    {sdpa, rounding, kKernelModel, words::sdpa},
+    {fused_sdpa_backend, rounding, kKernelModel, words::sdpa,
      "F.scaled_dot_product_attention fell back to its math back end. Allow the fused ones; under "
      "sdpa_kernel(SDPBackend.FLASH_ATTENTION), PyTorch says what rules them out."},
-    {pad_dimension, memory, kKernelModel, pad, +[](const Action& action) {
-       return pad(action) +
-              (resize_of(action) ? "" : " To see which it is, record with torch.profiler.profile(record_shapes=True).");
-     }, kKeepsLaunches},
+    {pad_dimension, memory, kKernelModel, words::pad_dimension, {}, kKeepsLaunches},
     {contiguous_operand, none, kKernelModel,
      "The sizes are aligned, so an operand starts at an odd offset: copy it to an aligned one.",
      "The sizes are aligned, so an operand starts at an odd offset: make it .contiguous().", kKeepsLaunches},
@@ -144,36 +97,32 @@ constexpr CatalogueRow kRows[] = {
      "Launch several blocks for each SM: give it more rows, or split each long row into chunks and combine them.",
      "Give it more rows, or split each long row into chunks and combine them (torch.compile does). In your own kernel, "
      "launch several blocks for each SM.", kKeepsLaunches},
-    {fill_waves, training, kKernelModel, reshape, {}, kKeepsLaunches},
+    {fill_waves, training, kKernelModel, words::fill_waves, {}, kKeepsLaunches},
     {coalesce, none, kPartlyApplies,
      "Let neighbouring threads touch neighbouring addresses: index the innermost dimension with threadIdx.x, keep each "
      "field in its own array, or go through a tile of shared memory. For a tensor, store it in the order in which it "
      "is read.", {}, kKeepsLaunches},
-    {whole_warps, none, kPartlyApplies, +[](const Action& action) {
-       return fmt::format("Its blocks have {} threads: launch a multiple of {}, such as 256.",
-                          resize_of(action)->from.value_or(0), resize_of(action)->to);
-     }, {}, kKeepsLaunches},
+    {whole_warps, none, kPartlyApplies, words::whole_warps, {}, kKeepsLaunches},
     {group_by_branch, none, kPartlyApplies,
      "Make neighbouring threads take the same path: sort or group the work by branch and by loop length, or give each "
      "case its own kernel.", {}, kKeepsLaunches},
     {less_accumulation, memory, {}, "Use a larger batch, with fewer steps of gradient accumulation."},
     {batch_requests, memory, {}, "Batch more requests (continuous batching, speculative decoding)."},
     {quantize_weights, precision, {}, "Quantize the weights to 8 or 4 bits."},
-    {compile, rounding, kKernelModel,
-     "Fuse each chain into one kernel, and recompute cheap results instead of storing them.", +[](const Action& action) {
-       return pick<CompileScope>(action,
-           {"Fuse them with torch.compile(model), which also recomputes cheap results instead of storing them.",
-            "Use torch.compile on the model and its loss together, so that the logits are cast and read once."});
-     }},
-    {library_kernel, rounding, {}, "Call a library's kernel for the chain.", +[](const Action& action) {
-       return pick<LibraryKernel>(action, {"Call F.rms_norm, which does this chain in one kernel.",
-                                                       "If this is a GELU, F.gelu does it in one kernel.",
-                                                       "If this is a SiLU, F.silu does it in one kernel."});
-     }},
-    {fused_optimizer, rounding, kKernelModel, "Make the optimizer one kernel.",
-     "Make the optimizer one kernel: pass it fused=True."},
+    {compile, rounding, kKernelModel, words::compile},
+    {library_kernel, rounding, {}, "Call a library's kernel for the chain.", words::library_kernel},
+    {fused_optimizer, rounding, kKernelModel, "Make the optimizer one kernel.", words::fused_optimizer},
     {channels_last, rounding, {0.6, 1}, "Keep the tensors of convolutions in NHWC.",
      "Convert the model and its inputs with .to(memory_format=torch.channels_last)."},
+    {kv_cache, memory, {}, words::kv_cache},
+    {no_checkpointing, memory, {}, words::no_checkpointing},
+    {sparse_gradients, training, {},
+     "Make the large embeddings with sparse=True. SGD takes their gradients as they are; for Adam, give them to "
+     "SparseAdam."},
+    {sparse_product, rounding, {}, words::sparse_product},
+    {tune_matmuls, rounding, {}, words::tune_matmuls},
+    {faster_attention, rounding, {}, "Try another attention kernel, such as the newest FlashAttention for this card.",
+     "Try another attention back end with torch.nn.attention.sdpa_kernel, or the newest FlashAttention for this card."},
 
     {use_idle_instances, none, {},
      "Put work on the idle instances, or give their slices to the busy ones."},
@@ -188,7 +137,7 @@ constexpr CatalogueRow kRows[] = {
     {check_power_supply, none, kClock, "Check the power supply and its cables, then the cooling."},
     {check_cooling, none, kClock,
      "Check the fans, the airflow and the inlet temperature; if its neighbours run cooler, have it serviced."},
-    {raise_power_limit, none, kClock, raise_limit},
+    {raise_power_limit, none, kClock, words::raise_power_limit},
     {use_less_memory, training, {},
      "Leave room: a smaller batch, activation checkpointing, or sharded optimizer state."},
     {expandable_segments, none, {},
@@ -205,7 +154,7 @@ const CatalogueRow& row_of(ActionId id) { return catalogue::kRows[static_cast<st
 
 std::vector<Parameter> parameters_of(const Action& action) {
   const auto& given = action.parameters;
-  if (const Resize* size = resize_of(action)) {
+  if (const auto* size = std::get_if<Resize>(&given)) {
     if (!size->from) return {{"to", size->to}};
     return {{"from", *size->from}, {"to", size->to}};
   }
@@ -220,12 +169,22 @@ std::vector<Parameter> parameters_of(const Action& action) {
   return {};
 }
 
-std::string words_of(const Action& action, Framework framework) {
+bool is_automatic(const Action& action, const Program& program) {
+  using enum ActionId;
+  constexpr ActionId kOfPytorch[] = {compile,         cuda_graphs,         autocast,       tf32,
+                                     channels_last,   fused_optimizer,     loader_workers, pin_memory,
+                                     no_anomaly_mode, keep_allocator_cache};
+  constexpr ActionId kOfTransformers[] = {sdpa, static_cache, kv_cache, grouped_experts, no_checkpointing};
+  return (program.framework == Framework::pytorch && std::ranges::count(kOfPytorch, action.id) > 0) ||
+         (program.uses(Library::transformers) && std::ranges::count(kOfTransformers, action.id) > 0);
+}
+
+std::string words_of(const Action& action, const Program& program) {
   const CatalogueRow& row = row_of(action.id);
-  const bool own_words = framework == Framework::pytorch && row.pytorch != CatalogueRow::Words{};
+  const bool own_words = program.framework == Framework::pytorch && row.pytorch != CatalogueRow::Words{};
   const CatalogueRow::Words& words = own_words ? row.pytorch : row.plain;
   const auto* text = std::get_if<std::string_view>(&words);
-  return text != nullptr ? std::string(*text) : std::get<CatalogueRow::Wording*>(words)(action);
+  return text != nullptr ? std::string(*text) : std::get<CatalogueRow::Wording*>(words)(action, program);
 }
 
 }  // namespace gpuwhy

@@ -1,4 +1,5 @@
-// The one place that words each action, and says what it risks and how far its saving may be off.
+// The one table that words each action, and says what it risks and how far a finding's saving may be off. Words that
+// depend on the program are in wordings.cpp.
 #pragma once
 
 #include <limits>
@@ -7,7 +8,7 @@
 #include <vector>
 
 #include "analysis/findings/action.hpp"
-#include "model/site.hpp"
+#include "analysis/findings/program.hpp"
 
 namespace gpuwhy {
 
@@ -38,13 +39,13 @@ struct Parameter {
 };
 
 struct CatalogueRow {
-  using Wording = std::string(const Action& action);
+  using Wording = std::string(const Action& action, const Program& program);
   using Words = std::variant<std::string_view, Wording*>;
 
   ActionId id;
   SideEffect side_effect;
   Spread spread;
-  Words plain;                  // for any program
+  Words plain;                  // for any program, or any that is not PyTorch's
   Words pytorch;                // empty where those words serve
   bool keeps_launches = false;  // it speeds kernels up, and leaves the host as much to do
 };
@@ -52,7 +53,9 @@ struct CatalogueRow {
 const CatalogueRow& row_of(ActionId id);
 inline Spread spread_of(const Action& action) { return row_of(action.id).spread; }
 std::vector<Parameter> parameters_of(const Action& action);
+// Whether a switch makes the change, so that no code has to be written anew.
+bool is_automatic(const Action& action, const Program& program);
 // One or two sentences.
-std::string words_of(const Action& action, Framework framework);
+std::string words_of(const Action& action, const Program& program);
 
 }  // namespace gpuwhy

@@ -6,6 +6,7 @@
 #include "analysis/findings/diagnosis.hpp"
 #include "analysis/findings/rule.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
+#include "analysis/findings/signs/program_signs.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -119,8 +120,8 @@ Finding settle(const Account& account, const Proposal& proposal, Unclaimed& uncl
 Diagnosis claim_time(const Account& account, const GpuReport& gpu) {
   Diagnosis diagnosis;
   if (account.length_ns() <= 0) return diagnosis;
-  Unclaimed unclaimed{.idle = account.idle};
-  for (const Work& work : account.works()) unclaimed.works.push_back(work.ledger);
+  Unclaimed unclaimed = all_time_of(account);
+  const Program program = program_of(account);
 
   for (const auto& [cause, rule] : kRules) {
     std::optional<Proposal> proposal = rule(account, unclaimed);
@@ -133,7 +134,7 @@ Diagnosis claim_time(const Account& account, const GpuReport& gpu) {
     Finding finding = settle(account, *proposal, after);
     if (finding.saving.share < kSmallestSaving) continue;
     finding.cause = cause;
-    finding.framework = account.timeline.recording().framework;
+    finding.program = program;
     finding.sites = sites_of(account, *proposal);
     finding.library_site = library_site_of(account.timeline, main_site_of(*proposal));
     point_at_works(account, gpu, *proposal, finding);

@@ -8,6 +8,7 @@
 
 #include "analysis/findings/action.hpp"
 #include "analysis/findings/causes.hpp"
+#include "analysis/findings/program.hpp"
 #include "analysis/timeline/ledger.hpp"
 #include "model/site.hpp"
 
@@ -39,7 +40,7 @@ struct Advice {
 struct Finding {
   Cause cause{};
   std::vector<Advice> actions;  // at least one
-  Framework framework = Framework::none;
+  Program program;
   std::vector<Site> sites;  // that of `where` first, then most time first
   Site library_site;        // the line of a library that the first of them led to, if any
   Saving saving;
@@ -61,5 +62,6 @@ struct Finding {
 std::string fix_of(const Finding& finding);
 // "model.py(41): forward"; empty if the input has no stacks.
 std::string source_of(const Finding& finding);
+std::string source_of(const Site& site);
 
 }  // namespace gpuwhy

@@ -14,6 +14,12 @@ const char* suffix(const Account& account) { return account.window.steps.empty()
 
 }  // namespace
 
+Unclaimed all_time_of(const Account& account) {
+  Unclaimed unclaimed{.idle = account.idle};
+  for (const Work& work : account.works()) unclaimed.works.push_back(work.ledger);
+  return unclaimed;
+}
+
 Gain& Gain::operator+=(const Gain& other) {
   ns += other.ns;
   low_ns += other.low_ns;

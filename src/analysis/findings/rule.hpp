@@ -22,6 +22,8 @@ struct Unclaimed {
   }
 };
 
+Unclaimed all_time_of(const Account& account);
+
 // Time that an action would win back, with the ends of its range.
 struct Gain {
   double ns = 0;

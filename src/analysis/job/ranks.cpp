@@ -8,8 +8,9 @@
 namespace gpuwhy {
 namespace {
 
-constexpr double kLeastLead = 0.1;   // of the typical rank's time in collectives
-constexpr double kLeastWait = 0.03;  // of its window
+constexpr double kLeastLead = 0.1;       // of the typical rank's time in collectives
+constexpr double kLeastWait = 0.03;      // of its window
+constexpr double kLeastExplained = 0.5;  // of the lead, by what the slow rank itself does
 
 double steps_of(const Account& account) { return std::max<double>(account.window.steps.size(), 1); }
 
@@ -59,6 +60,11 @@ Ranks compare_ranks(std::span<const Account> accounts) {
   if (lead < kLeastLead * collective_ns(typical) || exposed_lead < kLeastWait * accounts[typical].length_ns()) {
     return {.typical = typical};
   }
+
+  // In one step, a rank that merely began last is waited for too. Then its own time in collectives is the true one.
+  const auto own_ns = [&](std::size_t i) { return accounts[i].length_ns() / units(i) - collective_ns(i); };
+  const bool one_step = all_have_steps && units(typical) == 1;
+  if (one_step && own_ns(slow) - own_ns(typical) < kLeastExplained * lead) return {.typical = slow};
 
   const Gpu& gpu = accounts[slow].timeline.gpu();
   const std::string name =

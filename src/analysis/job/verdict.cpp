@@ -22,7 +22,7 @@ std::optional<JobVerdict> verdict_on_errors(const Report& report) {
   return classes.empty() ? std::nullopt : std::optional(JobVerdict::errors);
 }
 
-// For a job without findings.
+// For a job with nothing to change.
 JobVerdict verdict_on_ledger(const GpuLedger& ledger) {
   if (ledger.share_of(ledger[Line::useful] + ledger[Line::memory_bound]) >= kHealthyShare) {
     const bool known = ledger.share(Line::unknown) <= kMostUnknown && ledger.math != Certainty::unknown;
@@ -71,7 +71,7 @@ JobVerdict verdict_on(const Report& report) {
   if (const std::optional<JobVerdict> verdict = verdict_on_errors(report)) return *verdict;
   const GpuReport& gpu = report.gpus[report.main_gpu];
   if (!gpu.has_work()) return verdict_on_logs(report);
-  if (!report.findings.empty()) return JobVerdict::fixable;
+  if (!report.plan.entries.empty() || std::ranges::any_of(report.findings, &Finding::risk)) return JobVerdict::fixable;
   return gpu.ledger ? verdict_on_ledger(*gpu.ledger) : JobVerdict::unknown;
 }
 

@@ -47,6 +47,31 @@ constexpr Row<Category> kCategories[] = {
     {Category::copy, "transpose"},
 };
 
+constexpr Row<Role> kRoles[] = {
+    {Role::other, "triton_ multi_tensor_apply cupy_fusion"},
+    {Role::array_operator, "cupy_"},
+    {Role::compare, "compareeqfunctor"},
+    {Role::any, "::or_kernel"},
+    {Role::all, "::and_kernel"},
+    {Role::argmax, "argmaxops"},
+    {Role::concatenate, "catarraybatchedcopy"},
+    {Role::select, "deviceselectsweep rocprim::detail::partition_kernel"},
+    {Role::fill, "fillfunctor"},
+    {Role::embedding_gradient, "compute_grad_weight sum_and_scatter embedding_backward embeddingbag_accgrad"},
+    {Role::scatter, "indexfunc indexing_backward index_put_kernel reduceadd reducemaximum reducemean"},
+    {Role::gather, "vectorized_gather indexselect index_kernel_impl scatter_gather_internal_kernel<false"},
+    {Role::recurrent_cell, "lstm_cell_ gru_cell_"},
+    {Role::activation, "silu gelu"},
+    {Role::row_mean, "meanops"},
+    {Role::change_layout, "nchwtonhwc nhwctonchw batched_transpose"},
+    {Role::depthwise_nchw, "conv_depthwise conv2d_c1_k1_nchw conv2d_grouped_direct"},
+    {Role::vendor_batch_norm, "channels_last_kernel bn_fw bn_bw batchnorm"},
+    {Role::plain_batch_norm, "batch_norm_"},
+    {Role::group_norm, "group_norm groupnorm computefusedparams"},
+    {Role::paged_attention, "reshape_and_cache paged_attention pagedkv paged_kv vllm:: sglang:: sgl_ set_kv_buffer"},
+    {Role::quantized_weights, "marlin machete awq gptq dequant mul_mat_q mul_mat_vec_q int4 4bit w4a w8a"},
+};
+
 // Of kernels that do matrix math.
 constexpr Row<bool> kTensorCores[] = {
     {true,
@@ -169,6 +194,9 @@ KernelClass classify_kernel(std::string_view name) {
   const auto by_function = look_up(kCategories, head.substr(0, head.rfind(">(")));
   kernel.category = by_function ? *by_function : look_up(kCategories, head).value_or(Category::unknown);
   if (does_matrix_math(kernel.category)) describe_math(text, kernel);
+  kernel.role = look_up(kRoles, text).value_or(Role::other);
+  kernel.backward = matches(text, "backward bprop _bwd bwd_ bn_bw dgrad wgrad cutlassb_ _wrw");
+  kernel.strided = contains(text, "elementwise_kernel") && !contains(text, "vectorized_");
   return kernel;
 }
 

@@ -67,6 +67,12 @@ std::vector<Nanoseconds> work_of_peers(const Timeline& timeline, const std::vect
 
 }  // namespace
 
+bool was_queued(const Timeline& timeline, const Gap& gap) {
+  constexpr Nanoseconds kLaunchLatency = 20 * kMicrosecond;
+  const HostCall* launch = gap.next == kNone ? nullptr : timeline.launch_of(timeline[gap.next]);
+  return launch != nullptr && launch->end + kLaunchLatency < gap.time.start;
+}
+
 std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
   std::vector<Pause> pauses;
   std::vector<Interval> times;
@@ -107,6 +113,10 @@ std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep) {
   const std::vector<Nanoseconds> elsewhere = work_of_peers(timeline, times);
   for (std::size_t p = 0; p < pauses.size(); ++p) {
     spent[p][static_cast<std::size_t>(PauseCause::peer)] = elsewhere[p];
+    if (was_queued(timeline, sweep.gaps[pauses[p].gap])) {
+      spent[p][static_cast<std::size_t>(PauseCause::loading)] = 0;
+      spent[p][static_cast<std::size_t>(PauseCause::queued)] = times[p].length();
+    }
     const auto most = std::ranges::find_if(spent[p], [&](Nanoseconds ns) { return 2 * ns > times[p].length(); });
     // A profiler records operators throughout, but a program under `run` labels them only for as long as it likes.
     const bool recorded = operators && (timeline.recording().kind != SourceKind::run ||

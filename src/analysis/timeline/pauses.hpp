@@ -10,6 +10,7 @@ namespace gpuwhy {
 enum class PauseCause : std::uint8_t {
   loading,     // in a data loader
   peer,        // on another GPU of the same process
+  queued,      // at nothing that matters: the next work had long been launched
   copying,     // in a copy to or from the GPU
   preparing,   // compiling, loading kernels (as a slow launch does) or allocating GPU memory
   waiting,     // in a collective on the host
@@ -27,6 +28,9 @@ struct Pause {
 };
 
 inline constexpr Nanoseconds kShortestPause = 500 * kMicrosecond;
+
+// Whether the work that ended a gap was launched before the gap began, so that the host did not cause it.
+bool was_queued(const Timeline& timeline, const Gap& gap);
 
 // One for each gap of kShortestPause or more, in order.
 std::vector<Pause> find_pauses(const Timeline& timeline, const Sweep& sweep);

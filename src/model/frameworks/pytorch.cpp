@@ -34,6 +34,10 @@ bool is_in_place(std::string_view op) { return op.ends_with('_'); }
 bool copies(std::string_view op) { return op == "aten::to" || contains(op, "copy"); }
 bool is_math_attention(std::string_view op) { return op == "aten::_scaled_dot_product_attention_math"; }
 
+bool is_masked_attention(std::string_view op, const OperatorInputs& inputs) {
+  return op == "aten::scaled_dot_product_attention" && inputs.size() > 3 && !inputs[3].dims.empty();
+}
+
 // Early versions have no "autograd::engine::evaluate_function" around a node such as "MmBackward0".
 bool is_autograd_node(std::string_view op) {
   return op.starts_with("autograd::") || op.starts_with("torch::autograd::") ||
@@ -68,6 +72,14 @@ bool is_layer(std::string_view range) {
 bool loads_data(std::string_view range) {
   return has_any(range, {"DataLoader", "dataloader.py", "_dataloader", "DataPipe"});
 }
+
+bool loads_with_workers(std::string_view range) { return contains(range, "_MultiProcessingDataLoaderIter"); }
+
+bool can_be_fused(std::string_view optimizer_step) {
+  return has_any(optimizer_step, {"#Adam.", "#AdamW.", "#SGD.", "#Adagrad."});
+}
+
+bool runs_compiled(std::string_view range) { return has_any(range, {"Torch-Compiled Region", "CompiledFunction"}); }
 
 bool compiles(std::string_view range) { return has_any(range, {"dynamo_timed", "compile_inner"}); }
 

@@ -16,6 +16,7 @@ bool is_aten(std::string_view op);
 bool is_in_place(std::string_view op);
 bool copies(std::string_view op);
 bool is_math_attention(std::string_view op);  // the back end that writes the scores out
+bool is_masked_attention(std::string_view op, const OperatorInputs& inputs);
 bool is_autograd_node(std::string_view op);
 bool only_dispatches(std::string_view op);  // a range around a Python handler of another operator
 // Whether its recorded inputs are the tensors that it works on. An autograd node records only its gradients.
@@ -29,6 +30,9 @@ bool is_optimizer(std::string_view range);
 bool is_optimizer_step(std::string_view range);
 bool is_layer(std::string_view range);  // "FSDP::pre_forward (blocks.3)", "nn.Module: LlamaDecoderLayer_12", "layer 7"
 bool loads_data(std::string_view range);
+bool loads_with_workers(std::string_view range);
+bool can_be_fused(std::string_view optimizer_step);  // whether that optimizer takes fused=True
+bool runs_compiled(std::string_view range);
 bool compiles(std::string_view range);
 bool waits_for_ranks(std::string_view range);
 bool is_profiler(std::string_view range);

@@ -1,6 +1,7 @@
 // The diff as JSON, and the page that draws the same document.
 #include <span>
 
+#include "analysis/findings/catalogue.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "present/diff/diff.hpp"
@@ -51,6 +52,26 @@ void write_finding(JsonWriter& json, const FindingChange& finding) {
   json.field("real_saving_ns", finding.real_saving_ns);
 }
 
+void write_plan(JsonWriter& json, const Diff& diff) {
+  json.objects("plan", diff.plan.changes, [](JsonWriter& json, const PlanChange& change) {
+    const PlanEntry& entry = change.entry;
+    json.field("action", name_of(entry.action.id));
+    json.field("fix", words_of(entry.action, entry.program));
+    json.field("source", if_any(source_of(entry.site)));
+    json.field("status", change.again ? "remains" : "gone");
+    json.field("saving", entry.saving.share);
+    json.field("saving_low", entry.saving.low);
+    json.field("saving_high", entry.saving.high);
+    json.field("saving_after", change.again ? std::optional(change.again->share) : std::nullopt);
+  });
+  json.object_if("plan_outcome", diff.plan.predicted, [&](JsonWriter& json, const Saving& predicted) {
+    json.field("predicted_low", predicted.low);
+    json.field("predicted_high", predicted.high);
+    json.field("saving", -diff.slowdown());
+    json.field("description", plan_line(diff));
+  });
+}
+
 void write_verdict(JsonWriter& json, const Diff& diff, std::optional<double> limit) {
   json.field("schema", 1);
   json.field("summary", diff_headline(diff));
@@ -79,6 +100,7 @@ void write_account(JsonWriter& json, const Diff& diff) {
       });
     }
   });
+  write_plan(json, diff);
   json.objects("findings", diff.findings, write_finding);
   json.object("categories_ns", [&] {
     for (const CategoryChange& kind : diff.categories) write_change(json, name_of(kind.category), kind.time_ns);

@@ -22,6 +22,8 @@ std::string finding_lines(const FindingChange& finding, const Console& console) 
 std::string render_diff(const Diff& diff, std::optional<double> limit, const Console& console) {
   std::string out = paragraph(console, tone_of(diff.verdict), diff_headline(diff));
   out += labelled(console, "before", run_line(diff.before)) + labelled(console, "after", run_line(diff.after));
+  if (!diff.plan.changes.empty()) out += '\n' + render_table(plan_table(diff), console);
+  if (diff.plan.predicted) out += paragraph(console, Tone::plain, plan_line(diff), 2);
   for (const Table& table : diff_tables(diff)) {
     if (!table.rows.empty()) out += '\n' + render_table(table, console);
   }
@@ -39,6 +41,8 @@ std::string diff_markdown(const Diff& diff, std::optional<double> limit) {
   if (limit) out += fmt::format("**{}**\n\n", markdown_text(gate_line(diff, *limit)));
   out += fmt::format("- Before: {}\n- After: {}\n", markdown_text(run_line(diff.before)),
                      markdown_text(run_line(diff.after)));
+  out += markdown_table(plan_table(diff));
+  if (diff.plan.predicted) out += fmt::format("\n{}\n", markdown_text(plan_line(diff)));
   Table findings{.columns = {{"finding", kLeft}, {"status", kLeft}, {"saving", kLeft}}};
   for (const FindingChange& finding : diff.findings) {
     findings.add({finding.summary, std::string(name_of(finding.status)), saving_line(finding)});

@@ -90,6 +90,8 @@ Table kernels_table(const Diff& diff) {
   return table;
 }
 
+std::string percent_range(const Saving& saving) { return format_percent_range(saving.low, saving.high); }
+
 }  // namespace
 
 std::string_view name_of(Diff::Verdict verdict) {
@@ -144,6 +146,24 @@ std::string saving_line(const FindingChange& finding) {
     line += fmt::format(", {} about {}", *real < 0 ? "lost" : "saved", format_duration(std::abs(*real)));
   }
   return left.empty() ? line : line + ", still " + left;
+}
+
+Table plan_table(const Diff& diff) {
+  Table table{.columns = {{"planned change", kLeft}, {"line", kLeft}, {"predicted"}, {"now", kLeft}}};
+  for (const auto& [entry, again] : diff.plan.changes) {
+    table.add({std::string(name_of(entry.action.id)), place_text(entry.site), percent_range(entry.saving),
+               again ? "still offered, for " + percent_range(*again) : "no longer offered"});
+  }
+  if (std::ranges::all_of(table.rows, [](const Table::Row& row) { return row.cells[1].text.empty(); }))
+    table.drop_column(1);
+  return table;
+}
+
+std::string plan_line(const Diff& diff) {
+  if (!diff.plan.predicted) return "";
+  const double real = -diff.slowdown();
+  return fmt::format("What is no longer offered was predicted to save {}. The second run {} {}.",
+                     percent_range(*diff.plan.predicted), real < 0 ? "lost" : "saved", format_percent(std::abs(real)));
 }
 
 std::vector<Table> diff_tables(const Diff& diff) {

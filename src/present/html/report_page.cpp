@@ -35,7 +35,8 @@ struct Budget {
 
 Budget budget_for(const Report& report, std::size_t gpu) {
   const auto same_gpu = [&](const Finding& finding) { return finding.gpu == gpu; };
-  const bool named = report.straggler == gpu || std::ranges::any_of(report.findings, same_gpu);
+  const bool named =
+      report.straggler == gpu || report.main_gpu == gpu || std::ranges::any_of(report.findings, same_gpu);
   if (gpu >= kMostDetailedGpus && !named && gpu != report.main_gpu) return {};
   // The GPU in front gets half of everything.
   const std::size_t others = std::min(report.gpus.size(), kMostDetailedGpus) - 1;
@@ -83,19 +84,30 @@ void write_gpu(JsonWriter& json, const Report& report, std::size_t index, PageKe
   write_cards(json, charts ? telemetry_cards(gpu.readings, *gpu.use, budget.chart_points) : std::vector<ChartCard>());
 }
 
-// What a click on the finding highlights.
-void write_highlight(JsonWriter& json, const Report& report, const Finding& finding, const PageKernels& kernels) {
-  const GpuReport& gpu = report.gpus[finding.gpu];
+// What a click on a finding or on an entry of the plan highlights.
+void write_highlight(JsonWriter& json, const GpuReport& gpu, const std::vector<std::size_t>& rows, const Ledger& lost,
+                     const PageKernels& kernels) {
   json.array("kernels", [&] {
-    for (const std::size_t row : finding.kernels) {
+    for (const std::size_t row : rows) {
       if (const std::optional<std::size_t> number = kernels.number_of(gpu.kernels[row].name)) json.value(*number);
     }
   });
   // Time in which no compute kernel ran can only be pointed at by its line.
   json.array("lines", [&] {
     for (const Line line : kLines) {
-      if (line < Line::useful && finding.claimed[line] > 0) json.value(static_cast<int>(line));
+      if (line < Line::useful && lost[line] > 0) json.value(static_cast<int>(line));
     }
+  });
+}
+
+void write_highlights(JsonWriter& json, const Report& report, const PageKernels& kernels) {
+  json.objects("findings", report.findings, [&](JsonWriter& json, const Finding& finding) {
+    write_highlight(json, report.gpus[finding.gpu], finding.kernels, finding.claimed, kernels);
+  });
+  json.objects("plan", report.plan.entries, [&](JsonWriter& json, const PlanEntry& entry) {
+    Ledger lost;
+    for (const std::size_t cause : entry.causes) lost += report.findings[cause].claimed;
+    write_highlight(json, report.gpus[entry.gpu], entry.kernels, lost, kernels);
   });
 }
 
@@ -117,8 +129,7 @@ std::string report_page(const Report& report) {
       for (std::size_t i = 0; i < report.gpus.size(); ++i) json.object([&] { write_gpu(json, report, i, kernels); });
     });
     kernels.write_names(json);
-    json.objects("highlights", report.findings,
-                 [&](JsonWriter& json, const Finding& finding) { write_highlight(json, report, finding, kernels); });
+    json.object("highlights", [&] { write_highlights(json, report, kernels); });
   });
   const auto& [subject, verdict] = document.headline;
   return render_page(subject.empty() ? verdict : subject, json.text(), embedded::report_js());

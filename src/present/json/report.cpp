@@ -137,17 +137,48 @@ void write_saving(JsonWriter& json, const std::optional<Saving>& saving) {
   json.field("saving_high", saving ? std::optional(saving->high) : std::nullopt);
 }
 
-void write_advice(JsonWriter& json, const Advice& advice, Framework framework) {
-  json.field("action", name_of(advice.action.id));
+void write_action(JsonWriter& json, const Action& action, const Program& program) {
+  json.field("action", name_of(action.id));
   json.object("parameters", [&] {
-    for (const Parameter& parameter : parameters_of(advice.action)) {
+    for (const Parameter& parameter : parameters_of(action)) {
       std::visit([&](auto value) { json.field(parameter.name, value); }, parameter.value);
     }
   });
-  json.field("fix", words_of(advice.action, framework));
+  json.field("fix", words_of(action, program));
+  json.field("risk", name_of(row_of(action.id).side_effect));
+}
+
+void write_advice(JsonWriter& json, const Advice& advice, const Program& program) {
+  write_action(json, advice.action, program);
   json.field("alternative", advice.alternative);
-  json.field("risk", name_of(row_of(advice.action.id).side_effect));
   write_saving(json, advice.saving);
+}
+
+void write_plan_entry(JsonWriter& json, const PlanEntry& entry) {
+  write_action(json, entry.action, entry.program);
+  write_saving(json, entry.saving);
+  json.field("saving_basis", name_of(entry.saving.basis));
+  json.field("reason", entry.reason);
+  json.field("caveat", if_any(entry.caveat));
+  json.field("causes", entry.causes);
+  json.field("source", if_any(source_of(entry.site)));
+  json.object_if("site", entry.site.file.empty() ? std::nullopt : std::optional(entry.site), write_site);
+  json.field("automatic", is_automatic(entry.action, entry.program));
+  json.field("gpu", entry.gpu);
+}
+
+void write_plan(JsonWriter& json, const Plan& plan) {
+  json.objects("plan", plan.entries, write_plan_entry);
+  json.object_if("plan_total", plan.total, [](JsonWriter& json, const Saving& total) {
+    write_saving(json, total);
+    json.field("saving_basis", name_of(total.basis));
+  });
+  json.object("plan_basis", [&] {
+    json.field("length_ns", plan.length_ns);
+    json.field("overhead_guessed", plan.overhead_guessed);
+    json.field("unjudged", plan.unjudged);
+    json.field("too_short", plan.too_short);
+  });
 }
 
 void write_finding(JsonWriter& json, const Finding& finding) {
@@ -157,7 +188,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   json.field("summary", finding.summary);
   json.field("fix", fix_of(finding));
   json.objects("actions", finding.actions,
-               [&](JsonWriter& json, const Advice& advice) { write_advice(json, advice, finding.framework); });
+               [&](JsonWriter& json, const Advice& advice) { write_advice(json, advice, finding.program); });
   json.field("where", if_any(finding.where));
   json.field("source", if_any(source_of(finding)));
   json.objects("sites", finding.sites, write_site);
@@ -198,6 +229,7 @@ std::string report_json(const Report& report) {
     write_held_clocks(json, report);
     json.objects("gpus", report.gpus, [&](JsonWriter& json, const GpuReport& gpu) { write_gpu(json, report, gpu); });
     json.field("straggler", report.straggler);
+    write_plan(json, report.plan);
     json.objects("findings", report.findings, write_finding);
     write_use(json, report);
     json.object_if("baseline", report.baseline, [&](JsonWriter& json, const CounterBaseline& baseline) {

@@ -1,5 +1,7 @@
 #include "present/report/report_document.hpp"
 
+#include <algorithm>
+
 #include "present/report/sections.hpp"
 
 namespace gpuwhy {
@@ -19,6 +21,7 @@ constexpr SectionRow kSections[] = {
     {"telemetry", telemetry_section},
     {"cost", cost_section},
     {"errors", errors_section},
+    {"plan", plan_section},
     {"findings", findings_section},
     {"evidence", evidence_section},
 };
@@ -31,6 +34,12 @@ Document lay_out(const Report& report, std::size_t gpu, const Room& room, bool w
     Section section = whole || row.of_one_gpu ? row.make(view) : Section{};
     section.id = row.id;
     if (!section.blocks.empty()) document.sections.push_back(std::move(section));
+  }
+  // A terminal's reader starts at the end, and any other at the top.
+  const auto plan = std::ranges::find(document.sections, "plan", &Section::id);
+  if (!room.one_screen && plan != document.sections.end()) {
+    const auto top = std::ranges::find_if(document.sections, [](const Section& each) { return each.id != "health"; });
+    std::rotate(top, plan, plan + 1);
   }
   return document;
 }
@@ -45,7 +54,8 @@ Room room_on_terminal(std::size_t width, bool kernels_asked) {
           .groups = 40,
           .smallest_line = 0.005,
           .width = width,
-          .kernels_asked = kernels_asked};
+          .kernels_asked = kernels_asked,
+          .one_screen = true};
 }
 
 Document report_document(const Report& report, const Room& room) {

@@ -20,6 +20,7 @@ struct Room {
   double smallest_line = 0;  // of the ledger; those below this share are summed
   std::size_t width = 0;     // in characters, for the load over time
   bool kernels_asked = false;
+  bool one_screen = false;  // so the findings are only named
 };
 Room room_on_terminal(std::size_t width, bool kernels_asked);
 inline constexpr Room kRoomInMarkdown{

@@ -31,8 +31,13 @@ Section load_section(const View& view);
 Section telemetry_section(const View& view);
 Section cost_section(const View& view);
 Section errors_section(const View& view);
+Section plan_section(const View& view);
 Section findings_section(const View& view);
 Section evidence_section(const View& view);
+
+// "60-75 ms" of `length_ns` for a share of the window. Any other saving is in percent, since it shortens no step.
+std::string saving_range(const Saving& saving, double length_ns);
+RankedItem finding_item(const Finding& finding, const Report& report);
 
 inline Cell percent_cell(std::optional<double> share) { return {format_percent(share), share}; }
 inline Cell number_cell(std::optional<double> number) { return {format_number(number), number}; }

@@ -58,14 +58,14 @@ struct MarkdownBlock {
     return markdown_table(table);
   }
 
-  std::string operator()(const std::vector<FindingText>& findings) const {
+  std::string operator()(const std::vector<RankedItem>& items) const {
     std::string text = "\n";
     int number = 0;
-    for (const FindingText& finding : findings) {
-      text += fmt::format("{}. **{}**: {}\n    - Fix: {}\n    - {}\n", ++number,
-                          finding.saving.empty() ? "Risk" : markdown_text(finding.saving),
-                          markdown_text(finding.summary), markdown_text(finding.fix), markdown_line(finding.about));
-      if (!finding.caveat.empty()) text += fmt::format("    - Note: {}\n", markdown_text(finding.caveat));
+    for (const RankedItem& item : items) {
+      text += fmt::format("{}. **{}**: {}\n    - {}: {}\n    - {}\n", ++number,
+                          item.saving.empty() ? "Risk" : markdown_text(item.saving), markdown_text(item.title),
+                          item.detail_label, markdown_text(item.detail), markdown_line(item.about));
+      if (!item.caveat.empty()) text += fmt::format("    - Note: {}\n", markdown_text(item.caveat));
     }
     return text;
   }

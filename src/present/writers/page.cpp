@@ -32,13 +32,13 @@ struct PageBlock {
       json.field("time", row.time);
     });
   }
-  void operator()(const std::vector<FindingText>& findings) const {
-    json.objects("findings", findings, [&](JsonWriter& json, const FindingText& finding) {
-      json.field("summary", finding.summary);
-      json.field("fix", finding.fix);
-      json.field("saving", finding.saving);
-      json.field("about", finding.about);
-      json.field("caveat", finding.caveat);
+  void operator()(const std::vector<RankedItem>& items) const {
+    json.objects("ranked", items, [&](JsonWriter& json, const RankedItem& item) {
+      json.field("title", item.title);
+      json.field("detail", item.detail);
+      json.field("saving", item.saving);
+      json.field("about", item.about);
+      json.field("caveat", item.caveat);
     });
   }
 };

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kLabelWidth = 21;
 constexpr std::size_t kBarWidth = 26;
-constexpr std::size_t kMostFindings = 5;
+constexpr std::size_t kMostItems = 5;
 
 Tone tone_of(std::optional<Line> line) {
   if (!line || line == Line::unknown) return Tone::dim;
@@ -55,32 +55,31 @@ struct TerminalBlock {
     return text;
   }
 
-  std::string operator()(const std::vector<FindingText>& findings) const {
+  std::string operator()(const std::vector<RankedItem>& items) const {
     std::string text;
     std::vector<std::string> others;
-    for (std::size_t i = 0; i < findings.size(); ++i) {
-      if (i < kMostFindings || findings[i].saving.empty()) {
-        text += in_full(findings[i], i + 1);
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (i < kMostItems || items[i].saving.empty()) {
+        text += in_full(items[i], i + 1);
       } else {
-        others.push_back(findings[i].brief);
+        others.push_back(items[i].brief);
       }
     }
     return others.empty() ? text : text + labelled(console, "Also:", join(others, ", "));
   }
 
-  std::string in_full(const FindingText& finding, std::size_t number) const {
+  std::string in_full(const RankedItem& item, std::size_t number) const {
     constexpr std::size_t kIndent = 5;
     constexpr std::size_t kSavingWidth = 15;
     const Console narrow{console.colour, console.width - kSavingWidth};
-    const std::string saving = console.paint(Tone::good, pad_left(finding.saving, kSavingWidth));
+    const std::string saving = console.paint(Tone::good, pad_left(item.saving, kSavingWidth));
     std::string text;
-    for (const std::string& line : wrap(finding.summary, narrow.width - kIndent)) {
+    for (const std::string& line : wrap(item.title, narrow.width - kIndent)) {
       text += text.empty() ? fmt::format("  {}. {}{}\n", number, pad_right(line, narrow.width - kIndent), saving)
                            : std::string(kIndent, ' ') + line + '\n';
     }
-    text +=
-        paragraph(narrow, Tone::accent, finding.fix, kIndent) + paragraph(console, Tone::dim, finding.about, kIndent);
-    return finding.caveat.empty() ? text : text + paragraph(console, Tone::dim, finding.caveat, kIndent);
+    text += paragraph(narrow, Tone::accent, item.detail, kIndent) + paragraph(console, Tone::dim, item.about, kIndent);
+    return item.caveat.empty() ? text : text + paragraph(console, Tone::dim, item.caveat, kIndent);
   }
 };
 

@@ -63,7 +63,7 @@ std::optional<Proposal> rules::exposed_copies(const Account& account, const Uncl
     staging[gap.line() == Line::host_stall].push_back({gap.time.start, static_cast<double>(gap.time.length())});
   }
   for (const Line line : {Line::launch_gaps, Line::host_stall}) {
-    const double ns = recurring_ns(account, staging[line == Line::host_stall]);
+    const double ns = recurring_ns(account.window, staging[line == Line::host_stall]);
     proposal.claim(kNone, line, action, about(kStagingPauses, ns));
   }
 

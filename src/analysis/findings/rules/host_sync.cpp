@@ -44,11 +44,11 @@ std::optional<Proposal> rules::host_sync(const Account& account, const Unclaimed
     waits.push_back({sync.time.end - 1, static_cast<double>(sync.time.length())});
     by_name[sync.name] = {by_name[sync.name].first + 1, sync.range};
   }
-  const double waiting_ns = recurring_ns(account, waits);
+  const double waiting_ns = recurring_ns(account.window, waits);
   if (waiting_ns <= 0) return std::nullopt;
   const double idle_ns = avoidable_gaps_ns(account, unclaimed);
   const double least_ns = std::min(idle_ns, waiting_ns);
-  const double opened_ns = recurring_ns(account, gaps_after(syncs, account.sweep.gaps));
+  const double opened_ns = recurring_ns(account.window, gaps_after(syncs, account.sweep.gaps));
   const double ns = std::min(idle_ns, std::max(least_ns, (least_ns + 2 * opened_ns) / 3));
 
   Proposal proposal;

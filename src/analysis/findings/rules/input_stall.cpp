@@ -73,10 +73,13 @@ bool frees_memory(const Account& account, const Pause& pause) {
 // Start-up prepares too, but not in every step, and less each time. A pause between two steps may belong to either.
 double repeated_preparation_ns(const Account& account, const Stalls& preparing) {
   if (preparing.losses.empty()) return 0;
-  if (account.window.steps.size() < 3 && !frees_memory(account, *preparing.longest)) return 0;
+  const bool frees = frees_memory(account, *preparing.longest);
+  if (account.window.steps.size() < 3 && !frees) return 0;
+  if (account.window.steps.size() >= 3 && frees) return recurring_ns(account.window, preparing.losses);
   std::vector<Loss> by_start = preparing.losses;
   for (Loss& loss : by_start) loss.at -= static_cast<Nanoseconds>(loss.ns) - 1;
-  const double ns = std::max(in_every_step_ns(account, preparing.losses), in_every_step_ns(account, by_start));
+  const double ns =
+      std::max(in_every_step_ns(account.window, preparing.losses), in_every_step_ns(account.window, by_start));
   return 2 * ns > static_cast<double>(preparing.lines.total()) ? ns : 0;
 }
 
@@ -126,8 +129,8 @@ std::optional<Proposal> rules::input_stall(const Account& account, const Unclaim
   // Loader workers deliver in bursts, so their stalls recur without being in most steps. One step cannot tell.
   Stalls host(account, stalls);
   host.recurring = one_step ? static_cast<double>(host.lines.total())
-                            : std::max({recurring_ns(account, host.losses), intermittent_ns(account, host.losses),
-                                        sum_of_repeats(host.loads, 2)});
+                            : std::max({recurring_ns(account.window, host.losses),
+                                        intermittent_ns(account.window, host.losses), sum_of_repeats(host.loads, 2)});
   Stalls preparing(account, preparations);
   preparing.recurring = repeated_preparation_ns(account, preparing);
 

@@ -4,6 +4,7 @@
 #include "analysis/account/roofline.hpp"
 #include "analysis/findings/rule.hpp"
 #include "analysis/findings/signs/attention_fallback.hpp"
+#include "analysis/findings/signs/program_signs.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -39,8 +40,7 @@ std::optional<Proposal> rules::no_tensor_cores(const Account& account, const Unc
   const bool fell_back = attention_fell_back(account);
   const bool amd = account.peaks.spec != nullptr && account.peaks.spec->vendor == Vendor::amd;
   const bool has_tf32 = account.peaks.of(Precision::tf32).has_value();
-  const bool has_bf16 = amd || has_tf32 || !account.peaks.rates;
-  const Action autocast{ActionId::autocast, has_bf16 ? Dtype::bfloat16 : Dtype::float16};
+  const Action autocast{ActionId::autocast, half_type_of(account.peaks)};
   Proposal proposal;
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];

@@ -15,7 +15,6 @@ constexpr std::size_t kFewestRepeats = 3;
 constexpr double kLeastGapNs = 500;
 // A gap before a kernel that was already queued is the GPU's own, and a graph closes little more than this of it.
 constexpr double kQueuedGainNs = 1'000;
-constexpr Nanoseconds kLaunchLatency = 20 * kMicrosecond;
 
 double avoidable_ns(const Timeline& timeline, const Gap& gap) {
   const double ns = std::max(static_cast<double>(gap.time.length()) - kLeastGapNs, 0.0);
@@ -24,14 +23,12 @@ double avoidable_ns(const Timeline& timeline, const Gap& gap) {
   const bool within_graph = gap.next > 0 && timeline.from_graph(next) && timeline.from_graph(timeline[gap.next - 1]) &&
                             next.launch == timeline[gap.next - 1].launch;
   if (within_graph) return 0;
-  const HostCall* launch = timeline.launch_of(next);
-  const bool queued = launch != nullptr && launch->end + kLaunchLatency < gap.time.start;
-  return queued ? std::min(ns, kQueuedGainNs) : ns;
+  return was_queued(timeline, gap) ? std::min(ns, kQueuedGainNs) : ns;
 }
 
-std::vector<double> by_step(const Account& account, const std::vector<Loss>& losses) {
-  std::vector<double> amounts(account.window.steps.size());
-  for (const Loss& loss : losses) amounts[account.window.step_at(loss.at)] += loss.ns;
+std::vector<double> by_step(const Window& window, const std::vector<Loss>& losses) {
+  std::vector<double> amounts(window.steps.size());
+  for (const Loss& loss : losses) amounts[window.step_at(loss.at)] += loss.ns;
   return amounts;
 }
 
@@ -46,25 +43,24 @@ double sum_of_repeats(std::vector<double> amounts, std::size_t repeats) {
                          [&](double sum, double amount) { return sum + std::min(amount, most); });
 }
 
-double recurring_ns(const Account& account, const std::vector<Loss>& losses) {
-  const std::size_t steps = account.window.steps.size();
-  if (steps >= 2) return sum_of_repeats(by_step(account, losses), steps / 2 + 1);
+double recurring_ns(const Window& window, const std::vector<Loss>& losses) {
+  const std::size_t steps = window.steps.size();
+  if (steps >= 2) return sum_of_repeats(by_step(window, losses), steps / 2 + 1);
   std::vector<double> amounts(losses.size());
   std::transform(losses.begin(), losses.end(), amounts.begin(), [](const Loss& loss) { return loss.ns; });
   return sum_of_repeats(std::move(amounts), kFewestRepeats);
 }
 
-double intermittent_ns(const Account& account, const std::vector<Loss>& losses) {
-  const Window& window = account.window;
+double intermittent_ns(const Window& window, const std::vector<Loss>& losses) {
   if (losses.empty() || window.steps.empty()) return 0;
   // Losses in the first steps alone are warm-up.
   const std::size_t spread = window.step_at(losses.back().at) - window.step_at(losses.front().at);
-  return 2 * spread >= window.steps.size() ? sum_of_repeats(by_step(account, losses), kFewestRepeats) : 0;
+  return 2 * spread >= window.steps.size() ? sum_of_repeats(by_step(window, losses), kFewestRepeats) : 0;
 }
 
-double in_every_step_ns(const Account& account, const std::vector<Loss>& losses) {
-  const std::size_t steps = account.window.steps.size();
-  return steps >= 2 ? sum_of_repeats(by_step(account, losses), steps) : 0;
+double in_every_step_ns(const Window& window, const std::vector<Loss>& losses) {
+  const std::size_t steps = window.steps.size();
+  return steps >= 2 ? sum_of_repeats(by_step(window, losses), steps) : 0;
 }
 
 bool only_collectives(const Account& account) {
@@ -91,7 +87,7 @@ double avoidable_gaps_ns(const Account& account, const Unclaimed& unclaimed) {
       continue;
     losses.push_back({gap.time.start, avoidable_ns(account.timeline, gap)});
   }
-  const double unavoidable = all_ns - recurring_ns(account, losses);
+  const double unavoidable = all_ns - recurring_ns(account.window, losses);
   const auto left = static_cast<double>(unclaimed.idle[Line::launch_gaps]);
   // Removing a tracer's overhead shrinks every gap alike.
   const double scale = all_ns > 0 ? static_cast<double>(account.idle[Line::launch_gaps]) / all_ns : 0;
@@ -118,6 +114,12 @@ std::string describe_unclaimed_stall(const Account& account) {
     return "A GPU idles while another of the same process works, which counts as a host stall. Overlap them with "
            "micro-batches, or give each GPU a process of its own.";
   }
+  if (longest.cause == PauseCause::queued) {
+    return fmt::format(
+        "The GPU pauses for up to {} although its next work had long been launched. That counts as a host stall, but "
+        "the cause is on the GPU: a wait for another stream or rank, another process, or kernels that the trace lacks.",
+        format_duration(length(longest)));
+  }
   std::vector<Loss> stalls;
   for (const Pause& pause : account.pauses) {
     const Gap& gap = account.sweep.gaps[pause.gap];
@@ -125,7 +127,7 @@ std::string describe_unclaimed_stall(const Account& account) {
       stalls.push_back({gap.time.start, static_cast<double>(gap.time.length())});
     }
   }
-  const double ns = recurring_ns(account, stalls);
+  const double ns = recurring_ns(account.window, stalls);
   if (ns > 0 && longest.cause != PauseCause::preparing) {
     return fmt::format("Pauses of {}{} count as host stalls, and no fix is known for them.", time_per_step(account, ns),
                        during(account, longest));

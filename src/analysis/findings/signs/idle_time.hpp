@@ -17,11 +17,11 @@ struct Loss {
 // The sum of the amounts, none counting for much more than what `repeats` of them reach.
 double sum_of_repeats(std::vector<double> amounts, std::size_t repeats);
 // The sum of the losses, less what does not recur in most steps, or three times where there are no steps to compare.
-double recurring_ns(const Account& account, const std::vector<Loss>& losses);
+double recurring_ns(const Window& window, const std::vector<Loss>& losses);
 // The same for losses, in order, that come every few steps throughout the window.
-double intermittent_ns(const Account& account, const std::vector<Loss>& losses);
+double intermittent_ns(const Window& window, const std::vector<Loss>& losses);
 // The same for losses that count only if no step is without them.
-double in_every_step_ns(const Account& account, const std::vector<Loss>& losses);
+double in_every_step_ns(const Window& window, const std::vector<Loss>& losses);
 
 // A shorter pause outside all operators may be no more than slow Python between two launches.
 inline constexpr Nanoseconds kShortestAbsence = 2 * kMillisecond;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "import/core/timeline/site_table.hpp"
+#include "model/frameworks/libraries.hpp"
 #include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
@@ -109,23 +111,25 @@ class SiteFinder {
   Nanoseconds closure_end_ = 0;                         // in the latest optimizer step
 };
 
-bool shows_pytorch(const Recording& recording) {
+// Of several, the first in the enum counts: other libraries are used from PyTorch, and not the other way round.
+Framework framework_of(const Recording& recording) {
   std::vector<bool> is_kernel(recording.names.size());
   for (const Gpu& gpu : recording.gpus) {
     for (const GpuEvent& event : gpu.events) is_kernel[event.name] = true;
     for (const KernelTotals& totals : gpu.kernel_totals) is_kernel[totals.name] = true;
   }
+  std::set<Framework> shown;
   for (NameId id = 0; id < is_kernel.size(); ++id) {
-    if (is_kernel[id] ? pytorch::is_own_kernel(recording.names[id]) : pytorch::is_aten(recording.names[id]))
-      return true;
+    shown.insert(is_kernel[id] ? framework_of_kernel(recording.names[id]) : framework_of_range(recording.names[id]));
   }
-  return false;
+  shown.erase(Framework::none);
+  return shown.empty() ? Framework::none : *shown.begin();
 }
 
 }  // namespace
 
 void find_sites(Recording& recording) {
-  if (recording.framework == Framework::none && shows_pytorch(recording)) recording.framework = Framework::pytorch;
+  if (recording.framework == Framework::none) recording.framework = framework_of(recording);
   SiteFinder finder(recording);
   for (HostTimeline& host : recording.hosts) finder.locate(host);
 }

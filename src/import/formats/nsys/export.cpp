@@ -26,6 +26,8 @@ std::optional<EventKind> copy_kind(std::int64_t operation) {
   return operation == 9 ? std::nullopt : std::optional(EventKind::copy_on_device);
 }
 
+bool is_migration(std::int64_t operation) { return operation >= 11 && operation <= 13; }
+
 // "cudaLaunchKernel_ptsz_v7000" is cudaLaunchKernel.
 std::string_view without_version(std::string_view call) {
   const std::size_t suffix = call.rfind("_v");
@@ -158,7 +160,9 @@ class ExportReader {
       const std::optional<EventKind> kind = copy_kind(rows.integer(kOwn + 1).value_or(0));
       if (!kind) continue;
       const bool pageable = rows.integer(kOwn + 2) == kPageable || rows.integer(kOwn + 3) == kPageable;
-      add_work(rows, builder_.transfer(*kind, rows.integer(kOwn), pageable));
+      GpuEvent copy = builder_.transfer(*kind, rows.integer(kOwn), pageable);
+      copy.migration = is_migration(rows.integer(kOwn + 1).value_or(0));
+      add_work(rows, copy);
     }
   }
 

@@ -118,6 +118,7 @@ class TraceReader {
     if (const std::optional<EventKind> kind = transfer_kind(name)) {
       const auto pageable = [&](Column column) { return equal_ignoring_case(table_.text(column), "Pageable"); };
       event = builder_.transfer(*kind, bytes_.value(), pageable(source_) || pageable(destination_));
+      event.migration = contains(name, "Unified");
     } else {
       event.name = builder_.name(name);
       event.geometry = builder_.geometry({grid_.value(), block_.value(), to_size(table_.integer(registers_)),

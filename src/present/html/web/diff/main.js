@@ -42,6 +42,22 @@ function diffHero(diff, lines) {
   ];
 }
 
+function planCard({ plan, plan_outcome: outcome }) {
+  const range = ({ saving_low: low, saving_high: high }) => `${formatPercent(low)} to ${formatPercent(high)}`;
+  const now = ({ saving_after: left }) =>
+    known(left) ? `still offered, for ${formatPercent(left)}` : el('b', { class: 'good' }, 'no longer offered');
+  const columns = [
+    { title: 'Change', style: 'prose', show: (entry) => entry.fix },
+    { title: 'Predicted saving', value: (entry) => entry.saving, show: range },
+    { title: 'Now', style: 'left', show: now },
+  ];
+  return card(
+    { title: 'The plan of the first run', id: 'plan', nav: 'Plan' },
+    new DataTable(columns, plan).node,
+    outcome && el('p', {}, outcome.description),
+  );
+}
+
 function findingChangesCard(findings) {
   const tone = { gone: 'good', smaller: 'good', remains: 'muted', new: 'bad' };
   const text = (
@@ -115,6 +131,7 @@ showPage(() => {
   const per = diff.basis === 'step' ? ', per step' : '';
   return [
     diffHero(diff, lines),
+    diff.plan.length > 0 && planCard(diff),
     diff.findings.length > 0 && findingChangesCard(diff.findings),
     warningsCard(diff.warnings),
     accountCards(diff, lines, per),

@@ -31,7 +31,7 @@ function drawBlocks(report, gpu, section) {
     facts: factsBlock,
     table: (content) => tableBlock(report, gpu, content, (other) => showOther(report, other, section.id)),
     ledger: (bars) => ledgerBlock(report, gpu, bars),
-    findings: (findings) => el('ol', {}, findings.map((each, i) => findingItem(each, i, report.highlights[i]))),
+    ranked: (items) => el('ol', {}, items.map((each, i) => rankedItem(each, i, section.id, report))),
   };
   return section.blocks.flatMap(Object.entries).map(([kind, content]) => draw[kind](content));
 }
@@ -61,7 +61,7 @@ function hero(report, gpu, figures) {
   );
 }
 
-/** The page has the room to set the findings beside the ledger, and draws the kernels itself. */
+/** The page has the room to set the plan beside the ledger, and draws the kernels itself. */
 function showReport(report, gpu) {
   const sections = report.order.flatMap(({ id, of_one_gpu }) =>
     (of_one_gpu && report.gpus.length > 1 ? gpu : report).sections?.filter((section) => section.id === id) ?? []
@@ -78,8 +78,9 @@ function showReport(report, gpu) {
   showPage(() => [
     hero(report, gpu, take((section) => !section.title && section.blocks[0].figures).map(blocks)),
     named('health').map((section) => cardOf(section)),
+    named('plan').map((section) => cardOf(section, gpu?.ledger ? 7 : 12)),
     named('ledger').map((section) => cardOf(section, 5)),
-    named('findings').map((section) => cardOf(section, gpu?.ledger ? 7 : 12)),
+    named('findings').map((section) => cardOf(section)),
     named('errors').map((section) => cardOf(section)),
     warningsCard(report.warnings),
     named('where').map((section) => cardOf(section)),

@@ -1,4 +1,4 @@
-// The blocks of the report that follow or change what is highlighted: the ledger, the findings and tables of GPUs.
+// The blocks that follow or change what is highlighted: the ledger, the plan, findings and tables of GPUs.
 
 function ledgerRow(gpu, line, { share, time }) {
   const length = gpu.ledger[line.index] / largest(gpu.ledger);
@@ -29,9 +29,11 @@ function ledgerBlock(report, gpu, bars) {
   ];
 }
 
-function findingItem(finding, place, highlight) {
-  const pick = () => spotlight.toggle(finding, `finding ${place + 1}`, highlight.kernels, highlight.lines);
-  const summary = button({ class: 'plain summary' }, finding.summary);
+function rankedItem(finding, place, kind, report) {
+  const { kernels, lines } = report.highlights[kind][place];
+  const pick = () =>
+    spotlight.toggle(finding, `${kind === 'plan' ? 'change' : 'finding'} ${place + 1}`, kernels, lines);
+  const summary = button({ class: 'plain summary' }, finding.title);
   const item = el(
     'li',
     { class: 'finding', onclick: () => getSelection().isCollapsed && pick() },
@@ -40,7 +42,7 @@ function findingItem(finding, place, highlight) {
       'div',
       {},
       summary,
-      el('p', { class: 'fix' }, finding.fix),
+      el('p', { class: 'fix' }, finding.detail),
       el('p', { class: 'muted' }, el('code', {}, finding.about)),
       finding.caveat && el('p', { class: 'muted caveat' }, finding.caveat),
     ),
