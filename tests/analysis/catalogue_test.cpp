@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <set>
 
 namespace gpuwhy {
 namespace {
@@ -25,11 +26,17 @@ std::vector<Action> every_action() {
 }
 
 TEST(Catalogue, WordsEveryActionForEveryFramework) {
+  // These are offered to no other framework.
+  const std::set<ActionId> of_pytorch{ActionId::whole_sequence, ActionId::no_anomaly_mode, ActionId::sparse_gradients,
+                                      ActionId::sparse_product, ActionId::loader_workers};
   for (const Action& action : every_action()) {
     SCOPED_TRACE(name_of(action.id));
-    EXPECT_THAT(words_of(action, Framework::pytorch), EndsWith("."));
-    EXPECT_THAT(words_of(action, Framework::none), EndsWith("."));
-    EXPECT_THAT(words_of(action, Framework::none), Not(ContainsRegex("torch|DataLoader|F\\.|=True")));
+    EXPECT_THAT(words_of(action, {.framework = Framework::pytorch}), EndsWith("."));
+    for (const Framework other : {Framework::none, Framework::jax, Framework::cupy, Framework::numba}) {
+      EXPECT_THAT(words_of(action, {.framework = other}), EndsWith("."));
+      if (of_pytorch.contains(action.id)) continue;
+      EXPECT_THAT(words_of(action, {.framework = other}), Not(ContainsRegex("torch|DataLoader|F\\.|=True")));
+    }
   }
 }
 

@@ -83,7 +83,7 @@ def test_a_saving_says_what_it_is_a_share_of(tmp_path):
 
 def test_a_saving_per_token_is_not_shown_as_a_shorter_step(tmp_path):
     decode = repeat(lambda trace: trace.matmul(m=1, length=50)).save(tmp_path / "decode.json")
-    assert re.search(r"1\. Matmuls of 1 row .* \d+-\d+% a token\n", gpuwhy("report", decode).stdout)
+    assert re.search(r"1\. Use a larger batch\. .* \d+-\d+% a token\n", gpuwhy("report", decode).stdout)
 
 
 def test_a_trace_of_activity_does_not_decide_which_idle_gpu_is_described(tmp_path):

@@ -62,6 +62,6 @@ def test_wide_and_accented_names_line_up_in_a_table(tmp_path):
         trace = repeat(lambda t: t.kernel(names[0], 900, 1).kernel(names[1], 500, 1))
         return gpuwhy("report", trace.save(tmp_path / "trace.json"), "--kernels").stdout.splitlines()
 
-    rows = [line for line in table("訓練", "cafe\u0301") if line.lstrip().startswith(("訓練", "cafe"))]
+    rows = [line for line in table("訓練", "cafe\u0301") if line.startswith(("  訓練", "  cafe"))]
     in_ascii = {row.replace("訓練", "wide").replace("e\u0301", "e") for row in rows}
     assert len(rows) == 2 and in_ascii <= set(table("wide", "cafe"))

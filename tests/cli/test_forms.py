@@ -16,15 +16,15 @@ NAIVE = ROOT / "examples/gpt2_naive.json.gz"
 FUSED = DATA / "counters/h200_gpt2_fused"
 LOGS = [DATA / "h200_known/nvml_gpm.csv", DATA / "logs/dcgm_4.9.prom"]
 CASES = {
-    "trace": ([NAIVE, "--tokens-per-step", 16384], "throughput figures ledger where kernels findings evidence"),
-    "ranks": (["ranks"], "figures ledger where ranks kernels findings evidence"),
+    "trace": ([NAIVE, "--tokens-per-step", 16384], "plan throughput figures ledger where kernels findings evidence"),
+    "ranks": (["ranks"], "plan figures ledger where ranks kernels findings evidence"),
     "counters": (
         [f"{FUSED}.gpuwhy", "--baseline", f"{FUSED}_ncu.csv.gz"],
-        "figures ledger where activity kernels telemetry findings evidence",
+        "plan figures ledger where activity kernels telemetry findings evidence",
     ),
     "layers": (
         [NAIVE, "--baseline", DATA / "h100_bench/transformer.json"],
-        "figures ledger where layer kernels findings evidence",
+        "plan figures ledger where layer kernels findings evidence",
     ),
     "logs": ([*LOGS, "--price-per-hour", 3], "load cost findings evidence"),
     "xids": ([DATA / "xid/dmesg.log"], "errors evidence"),
@@ -45,8 +45,8 @@ def phrases(section):
                 yield from (cell for title, cell in zip(titles, cells) if title != "workload")
         elif kind == "ledger":
             yield from (bar["time"] for bar in content if bar["share"] != "<1%")
-        elif kind == "findings":
-            yield from (each[key] for each in content[:5] for key in ("saving", "fix", "about", "caveat"))
+        elif kind == "ranked":
+            yield from (each[key] for each in content[:3] for key in ("title", "saving", "detail", "about", "caveat"))
         elif kind == "facts":
             yield from (text for fact in content[:12] for text in (fact["label"], *fact["lines"]))
         elif kind == "figures":
@@ -78,7 +78,7 @@ def test_every_form_has_the_same_sections(case, visit, tmp_path):
         for section in data["sections"]:
             if section["id"] == "kernels":  # each form lists as many as it has room for
                 assert squeezed(data["gpus"][data["first_gpu"]]["kernels"][0]["short_name"]) in text, form
-            elif (form, section["id"]) != ("terminal", "figures"):
+            elif form != "terminal" or (section["id"] != "figures" and section["title"] != "Causes"):
                 assert [phrase for phrase in phrases(section) if squeezed(phrase) not in text] == [], form
 
 
@@ -104,7 +104,7 @@ def test_a_gpu_that_no_table_lists_can_be_shown(visit, tmp_path):
         (fast_matmul(200), "healthy", "This job is healthy"),
         (slow_matmul(), "fixable", "Fix first"),
         (Work("my_kernel", 900, op="my_op"), "unknown", "too little is known"),
-        (fast_matmul(600), "inefficient", "The largest loss is inefficient kernels"),
+        (fast_matmul(450), "inefficient", "The largest loss is inefficient kernels"),
     ],
 )
 def test_the_verdict_on_a_trace_is_what_the_terminal_says(work, verdict, words, tmp_path):

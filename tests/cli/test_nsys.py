@@ -66,6 +66,19 @@ def test_kernels_copies_and_memsets_make_the_timeline(tmp_path):
     assert kernel_sums(report["gpus"][0]) == {GEMM: (2, 4 * MS)}
 
 
+@pytest.mark.parametrize(("kind", "offered"), [(11, True), (1, False)], ids=["migration", "plain_copy"])
+def test_kernels_that_wait_for_unified_memory_are_told_to_prefetch(kind, offered, tmp_path):
+    starts = range(MS, 60 * MS, 10 * MS)
+    moves = [
+        work(start + page * MS, start + page * MS + 50_000, bytes=2**20, copyKind=kind, streamId=9)
+        for start in starts
+        for page in range(9)
+    ]
+    path = export(tmp_path, kernel=[kernel(start, start + 10 * MS - 2000) for start in starts], memcpy=moves)
+    plan = {entry["action"]: entry["saving"] for entry in gpuwhy_json("report", path)["plan"]}
+    assert plan == ({"prefetch_pages": pytest.approx(0.77, abs=0.02)} if offered else {})
+
+
 def test_ordinal_is_not_the_row_of_the_gpu_table(tmp_path):
     path = export(tmp_path, gpus=[{**A100, "cuDevice": 1}, {**L4, "cuDevice": 0}], kernel=[kernel(1, 9)])
     assert gpuwhy_json("report", path)["gpus"][0]["name"] == "NVIDIA L4"

@@ -45,11 +45,12 @@ def wait_for_range(page, start):
     page.locator("#range", has_text=re.compile("^" + start)).wait_for()
 
 
-def test_the_verdict_the_ledger_and_the_findings_come_first(visit, demo):
+def test_the_verdict_the_plan_and_the_ledger_come_first(visit, demo):
     page = visit(demo[0])
     assert "useful math is 10% of peak" in page.inner_text("h1")
-    assert page.locator("nav a").all_inner_texts() == ["Ledger", "Findings", "Where", "Timeline", "Roofline", "Kernels"]
-    assert page.locator(".finding .summary").all_inner_texts() == [each["summary"] for each in demo[1]["findings"]]
+    assert page.locator("nav a").all_inner_texts() == "Plan Ledger Findings Where Timeline Roofline Kernels".split()
+    assert page.locator("#plan .summary").all_inner_texts() == [each["fix"] for each in demo[1]["plan"]]
+    assert page.locator("#findings .summary").all_inner_texts() == [each["summary"] for each in demo[1]["findings"]]
     with_work = [kernel for kernel in demo[1]["gpus"][0]["kernels"] if kernel["tflops"] or kernel["gbps"]]
     assert page.locator("#roofline .point").count() == sum(kernel["category"] != "transfer" for kernel in with_work)
 
@@ -69,6 +70,13 @@ def test_a_finding_highlights_its_kernels_everywhere(visit, demo):
     page.keyboard.press("Escape")
     assert page.locator(".marked, .faded").count() == 0
     assert page.evaluate(SOLID_SHARE) > 0.9
+
+
+def test_a_change_of_the_plan_highlights_the_kernels_that_it_shortens(visit, demo):
+    page = visit(demo[0])
+    page.get_by_role("button", name="Pad the size").press("Enter")
+    marked = page.locator(f"{ROWS}.marked td.name").all_inner_texts()
+    assert len(marked) == 3 and all("align1" in name for name in marked)
 
 
 def test_the_kernel_table_sorts_and_searches(visit, demo):

@@ -200,8 +200,8 @@ def test_a_program_that_is_not_pytorch_gets_advice_in_plain_words():
 def test_findings_of_two_runs_name_their_run():
     runs = [gpt2_trace(version) for version in ("naive", "fused")]
     result = gpuwhy("report", *runs)
-    assert "unfused_attention · gpt2_naive.json.gz" in result.stdout
-    assert "launch_bound · fused.json.zst" in result.stdout
+    assert "sdpa · gpt2_naive.json.gz" in result.stdout
+    assert re.search(r"launch_bound \(\d+% of fused.json.zst", " ".join(result.stdout.split()))
     assert f"gpuwhy diff {runs[0]} {runs[1]}" in result.stderr
     assert gpuwhy("report", *runs, "--markdown").stdout.count(" GPU 0 · ") >= 2
 

@@ -58,7 +58,7 @@ constexpr CatalogueRow kRows[] = {
     {cuda_graphs, memory, kLaunches, words::cuda_graphs},
     {prepare_ahead, none, kLaunches,
      "Prepare the next step while this one runs, or capture more of the step in the graph."},
-    {larger_batch, training, {}, "Merge small kernels, or give each more work.", "Use a larger batch."},
+    {larger_batch, training, {}, "Give each kernel more work, with a larger batch or by merging small ones.", "Use a larger batch."},
     {balance_ranks, none, {0.5, 1},
      "Even out the work: balance batch and sequence lengths, move logging off that rank, and check its GPU's clocks "
      "and its CPUs. A report on that rank's file alone shows its own fixes."},
@@ -107,7 +107,7 @@ constexpr CatalogueRow kRows[] = {
      "Make neighbouring threads take the same path: sort or group the work by branch and by loop length, or give each "
      "case its own kernel.", {}, kKeepsLaunches},
     {less_accumulation, memory, {}, "Use a larger batch, with fewer steps of gradient accumulation."},
-    {batch_requests, memory, {}, "Batch more requests (continuous batching, speculative decoding)."},
+    {batch_requests, memory, {}, words::batch_requests},
     {quantize_weights, precision, {}, "Quantize the weights to 8 or 4 bits."},
     {compile, rounding, kKernelModel, words::compile},
     {library_kernel, rounding, {}, "Call a library's kernel for the chain.", words::library_kernel},

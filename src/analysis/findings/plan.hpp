@@ -16,7 +16,8 @@ struct PlanEntry {
   Saving saving;
   std::string reason;  // what was seen
   std::string caveat;
-  Site site;                        // where the program uses what is to be changed
+  Site site;  // where the program uses what is to be changed
+  bool whole_model = false;
   std::vector<std::size_t> causes;  // into Report::findings
   std::size_t gpu = 0;
   std::vector<std::size_t> kernels;  // into that GPU's kernels: those that it shortens or removes

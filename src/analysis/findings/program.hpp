@@ -19,6 +19,7 @@ struct Program {
   std::set<Library> libraries;
   Loader loader = Loader::unknown;
   bool trains = false;
+  bool quantized = false;
   bool serves = false;  // it is an inference engine that batches requests
 
   bool uses(Library library) const { return libraries.contains(library); }

@@ -175,6 +175,11 @@ std::string whole_warps(const Action& action, const Program& /*program*/) {
                      resize_of(action)->from.value_or(0), resize_of(action)->to);
 }
 
+std::string batch_requests(const Action& /*action*/, const Program& program) {
+  return program.serves ? "Batch more requests (continuous batching, speculative decoding)."
+                        : "Use a larger batch, so that several sequences share each read of the weights.";
+}
+
 std::string compile(const Action& action, const Program& program) {
   if (program.framework == Framework::cupy)
     return "Fuse the expression into one kernel, with cupy.fuse or an ElementwiseKernel.";

@@ -50,7 +50,8 @@ PlanEntry entry_for(const Scene& scene, const Candidate& change) {
                   .program = scene.program,
                   .reason = change.reason,
                   .caveat = change.caveat,
-                  .site = site_of(scene, change)};
+                  .site = site_of(scene, change),
+                  .whole_model = change.at_model_call};
   std::set<std::string_view> shortened;
   for (std::size_t i = 0; i < scene.launches().size(); ++i) {
     if (change.edits.of[i].gpu < 1) shortened.insert(scene.name_of(scene.launches()[i]));

@@ -97,17 +97,21 @@ double unjudged_ns(const Script& script) {
 enum class Replayed : std::uint8_t { nothing, kernels, kernels_and_host };
 
 // The findings whose actions no replay shows: they are about other processes, larger batches or telemetry, or the input
-// lacks what a replay needs.
-bool stands_alone(const Finding& finding, Replayed replayed) {
+// lacks what a replay needs. A larger batch is another job, so outside serving it is offered only if little else helps.
+bool stands_alone(const Finding& finding, Replayed replayed, bool little_else) {
   if (finding.risk || finding.maybe_profiler) return false;
-  if (finding.actions[0].action.id == ActionId::batch_requests) return finding.program.serves;
+  if (finding.cause == Cause::decode_bound) return finding.program.serves || little_else;
   if (replayed == Replayed::nothing || finding.cause == Cause::time_slicing || finding.cause >= Cause::idle_gpu)
     return true;
   return replayed == Replayed::kernels && (finding.cause == Cause::input_stall || finding.cause == Cause::launch_bound);
 }
 
+bool little_helps(const Plan& plan) { return !plan.total || plan.total->share < kLittle; }
+
 PlanEntry entry_from(const Finding& finding, std::size_t position) {
-  return {.action = finding.actions[0].action,
+  const Action& action = finding.actions[0].action;
+  const bool no_requests = action.id == ActionId::batch_requests && !finding.program.serves;
+  return {.action = no_requests ? Action{ActionId::larger_batch} : action,
           .program = finding.program,
           .saving = finding.saving,
           .reason = finding.summary,
@@ -152,6 +156,7 @@ Saving total_of(const std::vector<Forecast>& forecasts, const Forecaster& foreca
 std::optional<PlanEntry> larger_batch(const Scene& scene, const Forecaster& forecaster) {
   constexpr double kLeastSaving = 0.3;
   const bool has_samples = scene.in_pytorch() || scene.program.framework == Framework::jax;
+  if (scene.finding(Cause::decode_bound) != nullptr) return std::nullopt;
   if (!has_samples || scene.program.serves || scene.count(&Launch::does_math) == 0) return std::nullopt;
   Candidate change(scene, {ActionId::larger_batch}, {Cause::launch_bound});
   for (Edit& edit : change.edits.of) {
@@ -202,7 +207,7 @@ Replayed plan_by_replay(const Account& account, const Report& report, Plan& plan
     }
   }
   if (!forecasts.empty()) plan.total = total_of(forecasts, forecaster);
-  if (auto entry = !plan.total || plan.total->share < kLittle ? larger_batch(scene, forecaster) : std::nullopt) {
+  if (auto entry = little_helps(plan) ? larger_batch(scene, forecaster) : std::nullopt) {
     entry->gpu = report.main_gpu;
     plan.entries.push_back(std::move(*entry));
   }
@@ -229,9 +234,10 @@ Plan plan_for(const Job& job, const Report& report) {
   if (plan.too_short) return plan;
   const bool replayable = account.length_ns() > 0 && !report.ran_on_sick_card() && !only_collectives(account);
   const Replayed replayed = replayable ? plan_by_replay(account, report, plan) : Replayed::nothing;
+  const bool little_else = little_helps(plan);
   for (std::size_t i = 0; i < report.findings.size(); ++i) {
     const Finding& finding = report.findings[i];
-    if (!stands_alone(finding, replayed)) continue;
+    if (!stands_alone(finding, replayed, little_else)) continue;
     plan.entries.push_back(entry_from(finding, i));
     if (!plan.total || plan.total->basis == finding.saving.basis) add_to_total(finding.saving, plan.total);
   }

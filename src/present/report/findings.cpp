@@ -15,14 +15,17 @@ std::string saving_range(const Saving& saving, double length_ns) {
   return format_percent_range(saving.low, saving.high) + of;
 }
 
+// Where all findings are of one GPU, the headline names it.
+std::string label_among_several(const Report& report, std::size_t gpu) {
+  const auto of_another = [&](const Finding& finding) { return finding.gpu != gpu && report.gpus[finding.gpu].ledger; };
+  return report.gpus[gpu].ledger && std::ranges::any_of(report.findings, of_another) ? gpu_label(report, gpu) : "";
+}
+
 RankedItem finding_item(const Finding& finding, const Report& report) {
   const GpuReport& gpu = report.gpus[finding.gpu];
-  // Where all are of one GPU, the headline names it.
-  const bool several = gpu.ledger && std::ranges::any_of(report.findings, [&](const Finding& other) {
-                         return other.gpu != finding.gpu && report.gpus[other.gpu].ledger;
-                       });
+  const std::string label = label_among_several(report, finding.gpu);
   std::string about(name_of(finding.cause));
-  for (const std::string& part : {several ? gpu_label(report, finding.gpu) : "", finding.where, source_of(finding)}) {
+  for (const std::string& part : {label, finding.where, source_of(finding)}) {
     if (!part.empty()) about += " · " + part;
   }
   if (finding.evidence == Evidence::inferred) about += " · inferred";
@@ -34,7 +37,8 @@ RankedItem finding_item(const Finding& finding, const Report& report) {
                         : saving_range(finding.saving, gpu.timeline ? gpu.per_step(gpu.timeline->window_ns) : 0),
           .about = about,
           .caveat = finding.caveat,
-          .brief = fmt::format("{} ({}{})", name_of(finding.cause), format_percent(finding.saving.share),
+          .brief = fmt::format("{} ({}{}{})", name_of(finding.cause), format_percent(finding.saving.share),
+                               label.empty() ? "" : " of " + label,
                                finding.maybe_profiler ? ", possibly the profiler's doing" : "")};
 }
 

@@ -37,6 +37,7 @@ Section evidence_section(const View& view);
 
 // "60-75 ms" of `length_ns` for a share of the window. Any other saving is in percent, since it shortens no step.
 std::string saving_range(const Saving& saving, double length_ns);
+std::string label_among_several(const Report& report, std::size_t gpu);
 RankedItem finding_item(const Finding& finding, const Report& report);
 
 inline Cell percent_cell(std::optional<double> share) { return {format_percent(share), share}; }

@@ -75,11 +75,11 @@ double repeated_preparation_ns(const Account& account, const Stalls& preparing) 
   if (preparing.losses.empty()) return 0;
   const bool frees = frees_memory(account, *preparing.longest);
   if (account.window.steps.size() < 3 && !frees) return 0;
-  if (account.window.steps.size() >= 3 && frees) return recurring_ns(account.window, preparing.losses);
   std::vector<Loss> by_start = preparing.losses;
   for (Loss& loss : by_start) loss.at -= static_cast<Nanoseconds>(loss.ns) - 1;
   const double ns =
       std::max(in_every_step_ns(account.window, preparing.losses), in_every_step_ns(account.window, by_start));
+  if (frees && ns > 0 && account.window.steps.size() >= 3) return recurring_ns(account.window, preparing.losses);
   return 2 * ns > static_cast<double>(preparing.lines.total()) ? ns : 0;
 }
 

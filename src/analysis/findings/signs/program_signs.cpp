@@ -44,6 +44,8 @@ Program program_of(const Account& account) {
     // Transposed convolutions run the kernels of a backward pass.
     const bool gradients = work.kernel.backward && work.category != Category::convolution;
     program.trains |= gradients || in_optimizer(account, work) || timeline.site_of(work.range).pass == Pass::backward;
+    program.quantized |=
+        work.kernel.role == Role::quantized_weights || (does_matrix_math(work.category) && work.pipe > Precision::fp16);
     program.serves |= work.kernel.role == Role::paged_attention;
   }
   return program;

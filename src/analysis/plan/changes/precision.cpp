@@ -122,11 +122,8 @@ std::optional<Candidate> propose::no_fp64(const Scene& scene) {
 
 std::optional<Candidate> propose::quantize_weights(const Scene& scene) {
   constexpr double kSpeedup = 1.7;  // 8-bit weights, less their scales and conversion
-  const auto is_quantized = [](const Launch& l) {
-    return l.role() == Role::quantized_weights || (l.does_math() && l.work->pipe > Precision::fp16);
-  };
   const bool decodes = scene.program.serves || !scene.patterns.generation.tokens.empty();
-  if (!decodes || scene.count(is_quantized) > 0) return std::nullopt;
+  if (!decodes || scene.program.quantized) return std::nullopt;
   auto change = from_rule(scene, Cause::decode_bound, rules::decode_bound);
   if (!change) return change;
   for (std::size_t i = 0; i < scene.launches().size(); ++i) {
