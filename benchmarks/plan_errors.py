@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDERS = [ROOT.parent / "shared/jobs/h200", ROOT / "tests/data/causes"]
+FOLDERS = [ROOT.parent / "shared/jobs/h200", ROOT / "tests/data/h100_jobs"]
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def phrases(section):
         elif kind == "ledger":
             yield from (bar["time"] for bar in content if bar["share"] != "<1%")
         elif kind == "ranked":
-            yield from (each[key] for each in content[:3] for key in ("title", "saving", "detail", "about", "caveat"))
+            yield from (each[key] for each in content[:3] for key in ("saving", "detail", "about", "caveat"))
+            yield from (each["title"][:60] for each in content[:3])  # a screen has the saving after the first line
         elif kind == "facts":
             yield from (text for fact in content[:12] for text in (fact["label"], *fact["lines"]))
         elif kind == "figures":

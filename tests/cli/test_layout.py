@@ -84,7 +84,7 @@ def test_each_cause_has_a_rule_in_the_file_of_its_name_and_a_row_in_the_docs():
 def test_each_action_is_in_the_docs():
     rows = re.findall(r"^    \{(\w+), ", (SRC / "analysis/findings/catalogue.cpp").read_text(), re.MULTILINE)
     assert len(rows) > 40
-    docs = (ROOT / "docs/findings.md").read_text()
+    docs = (ROOT / "docs/findings.md").read_text() + (ROOT / "docs/plan.md").read_text()
     assert [name for name in rows if f"`{name}`" not in docs] == []
 
 

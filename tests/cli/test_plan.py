@@ -12,20 +12,36 @@ import recording_file
 from harness import BINARY, DATA, ROOT, gpt2_trace, gpuwhy, gpuwhy_json, shared
 from pytest import approx
 
-# The best change, what it saved on an H200, and the line of jobs.py that uses what is to be changed.
+# The best change, the step in ms after it on a host as fast as the recording's, and the line of jobs.py to change.
 JOBS = {
-    "anomaly_mode": ("no_anomaly_mode", 0.78, 103),
-    "bert_eager": ("compile", 0.46, 25),
-    "cupy_jacobi": ("compile", 0.80, 159),
-    "generate_uncached": ("kv_cache", 0.48, 198),
-    "image_loader": ("loader_workers", 0.82, 71),
-    "jax_mlp_fp32": ("autocast", 0.54, 142),
-    "llama_generate": ("static_cache", 0.69, 49),
-    "llama_lora": ("no_checkpointing", 0.29, 39),
-    "lstm_by_hand": ("cuda_graphs", 0.91, 175),
-    "mobilenet_half": ("compile", 0.53, 189),
-    "moe_loop": ("grouped_experts", 0.89, 114),
-    "vit_fp32": ("autocast", 0.74, 124),
+    "anomaly_mode": ("no_anomaly_mode", 22.9, 103),
+    "bert_eager": ("compile", 27.5, 25),
+    "cupy_jacobi": ("compile", 0.675 / 2, 159),
+    "generate_uncached": ("kv_cache", 71.2, 198),
+    "image_loader": ("loader_workers", 45.6, 71),
+    "jax_mlp_fp32": ("autocast", 7.95, 142),
+    "llama_generate": ("static_cache", 70.0, 49),
+    "llama_lora": ("no_checkpointing", 81.5, 39),
+    "lstm_by_hand": ("cuda_graphs", 4.42, 175),
+    "mobilenet_half": ("compile", 5.84, 189),
+    "moe_loop": ("grouped_experts", 27.2, 114),
+    "vit_fp32": ("autocast", 43.8, 124),
+}
+# Recorded on an H100: an action of the plan, what its fix saved, and its line. The first six were timed on that host,
+# and the others on an H200.
+H100_JOBS = {
+    "resnet50_amp": ("compile", 0.54, "jobs.py:14"),
+    "recommender": ("sparse_gradients", 0.61, "jobs.py:89"),
+    "speech_ctc": ("autocast", 0.48, "other_kinds.py:26"),
+    "t5_translation": ("compile", 0.46, "other_kinds.py:62"),
+    "video_resnet": ("compile", 0.36, "other_kinds.py:76"),
+    "retinanet_fp32": ("autocast", 0.20, "other_kinds.py:92"),
+    "graph_sage": ("sparse_product", 0.67, "causes.py:28"),
+    "tokenize_in_step": ("move_host_work", 0.71, "causes.py:51"),
+    "jax_op_by_op": ("jit", 0.98, "causes.py:69"),
+    "numba_host_arrays": ("keep_data_on_gpu", 1.00, "causes.py:100"),
+    "numpy_between_layers": ("keep_data_on_gpu", 0.87, "causes.py:116"),
+    "word_vectors": ("sparse_gradients", 0.96, "causes.py:149"),
 }
 PLANTED = json.loads((DATA / "planted/truth.json").read_text())
 PLANTED_FIXES = {
@@ -50,6 +66,10 @@ def job(name):
     return report_on(DATA / f"jobs/{name}.gpuwhy")
 
 
+def h100_job(name):
+    return report_on(DATA / f"h100_jobs/{name}.gpuwhy")
+
+
 def actions(report):
     return [entry["action"] for entry in report["plan"]]
 
@@ -57,12 +77,55 @@ def actions(report):
 @pytest.mark.parametrize("counters", [True, False], ids=["counters", "no_counters"])
 @pytest.mark.parametrize("name", JOBS)
 def test_the_first_change_is_the_best_one_at_its_line(name, counters, tmp_path):
-    action, saving, line = JOBS[name]
+    action, after_ms, line = JOBS[name]
     path = DATA / f"jobs/{name}.gpuwhy"
-    first = report_on(path if counters else recording_file.copy_without(path, tmp_path / name, "Burst"))["plan"][0]
+    report = report_on(path if counters else recording_file.copy_without(path, tmp_path / name, "Burst"))
+    first, saving = report["plan"][0], 1 - after_ms * 1e6 / job(name)["plan_basis"]["length_ns"]
     assert (first["action"], Path(first["site"]["file"]).name, first["site"]["line"]) == (action, "jobs.py", line)
     assert first["saving"] == approx(saving, abs=0.15)
     assert f"jobs.py({line})" in first["source"]
+
+
+@pytest.mark.parametrize("name", H100_JOBS)
+def test_the_first_change_for_jobs_of_other_kinds(name):
+    action, saving, line = H100_JOBS[name]
+    first = h100_job(name)["plan"][0]
+    assert (first["action"], f"{Path(first['site']['file']).name}:{first['site']['line']}") == (action, line)
+    assert first["saving"] == approx(saving, abs=0.15)
+
+
+def test_emptying_the_cache_in_each_step_is_found_at_its_line():
+    (entry,) = [each for each in h100_job("empties_its_cache")["plan"] if each["action"] == "keep_allocator_cache"]
+    assert entry["saving"] > 0.2 and "empty_cache" in entry["fix"]
+    assert "causes.py" in entry["source"]
+
+
+def test_compiling_is_not_offered_where_it_was_measured_to_slow_the_job():
+    assert h100_job("bert_half_inference")["verdict"] == "healthy"
+    assert actions(h100_job("neural_ode")) == ["larger_batch"]
+
+
+def test_a_detector_that_selects_anchors_has_no_experts():
+    assert "grouped_experts" not in actions(h100_job("retinanet_fp32"))
+
+
+def test_a_video_model_gets_the_memory_format_of_its_rank():
+    (entry,) = [each for each in h100_job("video_resnet")["plan"] if each["action"] == "channels_last"]
+    assert "torch.channels_last_3d" in entry["fix"] and entry["saving"] == approx(0.34, abs=0.05)
+
+
+def test_attention_that_xla_writes_out_is_not_taken_for_decoding():
+    report = h100_job("flax_encoder")
+    assert actions(report) == ["sdpa"] and "jax.nn.dot_product_attention" in report["plan"][0]["fix"]
+    assert report["findings"][0]["id"] == "unfused_attention"
+    assert "sdpa" not in actions(job("jax_mlp_fp32"))
+
+
+@pytest.mark.parametrize(("number", "action"), [(0, "compile"), (1, "sdpa"), (2, "fused_optimizer")])
+def test_each_round_of_the_case_study_is_predicted_within_10_points(number, action):
+    before, after = [169.3, 61.0, 43.2, 38.9][number : number + 2]
+    first = report_on(DATA / f"case_study/round{number}.json.zst", "--step-ms", before)["plan"][0]
+    assert (first["action"], first["saving"]) == (action, approx(1 - after / before, abs=0.1))
 
 
 @pytest.mark.parametrize(("action", "name"), [(a, n) for a, names in PLANTED_FIXES.items() for n in names.split()])
@@ -86,7 +149,9 @@ def test_a_plan_is_ranked_and_its_total_lies_between_the_best_and_the_sum(name):
     assert len(set(actions(report))) == len(savings)
     for entry in [*report["plan"], report["plan_total"]]:
         assert 0 <= entry["saving_low"] <= entry["saving"] <= entry["saving_high"] < 1
-    assert savings[0] <= report["plan_total"]["saving"] <= sum(savings) + 0.05
+    total = report["plan_total"]
+    alike = [entry["saving"] for entry in report["plan"] if entry["saving_basis"] == total["saving_basis"]]
+    assert alike[0] <= total["saving"] <= sum(alike) + 0.05
 
 
 def test_one_change_removes_several_causes_and_two_may_remove_the_same():
@@ -169,11 +234,12 @@ def test_memory_that_is_freed_in_every_step_is_blamed_on_the_allocator():
 
 
 def test_a_gap_with_work_queued_is_not_promised_to_the_copies_before_it():
-    report = report_on(shared("samples/kineto/hta_gap_with_work_queued.json.gz"))
+    path = shared("samples/kineto/hta_gap_with_work_queued.json.gz")
+    report = report_on(path)
     step_ms = report["plan_basis"]["length_ns"] / 1e6
     advice = report["plan"] + report["findings"]
     assert [each["fix"] for each in advice if each["saving_high"] * step_ms > 43] == []
-    assert "a better change may be missing" in " ".join(gpuwhy("report", report["sources"][0]["path"]).stdout.split())
+    assert "a better change may be missing" in " ".join(gpuwhy("report", path).stdout.split())
 
 
 def test_a_rank_that_began_its_only_step_last_is_no_straggler():

@@ -8,6 +8,7 @@ namespace gpuwhy {
 // offered are taken together: they save at least what the best of them does, and at most their sum or the whole plan.
 PlanOutcome plan_outcome(const Report& before, const Report& after) {
   PlanOutcome outcome;
+  if (after.plan.too_short) return outcome;
   for (const PlanEntry& entry : before.plan.entries) {
     if (entry.saving.basis != SavingBasis::window && entry.saving.basis != SavingBasis::kernel_time) continue;
     const auto again =

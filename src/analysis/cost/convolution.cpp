@@ -21,6 +21,7 @@ OpCost pass_cost(const Tensor& input, const Tensor& weight, double output_elemen
   cost.bytes = if_positive(passes * (input.bytes() + weight.bytes() + output_elements * input.element_bytes));
   cost.shapes = format_dims(input.dims) + "*" + format_dims(weight.dims);
   cost.rough = input.element_bytes == 0;  // an NVTX label, which does not say whether it is transposed either
+  cost.spatial_dims = static_cast<int>(input.rank()) - 2;
   cost.depthwise = weight.dims[1] == 1 && input.dims[1] > 1;
   if (cost.depthwise) return cost;
   for (const std::int64_t channels : {weight.dims[0], weight.dims[1]}) {

@@ -113,7 +113,7 @@ constexpr CatalogueRow kRows[] = {
     {library_kernel, rounding, {}, "Call a library's kernel for the chain.", words::library_kernel},
     {fused_optimizer, rounding, kKernelModel, "Make the optimizer one kernel.", words::fused_optimizer},
     {channels_last, rounding, {0.6, 1}, "Keep the tensors of convolutions in NHWC.",
-     "Convert the model and its inputs with .to(memory_format=torch.channels_last)."},
+     words::channels_last},
     {kv_cache, memory, {}, words::kv_cache},
     {no_checkpointing, memory, {}, words::no_checkpointing},
     {sparse_gradients, training, {},

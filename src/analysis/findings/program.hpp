@@ -18,6 +18,7 @@ struct Program {
   bool has_stacks = false;       // without them, no library is known
   std::set<Library> libraries;
   Loader loader = Loader::unknown;
+  int convolution_dims = 0;  // the most that a convolution has; 0 without shapes
   bool trains = false;
   bool quantized = false;
   bool serves = false;  // it is an inference engine that batches requests

@@ -116,7 +116,6 @@ std::string keep_data_on_gpu(const Action& /*action*/, const Program& program) {
 
 std::string autocast(const Action& action, const Program& program) {
   const Dtype dtype = std::get<Dtype>(action.parameters);
-  const bool scaled = dtype == Dtype::float16 && program.trains;
   if (program.framework == Framework::jax) {
     return fmt::format("Cast the inputs and weights of the matmuls to jnp.{}, and keep the parameters in FP32{}.",
                        name_of(dtype), dtype == Dtype::float16 ? "; in training, scale the loss" : "");
@@ -130,9 +129,10 @@ std::string autocast(const Action& action, const Program& program) {
     return fmt::format("Turn autocast on{}: Trainer(precision=\"{}16-mixed\").", own,
                        dtype == Dtype::float16 ? "" : "bf");
   }
-  return fmt::format("Run the forward pass under torch.autocast(\"cuda\", torch.{}){}.", name_of(dtype),
-                     scaled ? ", and scale the loss with torch.amp.GradScaler, or small gradients vanish"
-                            : "; it keeps weights, softmax, norms and the loss in FP32");
+  const char* rest = dtype == Dtype::bfloat16 ? "; it keeps weights, softmax, norms and the loss in FP32"
+                     : program.trains ? ", and scale the loss with torch.amp.GradScaler, or small gradients vanish"
+                                      : "; in training, also use torch.amp.GradScaler";
+  return fmt::format("Run the forward pass under torch.autocast(\"cuda\", torch.{}){}.", name_of(dtype), rest);
 }
 
 std::string tf32(const Action& action, const Program& program) {
@@ -203,6 +203,11 @@ std::string fused_optimizer(const Action& /*action*/, const Program& program) {
   return program.uses(Library::trainer)
              ? "Make the optimizer one kernel: TrainingArguments(optim=\"adamw_torch_fused\")."
              : "Make the optimizer one kernel: pass it fused=True.";
+}
+
+std::string channels_last(const Action& /*action*/, const Program& program) {
+  return fmt::format("Convert the model and its inputs with .to(memory_format=torch.channels_last{}).",
+                     program.convolution_dims == 3 ? "_3d" : "");
 }
 
 std::string sparse_product(const Action& /*action*/, const Program& program) {

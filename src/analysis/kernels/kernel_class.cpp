@@ -54,6 +54,7 @@ constexpr Row<Role> kRoles[] = {
     {Role::any, "::or_kernel"},
     {Role::all, "::and_kernel"},
     {Role::argmax, "argmaxops"},
+    {Role::top_k, "topk ::maxops"},
     {Role::concatenate, "catarraybatchedcopy"},
     {Role::select, "deviceselectsweep rocprim::detail::partition_kernel"},
     {Role::fill, "fillfunctor"},

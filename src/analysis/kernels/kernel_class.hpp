@@ -29,6 +29,7 @@ enum class Role : std::uint8_t {
   any,
   all,
   argmax,
+  top_k,  // or a maximum with its index
   concatenate,
   select,  // keeps the elements that pass a test, so that the size of its result depends on the data
   fill,

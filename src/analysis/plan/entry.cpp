@@ -34,6 +34,7 @@ Site site_of(const Scene& scene, const Candidate& change) {
       saved_ns[chore == 0 ? launch.site : launch.host_site] +=
           launch.host_ns.values[chore] * std::max(1 - edit.host.values[chore], 0.0);
   }
+  if (change.site != kNone) saved_ns = {{change.site, 1}};
   std::map<Site, double> by_line;
   for (const auto& [position, ns] : saved_ns) {
     const Site site = change.at_model_call ? model_call_of(timeline, position) : Site(timeline.site(position));

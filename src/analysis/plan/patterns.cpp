@@ -79,21 +79,25 @@ std::vector<Run> find_nan_checks(const Account& account, const Script& script) {
 }
 
 // Between a router and the next attention, each expert selects its tokens, gathers them, multiplies and scatters. The
-// backward pass does the same without the selection.
+// backward pass does the same without the router and the selection. A detector selects too, but around convolutions.
 void find_expert_loops(Launches launches, Patterns& patterns) {
+  constexpr std::size_t kLongestExpert = 64;  // launches between two that index
   Run loop;
   int rounds = 0, selections = 0;
-  bool multiplied = false;
+  bool multiplied = false, routed = false;
   for (std::size_t i = 0; i <= launches.size(); ++i) {
-    if (i == launches.size() || mixes_tokens(launches[i])) {
+    if (i == launches.size() || launches[i].kernel->category == Category::attention ||
+        (mixes_tokens(launches[i]) && (!routed || loop.last > 0)) ||
+        launches[i].work->category == Category::convolution || (loop.last > 0 && i > loop.last + kLongestExpert)) {
       if (rounds >= kFewestExperts) patterns.expert_loops.push_back(loop);
-      if (rounds >= kFewestExperts && selections >= kFewestExperts) patterns.experts += rounds;
+      if (rounds >= kFewestExperts && selections >= kFewestExperts && routed) patterns.experts += rounds;
       loop = {};
       rounds = selections = 0;
-      multiplied = false;
+      multiplied = routed = false;
       continue;
     }
     const Role role = launches[i].role();
+    routed = routed || (rounds < kFewestExperts && (role == Role::top_k || role == Role::argmax));
     multiplied = multiplied || (loop.last > 0 && launches[i].does_math());
     if (role != Role::select && role != Role::gather && role != Role::scatter) continue;
     selections += role == Role::select;

@@ -164,9 +164,12 @@ std::optional<PlanEntry> larger_batch(const Scene& scene, const Forecaster& fore
   }
   const double saving = 1 - forecaster.replayed_ns(change.edits) / 2 / forecaster.length_ns();
   if (saving < kLeastSaving) return std::nullopt;
-  PlanEntry entry{.action = change.action, .program = scene.program};
+  change.site = std::ranges::find_if(scene.launches(), &Launch::does_math)->site;
+  change.at_model_call = true;
+  change.reason = "The host sets the pace, so twice the samples would take little longer.";
+  if (scene.patterns.depends_on_data) change.caveat = "No CUDA graph can hold a step that reads so many values back.";
+  PlanEntry entry = entry_for(scene, change);
   entry.saving = {saving, kUnmeasured.low * saving, 0.5, SavingBasis::per_sample};
-  entry.reason = "The host sets the pace, so twice the samples would take little longer.";
   return entry;
 }
 

@@ -56,6 +56,7 @@ struct Candidate {
   std::vector<ActionId> rules_out;  // actions that cannot be made beside it
   Spread error = kModelled;
   bool at_model_call = false;  // it is made to the whole model, and not where the time is
+  Index site = kNone;          // where it is made, if that is not where most time is saved
   std::string reason;
   std::string caveat;
   Edits edits;

@@ -1,5 +1,6 @@
 #include "present/json/report.hpp"
 
+#include <cmath>
 #include <variant>
 
 #include "analysis/findings/catalogue.hpp"
@@ -174,7 +175,7 @@ void write_plan(JsonWriter& json, const Plan& plan) {
     json.field("saving_basis", name_of(total.basis));
   });
   json.object("plan_basis", [&] {
-    json.field("length_ns", plan.length_ns);
+    json.field("length_ns", plan.length_ns ? std::optional(std::llround(*plan.length_ns)) : std::nullopt);
     json.field("overhead_guessed", plan.overhead_guessed);
     json.field("unjudged", plan.unjudged);
     json.field("too_short", plan.too_short);

@@ -4,6 +4,7 @@
 
 #include "analysis/account/roofline.hpp"
 #include "analysis/findings/rule.hpp"
+#include "analysis/findings/signs/generated_attention.hpp"
 #include "analysis/findings/signs/program_signs.hpp"
 #include "base/format.hpp"
 
@@ -60,11 +61,15 @@ std::optional<Proposal> rules::decode_bound(const Account& account, const Unclai
   const bool training =
       std::ranges::any_of(account.works(), [&](const Work& work) { return in_backward(account, work); });
   const Action batch{training ? ActionId::less_accumulation : ActionId::batch_requests};
+  std::set<Index> over_scores;
+  for (const auto& run : generated_attentions(account)) {
+    for (const Call* call : run) over_scores.insert(call->work);
+  }
   for (Index i = 0; i < account.works().size(); ++i) {
     const Work& work = account.works()[i];
     const Roofs roofs = roofs_of(work, account.peaks);
     if (work.category != Category::matmul || !streams_weights(work, roofs)) continue;
-    if (streams_activations(account, work, batches)) continue;
+    if (streams_activations(account, work, batches) || over_scores.contains(i)) continue;
 
     const double left = unclaimed.left_ns(i);
     if (!work.cost.bytes || !work.cost.flops) {

@@ -46,6 +46,7 @@ Program program_of(const Account& account) {
     program.trains |= gradients || in_optimizer(account, work) || timeline.site_of(work.range).pass == Pass::backward;
     program.quantized |=
         work.kernel.role == Role::quantized_weights || (does_matrix_math(work.category) && work.pipe > Precision::fp16);
+    program.convolution_dims = std::max(program.convolution_dims, work.cost.spatial_dims);
     program.serves |= work.kernel.role == Role::paged_attention;
   }
   return program;

@@ -6,6 +6,7 @@
 
 #include "analysis/account/roofline.hpp"
 #include "analysis/findings/signs/attention_fallback.hpp"
+#include "analysis/findings/signs/generated_attention.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -96,14 +97,7 @@ std::optional<Proposal> fuse_attention(const Account& account, const Unclaimed& 
   std::map<Index, Gain> gains;
   const Work* example = nullptr;
   double bytes = 0;
-  std::vector<const Call*> members;
-  for (std::ptrdiff_t at = 0; at < std::ssize(sequence); ++at) {
-    const auto softmax = softmaxes.find(sequence[at].work);
-    if (softmax == softmaxes.end() || softmax->second.logarithmic) continue;
-    const bool backward = softmax->second.backward;
-    members = {&sequence[at]};
-    if (!walk(account, at, -1, backward ? 2 : 1, members) || !walk(account, at, 1, backward ? 2 : 1, members)) continue;
-
+  const auto fuse = [&](const std::vector<const Call*>& members, bool backward, const auto& multiplies) {
     const auto left_of = [&](const Call* call) {
       return unclaimed.left_ns(call->work) / account.works()[call->work].calls;
     };
@@ -113,9 +107,9 @@ std::optional<Proposal> fuse_attention(const Account& account, const Unclaimed& 
       const Work& work = account.works()[call->work];
       before += left_of(call);
       bytes += work.cost.bytes.value_or(0);
-      if (work.category == Category::matmul) after += fused_ns(account, unclaimed, *call, backward, fell_back);
+      if (multiplies(work)) after += fused_ns(account, unclaimed, *call, backward, fell_back);
     }
-    if (before <= 0) continue;
+    if (before <= 0) return false;
     // The fused kernel's time is charged to the members in proportion, beyond the useful math that they keep anyway.
     const auto spare_of = [&](const Call* call) {
       return left_of(call) -
@@ -125,7 +119,25 @@ std::optional<Proposal> fuse_attention(const Account& account, const Unclaimed& 
     for (const Call* call : members) spare += spare_of(call);
     const Gain gain = down_to(spread_of(action), before, std::max(after, kShortestFlashNs));
     for (const Call* call : members) gains[call->work] += gain * (spare > 0 ? spare_of(call) / spare : 0);
+    return true;
+  };
+  std::vector<const Call*> members;
+  for (std::ptrdiff_t at = 0; at < std::ssize(sequence); ++at) {
+    const auto softmax = softmaxes.find(sequence[at].work);
+    if (softmax == softmaxes.end() || softmax->second.logarithmic) continue;
+    const bool backward = softmax->second.backward;
+    members = {&sequence[at]};
+    if (!walk(account, at, -1, backward ? 2 : 1, members) || !walk(account, at, 1, backward ? 2 : 1, members)) continue;
+
+    if (!fuse(members, backward, [](const Work& work) { return work.category == Category::matmul; })) continue;
     if (example == nullptr || !backward) example = &account.works()[sequence[at].work];
+  }
+  const bool named = example != nullptr;
+  for (const std::vector<const Call*>& run :
+       named ? std::vector<std::vector<const Call*>>() : generated_attentions(account)) {
+    const auto matmuls = std::ranges::count_if(
+        run, [&](const Call* call) { return is_as_narrow_as_a_head(account.works()[call->work]); });
+    if (fuse(run, matmuls > 2, is_as_narrow_as_a_head)) example = &account.works()[run[0]->work];
   }
   if (example == nullptr) return std::nullopt;
 
@@ -136,6 +148,7 @@ std::optional<Proposal> fuse_attention(const Account& account, const Unclaimed& 
                         ? fmt::format("Attention is written out: its matmuls, softmax, masks and casts move {}.",
                                       bytes_per_step(account, bytes))
                         : "Attention is written out: a softmax runs between two matmuls, so the scores cross memory.";
+  if (!named) finding.caveat = "XLA does not name its kernels, so this holds if those narrow matmuls are attention's.";
   proposal.example = example;
   return proposal;
 }

@@ -9,7 +9,8 @@ namespace gpuwhy {
 namespace {
 
 constexpr double kCompiledHost = 0.6;
-constexpr double kPaddedMatmul = 1.25;  // times a good one, with the copies that pad it
+constexpr double kCompiledInPiecesHost = 1.4;  // each piece between two reads checks its guards
+constexpr double kPaddedMatmul = 1.25;         // times a good one, with the copies that pad it
 constexpr double kDepthwiseInNhwc = 0.5;
 constexpr double kMaskedAttention = 3;
 // In training, each batch norm becomes several kernels, which beat only PyTorch's own.
@@ -91,7 +92,7 @@ std::optional<Candidate> compile_model(const Scene& scene) {
     const Launch& launch = scene.launches()[i];
     if (launch.work->lane != Lane::compute || launch.event.in_graph || scene.in_optimizer(launch)) continue;
     ++launches;
-    if (!patterns.depends_on_data) change[i].host[Chore::launching] = kCompiledHost;
+    change[i].host[Chore::launching] = patterns.depends_on_data ? kCompiledInPiecesHost : kCompiledHost;
     if (launch.role() == Role::change_layout) drop_conversion(change[i]);
     if (launch.role() == Role::depthwise_nchw) change[i].gpu = kDepthwiseInNhwc;
     if (masks && is_fused_attention(launch)) change[i].gpu = kMaskedAttention;
@@ -109,6 +110,10 @@ std::optional<Candidate> compile_model(const Scene& scene) {
   change.reason = fmt::format("The model runs eagerly, in {}. Memory-bound kernels run in chains for {}{}.",
                               scene.count_text(launches, "kernel"), scene.time_text(chains_ns),
                               padded_ns > kSlight * chains_ns ? ", and it would pad the matmuls of odd sizes" : "");
+  const double layouts_ns = scene.gpu_ns(
+      [](const Launch& l) { return l.role() == Role::change_layout || l.role() == Role::plain_batch_norm; });
+  if (layouts_ns > chains_ns)
+    change.reason += fmt::format(" Layouts and batch norms take {}.", scene.time_text(layouts_ns));
   if (masks && scene.count(is_fused_attention) > 0)
     change.caveat =
         "Compiled, Transformers always passes attention a mask, which slows it; the estimate allows for that.";
@@ -147,7 +152,8 @@ std::optional<Candidate> propose::channels_last(const Scene& scene) {
   if (scene.count([](const Launch& l) { return l.work->category == Category::convolution; }) == 0) return std::nullopt;
   // A group norm takes only NCHW, so the conversions would move to it.
   if (converting_ns + norms_ns <= 0 || time_as(Role::group_norm) > 0 || is_compiled(scene)) return std::nullopt;
-  if (scene.program.framework == Framework::jax) return std::nullopt;
+  // PyTorch has no such format for sequences.
+  if (scene.program.framework == Framework::jax || scene.program.convolution_dims == 1) return std::nullopt;
   Candidate change(scene, {ActionId::channels_last}, {Cause::fusion});
   for (std::size_t i = 0; i < scene.launches().size(); ++i) {
     const Launch& launch = scene.launches()[i];

@@ -38,6 +38,7 @@ std::optional<Candidate> propose::sdpa(const Scene& scene) {
     return fuse_attention(account, unclaimed, Softmaxes::eager_or_compiled);
   });
   if (!change) return change;
+  if (scene.program.framework == Framework::jax) change->error = kUnmeasured;
   for (Edit& edit : change->edits.of) {
     if (edit.gpu < 1 - kFusedLaunches) edit.host[Chore::launching] = edit.gap = kFusedLaunches;
   }

@@ -52,6 +52,10 @@ std::optional<Candidate> propose::autocast(const Scene& scene) {
   const bool convolves =
       2 * scene.gpu_ns([](const Launch& l) { return l.work->category == Category::convolution; }) > wide_ns;
   Candidate change(scene, {ActionId::autocast, scene.program.half}, {Cause::no_tensor_cores, Cause::lower_precision});
+  // Where cuDNN may use TF32, a convolution that still does not has a shape that tensor cores do not suit.
+  const bool tf32_convolves = scene.count([](const Launch& l) {
+    return l.work->category == Category::convolution && l.work->pipe == Precision::tf32;
+  }) > 0;
   double tf32_ns = 0;
   for (std::size_t i = 0; i < scene.launches().size(); ++i) {
     const Launch& launch = scene.launches()[i];
@@ -61,6 +65,8 @@ std::optional<Candidate> propose::autocast(const Scene& scene) {
     if (is_wide(launch) && launch.work->pipe == Precision::tf32) {
       change[i].gpu = sped_up(launch, launch.work->category == Category::convolution ? kInConvolutions : kHalfOverTf32);
       tf32_ns += launch.gpu_ns;
+    } else if (is_wide(launch) && launch.work->category == Category::convolution && tf32_convolves) {
+      change[i].gpu = sped_up(launch, kInConvolutions);
     } else if (is_wide(launch)) {
       change[i].gpu = on_tensor_cores(launch, peaks, Precision::fp16);
     } else if (category == Category::elementwise || category == Category::copy || category == Category::reduction) {

@@ -124,6 +124,7 @@ std::optional<Candidate> propose::sparse_gradients(const Scene& scene) {
       fill_ns += ns;
     }
     tables += fill_ns > before_ns;
+    if (fill_ns > before_ns) change.site = launches[i].site;
   }
   const auto in_optimizer = [&](const Launch& launch) { return scene.in_optimizer(launch); };
   const double optimizer_ns = scene.gpu_ns(in_optimizer);
@@ -143,7 +144,6 @@ std::optional<Candidate> propose::sparse_gradients(const Scene& scene) {
     change[i].gap = 0.1;
     if (host_ns > 0) change[i].host[Chore::launching] = adam ? kSparseAdamLaunches * tables * usual_ns / host_ns : 0.1;
   }
-  change.at_model_call = true;
   change.error = kLooselyModelled;
   change.rules_out = {ActionId::cuda_graphs, ActionId::compile};
   change.reason =
