@@ -44,6 +44,11 @@ def test_a_16_bit_model_with_one_wide_matmul_is_not_told_to_autocast(tmp_path):
     assert "autocast" not in plan_of(repeat(lambda t: t.matmul().op("aten::mm", SQUARES, (SGEMM, 3000))), tmp_path)
 
 
+def test_autocast_is_not_offered_where_matrix_math_is_slight(tmp_path):
+    trace = repeat(lambda t: t.op("aten::mm", [tensor(64, 64, dtype=FP32)] * 2, (SGEMM, 6)).kernel(POINTWISE, 900))
+    assert "autocast" not in plan_of(trace, tmp_path)
+
+
 def test_faster_kernels_save_only_until_the_host_sets_the_pace(tmp_path):
     def saving(host_us):
         def step(trace):

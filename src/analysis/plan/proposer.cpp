@@ -36,7 +36,7 @@ std::string Scene::count_text(double count, std::string_view noun) const {
 }
 
 double shortened_to(const Launch& launch, double ns) {
-  return launch.gpu_ns > 0 ? std::min(std::max(ns, kLeastKernelNs) / launch.gpu_ns, 1.0) : 1;
+  return launch.gpu_ns > 0 ? std::min(std::max(ns, kLeastKernelNs * launch.calls) / launch.gpu_ns, 1.0) : 1;
 }
 
 std::optional<Candidate> from_rule(const Scene& scene, Cause cause, Rule* rule, std::optional<ActionId> only) {

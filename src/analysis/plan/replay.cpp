@@ -7,7 +7,6 @@ namespace gpuwhy {
 namespace {
 
 constexpr std::size_t kQueueDepth = 1024;  // launches by which the host can be ahead
-constexpr int kLaps = 3;
 
 // A factor over 1 is a cost, which stays whatever else is done.
 double better(double a, double b) { return std::max(a, b) > 1 ? a * b : std::min(a, b); }
@@ -41,7 +40,8 @@ double replay(const Script& script, const Edits& edits, double pace) {
   std::vector<double> ends(kQueueDepth);
   double host = 0, gpu = 0, host_before = 0, gpu_before = 0;
   std::size_t count = 0;
-  for (int lap = 0; lap < kLaps; ++lap) {
+  const int laps = script.launches.size() > 4 * kQueueDepth ? 2 : 3;
+  for (int lap = 0; lap < laps; ++lap) {
     host_before = host;
     gpu_before = gpu;
     for (std::size_t i = 0; i < script.launches.size(); ++i) {

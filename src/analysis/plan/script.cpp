@@ -8,8 +8,8 @@
 namespace gpuwhy {
 namespace {
 
-constexpr Index kMostLaunches = 60'000;  // whole steps are taken until there are as many
-constexpr Index kMostWithoutSteps = 400'000;
+constexpr Index kMostLaunches = 30'000;  // whole steps are taken until there are as many
+constexpr Index kMostWithoutSteps = 200'000;
 constexpr double kLongestOwnGapNs = 3'000;
 
 // The last steps, since the first may still warm up.
@@ -66,7 +66,8 @@ Script script_of_totals(const Account& account) {
     script.launches.push_back({.event = {.name = work.parts[0].name, .geometry = work.parts[0].geometry},
                                .kernel = &work.kernel,
                                .work = &work,
-                               .gpu_ns = work.own_ns()});
+                               .gpu_ns = work.own_ns(),
+                               .calls = static_cast<double>(work.calls)});
   }
   return script;
 }

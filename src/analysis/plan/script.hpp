@@ -42,6 +42,7 @@ struct Launch {
   double gap_ns = 0;        // that the GPU leaves before it even when it is queued
   double held_ns = 0;       // a longer pause before it that the host did not cause
   double gpu_ns = 0;        // less what it shares with other streams, so that these add up to the busy time
+  double calls = 1;         // that it stands for, in an input without a timeline
   bool awaited = false;     // the host goes on only when it has ended
   bool after_free = false;  // the host gave memory back before it, and that waited for the GPU
 

@@ -47,7 +47,8 @@ std::optional<Candidate> propose::autocast(const Scene& scene) {
   const auto is_narrow = [](const Launch& l) { return l.does_math() && l.work->pipe >= Precision::fp16; };
   const double wide_ns = scene.gpu_ns(is_wide);
   // What a 16-bit model still does in FP32, it does on purpose.
-  if (wide_ns <= 0 || scene.gpu_ns(is_narrow) > kSlightShare * wide_ns) return std::nullopt;
+  if (wide_ns <= kSmallestSaving * scene.gpu_ns() || scene.gpu_ns(is_narrow) > kSlightShare * wide_ns)
+    return std::nullopt;
 
   const bool convolves =
       2 * scene.gpu_ns([](const Launch& l) { return l.work->category == Category::convolution; }) > wide_ns;

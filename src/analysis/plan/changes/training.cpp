@@ -89,14 +89,15 @@ std::optional<Candidate> propose::fused_optimizer(const Scene& scene) {
     return std::nullopt;
   auto change = from_rule(scene, Cause::fusion, rules::fusion, ActionId::fused_optimizer);
   if (!change) return change;
-  double ns = 0;
+  double ns = 0, launches = 0;
   for (std::size_t i = 0; i < scene.launches().size(); ++i) {
     if (!scene.in_optimizer(scene.launches()[i]) && (*change)[i].gpu == 1) continue;
     (*change)[i].host[Chore::launching] = (*change)[i].gap = kFusedLaunches;
     ns += scene.launches()[i].gpu_ns;
+    ++launches;
   }
-  change->reason =
-      fmt::format("The optimizer passes over its state once for each operator, for {}.", scene.time_text(ns));
+  change->reason = fmt::format("The optimizer passes over its state once for each operator: {}, which take {}.",
+                               scene.count_text(launches, "kernel"), scene.time_text(ns));
   return change;
 }
 
