@@ -206,6 +206,12 @@ def test_the_profilers_overhead_is_taken_out_and_called_an_estimate(version, tru
     assert not report_on(gpt2_trace(version), "--step-ms", true_ms)["plan_basis"]["overhead_guessed"]
 
 
+def test_a_cause_is_not_shown_with_a_fix_that_the_plan_refused():
+    markdown = gpuwhy("report", DATA / "jobs/moe_loop.gpuwhy", "--markdown").stdout
+    assert "Fix: Change 1 of the plan." in markdown
+    assert "CUDA graph" not in markdown and "torch.compile" not in markdown
+
+
 def test_the_plan_leads_every_form():
     naive = ROOT / "examples/gpt2_naive.json.gz"
     first = report_on(naive)["plan"][0]["fix"]

@@ -5,6 +5,21 @@
 #include "present/report/sections.hpp"
 
 namespace gpuwhy {
+namespace {
+
+// A finding knows its usual fix, and only the plan knows whether that applies to this job.
+std::string fix_beside_plan(const Report& report, std::size_t position) {
+  const Finding& finding = report.findings[position];
+  const std::vector<PlanEntry>& entries = report.plan.entries;
+  const auto is_usual = [&](const PlanEntry& entry) { return entry.action.id == finding.actions[0].action.id; };
+  if (finding.risk || finding.gpu != report.main_gpu || std::ranges::any_of(entries, is_usual)) return fix_of(finding);
+  const auto removes = [&](const PlanEntry& entry) { return std::ranges::count(entry.causes, position) > 0; };
+  const auto entry = std::ranges::find_if(entries, removes);
+  return entry != entries.end() ? fmt::format("Change {} of the plan.", entry - entries.begin() + 1)
+                                : "None: no change for it applies here and would save 3% alone.";
+}
+
+}  // namespace
 
 std::string saving_range(const Saving& saving, double length_ns) {
   if (saving.basis == SavingBasis::window)
@@ -50,6 +65,8 @@ Section findings_section(const View& view) {
   findings.reserve(report.findings.size());
   for (const Finding& finding : report.findings) findings.push_back(finding_item(finding, report));
   if (!view.gpu.ledger) return {"Fix first", {findings}, Section::Standing::announced, "estimated saving"};
+  for (std::size_t i = 0; i < findings.size() && !report.plan.too_short; ++i)
+    findings[i].detail = fix_beside_plan(report, i);
   return {"Causes",
           {findings},
           Section::Standing::secondary,
