@@ -48,7 +48,15 @@ def wait_for_range(page, start):
 def test_the_verdict_the_plan_and_the_ledger_come_first(visit, demo):
     page = visit(demo[0])
     assert "useful math is 10% of peak" in page.inner_text("h1")
-    assert page.locator("nav a").all_inner_texts() == "Plan Ledger Findings Where Timeline Roofline Kernels".split()
+    assert page.locator("nav a").all_inner_texts() == [
+        "Plan",
+        "Ledger",
+        "Findings",
+        "Where",
+        "Timeline",
+        "Roofline",
+        "Kernels",
+    ]
     assert page.locator("#plan .summary").all_inner_texts() == [each["fix"] for each in demo[1]["plan"]]
     assert page.locator("#findings .summary").all_inner_texts() == [each["summary"] for each in demo[1]["findings"]]
     with_work = [kernel for kernel in demo[1]["gpus"][0]["kernels"] if kernel["tflops"] or kernel["gbps"]]
