@@ -143,6 +143,7 @@ Saving total_of(const std::vector<Forecast>& forecasts, const Forecaster& foreca
     if (std::ranges::any_of(made, clashes_with)) continue;
     made.push_back(&change);
     std::vector<const Edits*> edits;
+    edits.reserve(made.size());
     for (const Candidate* each : made) edits.push_back(&each->edits);
     const Saving all = forecaster.saving_of(together(edits), kOfSeveral);
     if (all.share < total.share) made.pop_back();
