@@ -145,6 +145,7 @@ struct GpuReport {
     return timeline ? ledger->share_of(timeline->window_busy_ns) : std::nullopt;
   }
   // An amount in the window as one of a step; unchanged without steps.
+  double step_ns() const { return timeline ? per_step(timeline->window_ns) : 0; }  // the window, without steps
   double per_step(double amount) const { return amount / static_cast<double>(std::max<std::size_t>(steps(), 1)); }
 };
 

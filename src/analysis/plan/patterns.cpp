@@ -1,6 +1,7 @@
 #include "analysis/plan/patterns.hpp"
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -107,6 +108,25 @@ void find_expert_loops(Launches launches, Patterns& patterns) {
   if (patterns.experts == 0) patterns.expert_loops.clear();
 }
 
+// Recordings do not identify buffers, so a round trip is a download and an upload of the same size. None counts if
+// kernels hide them all.
+std::vector<std::size_t> find_round_trips(const Script& script) {
+  const std::vector<Launch>& launches = script.launches;
+  std::map<std::pair<std::uint64_t, EventKind>, double> counts;
+  for (const Launch& launch : launches) {
+    if (launch.is_bulk_copy() && launch.event.bytes > 0) ++counts[{launch.event.bytes, launch.event.kind}];
+  }
+  std::vector<std::size_t> copies;
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    const auto count = [&](EventKind kind) { return counts[{launches[i].event.bytes, kind}]; };
+    if (launches[i].is_bulk_copy() &&
+        script.recurs(std::min(count(EventKind::copy_to_host), count(EventKind::copy_to_device))))
+      copies.push_back(i);
+  }
+  const bool exposed = std::ranges::any_of(copies, [&](std::size_t i) { return launches[i].gpu_ns > 0; });
+  return exposed ? copies : std::vector<std::size_t>();
+}
+
 }  // namespace
 
 Patterns patterns_of(const Account& account, const Script& script, const Program& program) {
@@ -119,6 +139,7 @@ Patterns patterns_of(const Account& account, const Script& script, const Program
     patterns.generation = find_generation(account, launches);
   }
   find_expert_loops(launches, patterns);
+  patterns.round_trips = find_round_trips(script);
 
   // A result that is read back in bulk is the step's output, and decides nothing.
   constexpr std::uint64_t kLargestScalarBytes = 1024;
@@ -126,9 +147,8 @@ Patterns patterns_of(const Account& account, const Script& script, const Program
   const auto count = [&](auto test) { return static_cast<double>(std::ranges::count_if(launches, test)); };
   double selections = 0;
   for (std::size_t i = 0, read = 0; i < launches.size(); ++i) {
-    constexpr std::size_t kFurthestCount = 4;  // a selection first reads back how many elements pass
     if (launches[i].reads_back()) read = i + 1;
-    selections += launches[i].role() == Role::select && read > 0 && i < read + kFurthestCount;
+    selections += launches[i].role() == Role::select && read > 0 && i < read + kFurthestSelection;
   }
   const bool without_steps = script.window.steps.empty();
   const double most = without_steps ? static_cast<double>(launches.size()) / 50 : kMostUsualReads * script.steps();

@@ -26,11 +26,15 @@ struct Generation {
   bool cached = true;
 };
 
+// A selection reads back how many elements pass, at most so many launches before it.
+inline constexpr std::size_t kFurthestSelection = 4;
+
 struct Patterns {
   Generation generation;
-  std::vector<Run> nan_checks;    // of anomaly mode
-  std::vector<Run> expert_loops;  // forward and backward
-  double experts = 0;             // that all forward loops ran
+  std::vector<Run> nan_checks;           // of anomaly mode
+  std::vector<Run> expert_loops;         // forward and backward
+  double experts = 0;                    // that all forward loops ran
+  std::vector<std::size_t> round_trips;  // copies of data that goes to the host and comes back
   // Whether sizes or branches wait for values from the GPU, again and again in a step.
   bool depends_on_data = false;
 };

@@ -50,8 +50,7 @@ class Forecaster {
     guessed_ = uncorrected(account) && script.has_host;
     basis_ = account.has_timeline() ? SavingBasis::window : SavingBasis::kernel_time;
     if (!guessed_ && script.has_host) {
-      const double covered = 1.0 * script.window.length() / account.window.length();
-      pace_ = pace_for(script, account.length_ns() * covered, pace_);
+      pace_ = pace_for(script, account.length_ns() * script.share_of(account.window), pace_);
     }
     if (account.has_timeline()) drop_one_offs(script);
     length_ns_ = replay(script, {}, pace_);
@@ -176,10 +175,9 @@ std::optional<PlanEntry> larger_batch(const Scene& scene, const Forecaster& fore
 
 // Of a step, or else of the window. The measured length stands where the replay agrees with it.
 double length_of(const Account& account, const Script& script, const Forecaster& forecaster) {
-  const double window_ns = account.length_ns();
   const auto steps = static_cast<double>(account.window.steps.size());
-  const double covered = steps > 0 ? script.steps() : 1.0 * script.window.length() / account.window.length();
-  const double replayed = forecaster.length_ns() / covered, measured = window_ns / std::max(steps, 1.0);
+  const double covered = steps > 0 ? script.steps() : script.share_of(account.window);
+  const double replayed = forecaster.length_ns() / covered, measured = account.length_ns() / std::max(steps, 1.0);
   return std::abs(replayed - measured) < kNoticeableOverhead * measured ? measured : replayed;
 }
 

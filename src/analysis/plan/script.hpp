@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/account/account.hpp"
+#include "analysis/findings/signs/feeding.hpp"
 
 namespace gpuwhy {
 
@@ -49,6 +50,10 @@ struct Launch {
   Role role() const { return kernel->role; }
   bool is_kernel() const { return event.kind == EventKind::kernel; }
   bool reads_back() const { return event.kind == EventKind::copy_to_host && awaited; }
+  bool is_bulk_copy() const {
+    return work->lane == Lane::transfer && !event.migration &&
+           static_cast<double>(event.end - event.start) >= kShortestBulkCopyNs;
+  }
   bool does_math() const { return does_matrix_math(work->category) && event.name == work->parts[0].name; }
 };
 
@@ -58,6 +63,9 @@ struct Script {
   bool has_host = false;  // whether the launches were recorded
 
   double steps() const { return std::max<double>(static_cast<double>(window.steps.size()), 1); }
+  // Whether something that it does so many times is part of its steps, and not of loading the program's data once.
+  bool recurs(double count) const { return window.steps.empty() ? count >= 3 : 2 * count > steps(); }
+  double share_of(const Window& whole) const { return 1.0 * window.length() / whole.length(); }
 };
 
 // For an input without a timeline, one launch for each kind of work, and no host.

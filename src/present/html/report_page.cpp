@@ -35,8 +35,7 @@ struct Budget {
 
 Budget budget_for(const Report& report, std::size_t gpu) {
   const auto same_gpu = [&](const Finding& finding) { return finding.gpu == gpu; };
-  const bool named =
-      report.straggler == gpu || report.main_gpu == gpu || std::ranges::any_of(report.findings, same_gpu);
+  const bool named = report.straggler == gpu || std::ranges::any_of(report.findings, same_gpu);
   if (gpu >= kMostDetailedGpus && !named && gpu != report.main_gpu) return {};
   // The GPU in front gets half of everything.
   const std::size_t others = std::min(report.gpus.size(), kMostDetailedGpus) - 1;

@@ -47,9 +47,7 @@ RankedItem finding_item(const Finding& finding, const Report& report) {
   return {.title = finding.summary,
           .detail_label = "Fix",
           .detail = fix_of(finding),
-          .saving = finding.risk
-                        ? ""
-                        : saving_range(finding.saving, gpu.timeline ? gpu.per_step(gpu.timeline->window_ns) : 0),
+          .saving = finding.risk ? "" : saving_range(finding.saving, gpu.step_ns()),
           .about = about,
           .caveat = finding.caveat,
           .brief = fmt::format("{} ({}{}{})", name_of(finding.cause), format_percent(finding.saving.share),

@@ -19,7 +19,7 @@ std::string name_text(const GpuReport& gpu) {
 
 std::string extent_text(const GpuReport& gpu, const std::optional<std::string>& range) {
   if (gpu.timeline) {
-    const std::string length = format_duration(gpu.per_step(gpu.timeline->window_ns));
+    const std::string length = format_duration(gpu.step_ns());
     if (range) return fmt::format("{} of \"{}\", each {}", format_count(gpu.steps(), "range"), *range, length);
     return gpu.steps() == 0 ? length : format_count(gpu.steps(), "step") + " of " + length;
   }

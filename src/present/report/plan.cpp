@@ -24,11 +24,12 @@ std::string without_a_plan(const Report& report, const GpuLedger& ledger) {
     case JobVerdict::stalled:
       return "Most of the time is pauses that no fix is ranked for; see the warning. If they are warm-up, record later "
              "steps.";
+    case JobVerdict::fixable:
+      return "No fix for its speed was found.";
     case JobVerdict::inefficient:
       break;
     default:
-      return report.verdict == JobVerdict::fixable ? "No fix for its speed was found."
-                                                   : "No fix for its speed was found, but a GPU had errors.";
+      return "No fix for its speed was found, but a GPU had errors.";
   }
   Ledger losses = ledger;
   losses[Line::useful] = 0;
@@ -43,9 +44,7 @@ std::string_view risk_text(SideEffect risk) {
   return kTexts[static_cast<std::size_t>(risk)];
 }
 
-double length_of(const View& view) {
-  return view.report.plan.length_ns.value_or(view.gpu.timeline ? view.gpu.per_step(view.gpu.timeline->window_ns) : 0);
-}
+double length_of(const View& view) { return view.report.plan.length_ns.value_or(view.gpu.step_ns()); }
 
 RankedItem item_of(const PlanEntry& entry, const View& view) {
   const Report& report = view.report;

@@ -89,7 +89,7 @@ std::optional<Proposal> rules::decode_bound(const Account& account, const Unclai
   proposal.finding.summary = fmt::format("Matmuls of {} spend {} reading weights, with next to no math for each byte.",
                                          rows, time_per_step(account, claimed_works_ns(account, proposal)));
   proposal.finding.advise(batch);
-  if (!training && !program_of(account).quantized) proposal.finding.or_else({ActionId::quantize_weights});
+  if (!training && !is_quantized(account)) proposal.finding.or_else({ActionId::quantize_weights});
   proposal.finding.saving.basis = training ? SavingBasis::per_sample : SavingBasis::per_token;
   proposal.finding.caveat = training ? "The saving is in time per sample."
                                      : "The saving is in time per token: batching does not shorten one request.";

@@ -1,15 +1,13 @@
 // Transfers that no kernel overlaps.
 #include <algorithm>
 
+#include "analysis/findings/signs/feeding.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
 #include "base/format.hpp"
 
 namespace gpuwhy {
 namespace {
 
-// A copy under this long carries a scalar or two: its cost is the sync that comes with it.
-constexpr double kShortestBulkCopyNs = 20'000;
-constexpr double kPinnedGbps = 25;     // PCIe 4.0 x16; later links do better
 constexpr double kLeastHidden = 0.25;  // with no compute to hide behind, less can still be sent
 
 bool mostly_downloads(const Account& account) {

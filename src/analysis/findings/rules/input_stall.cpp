@@ -1,6 +1,7 @@
 // The GPU waits, step after step, while the host does something else.
 #include <algorithm>
 
+#include "analysis/findings/signs/feeding.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
 #include "analysis/findings/signs/syncs.hpp"
 #include "base/format.hpp"
@@ -84,8 +85,7 @@ double repeated_preparation_ns(const Account& account, const Stalls& preparing) 
 }
 
 Action remedy_for(const Account& account, const Pause& longest) {
-  constexpr std::int64_t kWorkers = 8;
-  if (longest.cause == PauseCause::loading) return {ActionId::loader_workers, Resize{.to = kWorkers}};
+  if (longest.cause == PauseCause::loading) return {ActionId::loader_workers, Resize{.to = kLoaderWorkers}};
   if (longest.cause == PauseCause::preparing) {
     return {frees_memory(account, longest) ? ActionId::keep_allocator_cache : ActionId::fixed_shapes};
   }

@@ -26,6 +26,13 @@ Dtype half_type_of(const Peaks& peaks) {
   return amd || peaks.of(Precision::tf32) || !known ? Dtype::bfloat16 : Dtype::float16;
 }
 
+bool is_quantized(const Account& account) {
+  return std::ranges::any_of(account.works(), [](const Work& work) {
+    return work.kernel.role == Role::quantized_weights ||
+           (does_matrix_math(work.category) && work.pipe > Precision::fp16);
+  });
+}
+
 Program program_of(const Account& account) {
   const Timeline& timeline = account.timeline;
   const Recording& recording = timeline.recording();
@@ -33,7 +40,8 @@ Program program_of(const Account& account) {
                   .vendor = account.peaks.spec != nullptr ? account.peaks.spec->vendor : timeline.gpu().device.vendor,
                   .half = half_type_of(account.peaks),
                   .has_stacks = !recording.frames.empty(),
-                  .loader = loader_of(recording, timeline.host())};
+                  .loader = loader_of(recording, timeline.host()),
+                  .quantized = is_quantized(account)};
   std::set<NameId> files;
   for (const Frame& frame : recording.frames) files.insert(frame.file);
   for (const NameId file : files) {
@@ -44,8 +52,6 @@ Program program_of(const Account& account) {
     // Transposed convolutions run the kernels of a backward pass.
     const bool gradients = work.kernel.backward && work.category != Category::convolution;
     program.trains |= gradients || in_optimizer(account, work) || timeline.site_of(work.range).pass == Pass::backward;
-    program.quantized |=
-        work.kernel.role == Role::quantized_weights || (does_matrix_math(work.category) && work.pipe > Precision::fp16);
     program.convolution_dims = std::max(program.convolution_dims, work.cost.spatial_dims);
     program.serves |= work.kernel.role == Role::paged_attention;
   }

@@ -6,6 +6,7 @@
 namespace gpuwhy {
 
 Program program_of(const Account& account);
+bool is_quantized(const Account& account);
 
 // NVIDIA's cards have bfloat16 from Ampere on, as they have TF32.
 Dtype half_type_of(const Peaks& peaks);

@@ -1,4 +1,5 @@
 // Work on the host that keeps it from launching.
+#include "analysis/findings/signs/feeding.hpp"
 #include "analysis/plan/proposer.hpp"
 #include "base/format.hpp"
 
@@ -18,14 +19,13 @@ std::optional<Candidate> lighten(const Scene& scene, Chore chore, const Action& 
 }  // namespace
 
 std::optional<Candidate> propose::loader_workers(const Scene& scene) {
-  constexpr std::int64_t kWorkers = 8;
   const bool has_some = scene.program.loader == Loader::with_workers;
-  auto change = lighten(scene, Chore::loading, {ActionId::loader_workers, Resize{.to = kWorkers}},
+  auto change = lighten(scene, Chore::loading, {ActionId::loader_workers, Resize{.to = kLoaderWorkers}},
                         has_some ? 0.3 : kLeftOnMainThread);
   if (!change) return change;
   const double ns = scene.host_ns(Chore::loading);
   if (has_some) change->error = kUnmeasured;
-  if (!has_some) change->edits.least_ns = ns / kWorkers;
+  if (!has_some) change->edits.least_ns = ns / kLoaderWorkers;
   change->reason = fmt::format("The main thread spends {} {}.", scene.time_text(ns),
                                has_some ? "waiting for the loader" : "loading data");
   return change;
@@ -35,7 +35,7 @@ std::optional<Candidate> propose::move_host_work(const Scene& scene) {
   // What the host does between tokens or experts, or between a download and an upload, is part of the model.
   const bool loops =
       !scene.patterns.generation.tokens.empty() || !scene.patterns.expert_loops.empty() || scene.program.serves;
-  if (loops || propose::keep_data_on_gpu(scene)) return std::nullopt;
+  if (loops || !scene.patterns.round_trips.empty()) return std::nullopt;
   // Slow Python between two launches is no stall, and only stacks over several steps show a short one.
   const Finding* stall = scene.finding(Cause::input_stall);
   if (stall == nullptr && !(scene.program.has_stacks && scene.script.window.steps.size() >= 3)) return std::nullopt;
@@ -50,7 +50,7 @@ std::optional<Candidate> propose::move_host_work(const Scene& scene) {
 }
 
 std::optional<Candidate> propose::keep_allocator_cache(const Scene& scene) {
-  if (propose::keep_data_on_gpu(scene) && !scene.in_pytorch()) return std::nullopt;
+  if (!scene.patterns.round_trips.empty() && !scene.in_pytorch()) return std::nullopt;
   auto change = lighten(scene, Chore::allocating, {ActionId::keep_allocator_cache}, 0);
   if (!change) return change;
   const std::vector<Launch>& launches = scene.launches();

@@ -69,7 +69,6 @@ std::optional<Candidate> propose::fewer_syncs(const Scene& scene) {
   const std::optional<Proposal> syncs = rules::host_sync(scene.account, all_time_of(scene.account));
   if (!syncs || syncs->claims.empty() || scene.program.serves || prepare_ahead(scene)) return std::nullopt;
 
-  constexpr std::size_t kFurthestSelection = 4;
   constexpr std::uint64_t kLargestBytes = 1 << 16;  // a larger copy is an input or a result
   const std::vector<Launch>& launches = scene.launches();
   Candidate change(scene, syncs->main().action, {Cause::host_sync});
