@@ -47,7 +47,7 @@ include(cmake/Nvidia.cmake)
 include(cmake/Curl.cmake)
 include(cmake/Simdjson.cmake)
 
-foreach(layer base model record import capture bench analysis present cli inject)
+foreach(layer base model record import capture bench analysis present cli inject agent)
   add_subdirectory(src/${layer})
 endforeach()
 include(cmake/Install.cmake)

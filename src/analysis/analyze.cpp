@@ -93,7 +93,10 @@ std::vector<Rental> rentals_of(std::span<const GpuReport> gpus) {
 Report analyze(std::span<const Recording> recordings, const AnalysisOptions& options) {
   const Job job =
       job_of(recordings, {options.peaks, options.step_ms, options.keep_slices, options.matmul_only, options.range});
-  Report report{.range = options.range, .straggler = job.ranks.straggler, .baseline = options.counter_baseline};
+  Report report{.command = options.command,
+                .range = options.range,
+                .straggler = job.ranks.straggler,
+                .baseline = options.counter_baseline};
   Warnings& warnings = report.warnings;
   for (const Recording& recording : recordings) {
     report.inputs.push_back(recording.path);

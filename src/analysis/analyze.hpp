@@ -19,6 +19,7 @@ struct AnalysisOptions {
   std::optional<LayerBaseline> layer_baseline;
   ThroughputOptions throughput;
   std::optional<std::string> named_profile;  // the file of peaks.profiles, if the user chose it
+  std::vector<std::string> command;          // that made the inputs
   bool matmul_only = false;
   bool keep_slices = false;
   bool keep_tracks = false;  // needs keep_slices

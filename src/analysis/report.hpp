@@ -160,6 +160,7 @@ struct Report {
   JobVerdict verdict = JobVerdict::unknown;
   std::size_t main_gpu = 0;  // into gpus, if there are any: the one that the report is mainly about
   std::vector<std::string> inputs;
+  std::vector<std::string> command;  // that made them, where it is at hand
   std::optional<std::string> range;  // the host ranges that stand for steps, if the user named some
   std::vector<GpuReport> gpus;
   Plan plan;

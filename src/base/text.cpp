@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <utf8proc.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -45,6 +47,19 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   return fmt::to_string(fmt::join(parts, separator));
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-+=.,/:@%", {&c, 1});
+  };
+  std::string line;
+  for (const std::string& word : words) {
+    const std::vector<std::string_view> parts = split(word, '\'');
+    const bool plain = !word.empty() && std::ranges::all_of(word, is_plain);
+    line += (line.empty() ? "" : " ") + (plain ? word : '\'' + join({parts.begin(), parts.end()}, R"('\'')") + '\'');
+  }
+  return line;
 }
 
 std::optional<double> parse_number(std::string_view text) {

@@ -17,6 +17,9 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+// A command as a shell would read it back.
+std::string shell_line(const std::vector<std::string>& words);
+
 // A finite number that fills the whole text, whatever the locale.
 std::optional<double> parse_number(std::string_view text);
 

@@ -59,6 +59,12 @@ SourceCheck check_counters(CounterSampler& sampler, const DeviceInfo& gpu) {
 
 }  // namespace
 
+bool has_gpu() {
+  Probed probed;
+  run_probe(probe::kNvmlJob, {}, probed);
+  return !probed.gpus.empty();
+}
+
 std::vector<SourceCheck> check_sources() {
   Probed probed;
   run_probe(probe::kNvmlJob, {"nvml", "", false, "NVML"}, probed);

@@ -9,4 +9,7 @@ namespace gpuwhy {
 // Tries each source as `gpuwhy run` would use it, weakest first.
 std::vector<SourceCheck> check_sources();
 
+// Whether NVML finds one.
+bool has_gpu();
+
 }  // namespace gpuwhy

@@ -16,11 +16,12 @@ Command mfu_command();
 Command run_command();
 Command serve_command();
 Command top_command();
+Command try_command();
 
 std::vector<Command> all_commands() {
-  return {run_command(),   report_command(),      diff_command(), top_command(),   serve_command(),
-          fleet_command(), mfu_command(),         gemm_command(), bench_command(), doctor_command(),
-          demo_command(),  completions_command(), man_command()};
+  return {run_command(),    try_command(),   report_command(),      diff_command(), top_command(),
+          serve_command(),  fleet_command(), mfu_command(),         gemm_command(), bench_command(),
+          doctor_command(), demo_command(),  completions_command(), man_command()};
 }
 
 }  // namespace gpuwhy

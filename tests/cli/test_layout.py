@@ -17,6 +17,7 @@ ALLOWED = {
     "bench": {"base", "model", "capture"},
     "analysis": {"base", "model"},
     "present": {"base", "model", "analysis"},
+    "agent": set(),
     "cli": {"base", "model", "record", "import", "capture", "bench", "analysis", "present"},
 }
 # The same for the folders of analysis/. Each may also include what those that it names may.
@@ -32,6 +33,7 @@ STAGES = {
     "load": set(),
     "findings": {"job", "load"},
     "plan": {"findings"},
+    "trials": {"findings"},
     "compare": {"account", "load"},
     "fleet": {"load"},
 }

@@ -31,8 +31,9 @@ sigset_t watched_signals() {
   return set;
 }
 
-// `failures` closes when the program starts, and gets a byte if it cannot.
-[[noreturn]] void become(const std::vector<std::string>& command, const Variables& variables, int failures) {
+}  // namespace
+
+void become(const std::vector<std::string>& command, const Variables& variables, int failures) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
   std::vector<char*> words;
   words.reserve(command.size() + 1);
@@ -44,8 +45,6 @@ sigset_t watched_signals() {
   std::fprintf(stderr, "gpuwhy: cannot run %s: %s\n", printable(command[0]).c_str(), std::strerror(reason));
   _exit(reason == ENOENT ? kNotFound : kCannotExecute);
 }
-
-}  // namespace
 
 std::optional<std::string> find_program(const std::string& name) {
   struct stat file {};

@@ -15,6 +15,9 @@ inline constexpr int kNotFound = 127;
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
+// Executes the command with these variables added. If it cannot, it says so and writes a byte to `failures`.
+[[noreturn]] void become(const std::vector<std::string>& command, const Variables& variables, int failures = -1);
+
 // The file that running `name` would execute, or nothing.
 std::optional<std::string> find_program(const std::string& name);
 

@@ -34,17 +34,20 @@ Variables Session::variables_for_child() {
                                                ? Obstacle{"gpuwhy cannot open a Unix socket", "allow it in the sandbox"}
                                                : obstacle_to_injection();
   injected_ = !obstacle;
+  Variables variables;
   if (injected_) {
-    return injection_variables(find_program(options_.command[0]).value_or(""), guests_.address(), options_.python);
+    variables = injection_variables(find_program(options_.command[0]).value_or(""), guests_.address(), options_.python);
+  } else {
+    writer_.note(WarningId::not_traced,
+                 fmt::format("kernels were not traced: {}; {}", obstacle->cause, obstacle->remedy));
   }
-  writer_.note(WarningId::not_traced,
-               fmt::format("kernels were not traced: {}; {}", obstacle->cause, obstacle->remedy));
-  return {};
+  variables.insert(variables.end(), options_.variables.begin(), options_.variables.end());
+  return variables;
 }
 
 void Session::record() {
   polling_.spawn([this](Workers::Link& link) { poll_gpus(link, writer_, gpus_, options_.notify); });
-  while (child_.running()) {
+  while (child_.running() && !(options_.one_period && schedule_.ever_opened() && !schedule_.tracing())) {
     wait_for_news();
     guests_.receive();
     if (child_.attend()) {

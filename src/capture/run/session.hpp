@@ -14,6 +14,8 @@ struct RunOptions {
   std::function<void(const std::string&)> notify;  // tells the user something at once, from any thread
   bool python = true;                              // load the agent
   bool counters = true;                            // sample them
+  bool one_period = false;                         // the recording ends with it, though the program runs on
+  Variables variables;                             // for the program, besides the tracer's
 };
 
 class Session {
@@ -22,6 +24,7 @@ class Session {
   Session(RunOptions options, record::Writer& writer);
 
   bool started() const { return child_.started(); }
+  bool running() const { return child_.running(); }
   // Returns when the program has ended and the recording is complete. Once there is a GPU, it replaces a spared one.
   void record();
   bool found_gpu() const { return !gpus_.empty(); }

@@ -3,14 +3,17 @@
 
 #include <memory>
 
+#include "analysis/trials/switches.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "capture/run/session.hpp"
+#include "capture/trial/agent_settings.hpp"
 #include "cli/command.hpp"
 #include "cli/commands/run_outputs.hpp"
 #include "cli/flags/output_paths.hpp"
+#include "import/config/recipe.hpp"
 #include "record/file_name.hpp"
 
 namespace gpuwhy {
@@ -20,6 +23,7 @@ struct RunFlags {
   std::vector<std::string> command;
   std::vector<std::string> before_dashes;
   std::optional<std::string> output;
+  std::optional<std::string> apply;
   std::optional<double> delay;
   std::optional<double> duration;
   bool trace_all = false;
@@ -41,6 +45,16 @@ void check(const RunFlags& flags) {
   if (flags.trace_all && flags.duration) {
     throw Error("--trace-all and --duration contradict each other", "give one of them");
   }
+}
+
+run::Variables variables_for(const std::string& recipe) {
+  const std::vector<NamedAction> actions = read_recipe(recipe);
+  try {
+    std::ranges::for_each(actions, checked);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", recipe, error.what()), error.remedy());
+  }
+  return actions.empty() ? run::Variables() : trial::agent_variables({actions});
 }
 
 // A folder that cannot be written to is no reason to keep the program from running.
@@ -66,6 +80,7 @@ void tell_of_unwritten(const std::vector<std::string>& paths) {
 
 int run_program(RunFlags& flags) {
   check(flags);
+  const run::Variables variables = flags.apply ? variables_for(*flags.apply) : run::Variables();
   if (!run::find_program(flags.command[0])) {
     print_notice(flags.command[0] + ": command not found");
     return run::kNotFound;
@@ -75,13 +90,15 @@ int run_program(RunFlags& flags) {
   start.keep_startup = flags.delay.has_value();
   start.without_counters = flags.no_counters;
   const std::string path = recording_path(flags, start);
+  flags.outputs.report.command = flags.command;
   flags.outputs.prepare(start, path);
   const bool existed = exists(path);
   record::Writer writer(path, record::Writer::Earlier::spare);
   writer.add(start);
 
   const run::WindowOptions windows{nanoseconds(flags.delay), nanoseconds(flags.duration), flags.trace_all};
-  run::Session session({flags.command, windows, print_notice, !flags.no_python, !flags.no_counters}, writer);
+  run::Session session({flags.command, windows, print_notice, !flags.no_python, !flags.no_counters, false, variables},
+                       writer);
   // From here on the exit status is the program's, whatever happens to us.
   if (!session.started()) {
     if (!existed) unlink(path.c_str());
@@ -116,6 +133,7 @@ Command run_command() {
       {"COMMAND", "", "The program and its arguments, after --", &flags->before_dashes},
       {"-o,--output", "FILE", "The recording (default: a fresh name); %h is the host, %r the rank, %p the process",
        &flags->output},
+      {"--apply", "RECIPE", "Apply the actions that gpuwhy try kept to the program's PyTorch", &flags->apply},
       {"--delay", "SECONDS", "Start tracing this long after the program starts, and leave nothing out as start-up",
        &flags->delay, false, true},
       {"--duration", "SECONDS", "Trace one period of this length, counted from its first GPU work", &flags->duration},

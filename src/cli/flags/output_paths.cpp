@@ -13,6 +13,7 @@
 #include "import/config/json_keys.hpp"
 #include "present/html/page.hpp"
 #include "present/json/report.hpp"
+#include "present/trials/tryout.hpp"
 #include "present/writers/csv.hpp"
 #include "present/writers/perfetto.hpp"
 #include "present/writers/writers.hpp"
@@ -56,7 +57,9 @@ bool has_foreign_content(const std::string& path, OutputForm form) {
     return !text_at(0).starts_with(kMarkdownStart) || !ends_as_markdown(text_at(status->st_size - sample));
   }
   const auto keys = top_level_keys(path);
-  return !std::ranges::all_of(kReportKeys, [&](std::string_view key) { return keys.contains(key); });
+  if (form == OutputForm::recipe) return !keys.contains(kRecipeKey);
+  return !std::ranges::all_of(form == OutputForm::trials ? kTryoutKeys : kReportKeys,
+                              [&](std::string_view key) { return keys.contains(key); });
 }
 
 }  // namespace

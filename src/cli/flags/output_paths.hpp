@@ -8,7 +8,7 @@
 
 namespace gpuwhy {
 
-enum class OutputForm : std::uint8_t { page, json, csv, markdown, timeline };
+enum class OutputForm : std::uint8_t { page, json, csv, markdown, timeline, recipe, trials };
 
 // Throws Error for "-", which is meant as standard output and would make a file.
 void refuse_dash(const std::string& path);

@@ -122,6 +122,7 @@ Report ReportFlags::make_report(std::span<const Recording> recordings) const {
   options.keep_tracks = perfetto.has_value();
   options.grouping = grouping_named(by);
   options.range = range;
+  options.command = command;
   options.limits = limits;
   options.price_per_hour = price_per_hour;
   options.throughput = prepared;

@@ -55,6 +55,7 @@ struct ReportFlags {
   ThroughputOptions prepared;
   LimitOptions limits;
   std::optional<double> price_per_hour;
+  std::vector<std::string> command;  // of `run`
 
   void add_to(std::vector<Option>& options);
   // Checks the flags and reads the files that they name. Call it before any long work. Throws Error.

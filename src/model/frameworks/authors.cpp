@@ -54,7 +54,8 @@ Author author_of_python(std::string_view file) {
   const std::size_t installed = file.rfind(kPackages);
   const std::string_view inside = installed != kNowhere ? file.substr(installed + kPackages.size()) : file;
   const auto is_package = [&](std::string_view name) { return name == inside.substr(0, inside.find('/')); };
-  if (is_generated(file) || any_word(kMachineryPackages, is_package)) return Author::machinery;
+  if (is_generated(file) || contains(file, "/gpuwhy_agent/") || any_word(kMachineryPackages, is_package))
+    return Author::machinery;
   // PyTorch Geometric writes the code of its layers to temporary files.
   if (file_name(file).starts_with("torch_geometric.")) return Author::library;
   if (installed != kNowhere || any_word(kLibraryPackages, is_package)) return Author::library;

@@ -62,6 +62,10 @@ RankedItem item_of(const PlanEntry& entry, const View& view) {
           .brief = fmt::format("{} ({})", name_of(entry.action.id), format_percent(entry.saving.share))};
 }
 
+bool can_be_tried(const PlanEntry& entry) {
+  return entry.program.vendor != Vendor::amd && is_automatic(entry.action, entry.program);
+}
+
 std::string total_text(const Saving& total, const View& view) {
   const double length = length_of(view);
   if (total.basis != SavingBasis::window) return fmt::format("All together they save {}.", saving_range(total, length));
@@ -97,7 +101,13 @@ Section plan_section(const View& view) {
     section.aside = view.gpu.steps() > 0 ? "estimated saving per step, each alone" : "estimated saving, each alone";
   }
   if (!items.empty()) section.blocks.emplace_back(std::move(items));
-  if (plan.entries.size() > 1 && plan.total) section.blocks.emplace_back(Note{total_text(*plan.total, view)});
+  std::vector<std::string> closing;
+  if (plan.entries.size() > 1 && plan.total) closing.push_back(total_text(*plan.total, view));
+  if (std::ranges::any_of(plan.entries, can_be_tried)) {
+    closing.push_back(fmt::format("To measure {}: gpuwhy try -- {}", plan.entries.size() > 1 ? "them" : "it",
+                                  report.command.empty() ? "COMMAND" : shell_line(report.command)));
+  }
+  if (!closing.empty()) section.blocks.emplace_back(Note{join(closing, " ")});
   if (!plan.entries.empty() && plan.overhead_guessed) {
     section.blocks.emplace_back(Note{
         fmt::format("These take the job to need {} without the profiler, which is an estimate{}.",

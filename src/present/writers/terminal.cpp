@@ -85,21 +85,25 @@ struct TerminalBlock {
 
 }  // namespace
 
+std::string terminal_text(const Section& section, const Console& console) {
+  std::string text, gap = "\n";
+  if (section.standing == Section::Standing::announced) {
+    const std::size_t rest = section.aside.empty() ? 0 : console.width - display_width(section.title);
+    gap += console.paint(Tone::bold, section.title) + console.paint(Tone::dim, pad_left(section.aside, rest)) + '\n';
+  }
+  for (const Block& block : section.blocks) {
+    const bool follows = std::holds_alternative<Note>(block) || std::holds_alternative<std::vector<Figure>>(block);
+    const bool opens = section.standing == Section::Standing::announced && &block == section.blocks.data();
+    text += (follows && !opens ? "" : std::exchange(gap, "\n")) + std::visit(TerminalBlock{console}, block);
+  }
+  return text;
+}
+
 std::string terminal_text(const Document& document, const Console& console) {
   const auto& [subject, verdict] = document.headline;
   std::string text = paragraph(console, Tone::bold, subject.empty() ? verdict : subject + " · " + verdict);
   for (const Section& section : document.sections) {
-    if (section.standing == Section::Standing::secondary) continue;
-    std::string gap = "\n";
-    if (section.standing == Section::Standing::announced) {
-      const std::size_t rest = section.aside.empty() ? 0 : console.width - display_width(section.title);
-      gap += console.paint(Tone::bold, section.title) + console.paint(Tone::dim, pad_left(section.aside, rest)) + '\n';
-    }
-    for (const Block& block : section.blocks) {
-      const bool follows = std::holds_alternative<Note>(block) || std::holds_alternative<std::vector<Figure>>(block);
-      const bool opens = section.standing == Section::Standing::announced && &block == section.blocks.data();
-      text += (follows && !opens ? "" : std::exchange(gap, "\n")) + std::visit(TerminalBlock{console}, block);
-    }
+    if (section.standing != Section::Standing::secondary) text += terminal_text(section, console);
   }
   return text;
 }

@@ -25,6 +25,7 @@ std::string markdown_table(const Table& table);
 std::string markdown_warnings(const Warnings& warnings);
 
 std::string terminal_text(const Document& document, const Console& console);
+std::string terminal_text(const Section& section, const Console& console);
 
 // The data of a page, which html/web/common/blocks.js draws.
 // Each writes its fields into the open object.

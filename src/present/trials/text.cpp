@@ -1,0 +1,204 @@
+#include "base/text.hpp"
+
+#include <filesystem>
+
+#include "base/format.hpp"
+#include "present/place.hpp"
+#include "present/report/sections.hpp"
+#include "present/trials/tryout.hpp"
+#include "present/trials/wording.hpp"
+#include "present/writers/writers.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr double kNotableDrift = 0.05;
+
+bool was_cut_short(const Trial& trial) {
+  return trial.cause == TrialCause::budget || trial.cause == TrialCause::interrupted;
+}
+
+std::string verdict_of(const Tryout& tryout) {
+  const std::string step = format_duration(tryout.baseline.step.ns);
+  if (tryout.best) {
+    return fmt::format("{:.{}f} times as fast: a step goes from {} to {}", tryout.speedup(),
+                       tryout.speedup() < 2 ? 2 : 1, step, format_duration(tryout.best_ns()));
+  }
+  const auto is_open = [](const Trial& trial) {
+    return trial.verdict != TrialVerdict::no_gain && trial.cause != TrialCause::nothing_to_change;
+  };
+  if (tryout.end != SearchEnd::done || std::ranges::any_of(tryout.trials, was_cut_short)) {
+    return fmt::format("nothing faster was found so far; a step takes {}", step);
+  }
+  if (tryout.chosen_by_user || tryout.sick_card || std::ranges::any_of(tryout.trials, is_open)) {
+    return fmt::format("nothing was kept; a step takes {}", step);
+  }
+  if (!tryout.report || tryout.report->plan.too_short)
+    return fmt::format("there is no plan to try; a step takes {}", step);
+  return fmt::format("this job is already tuned{}: no switch shortens its step of {}",
+                     tryout.left_to_user().empty() ? "" : " as far as switches go", step);
+}
+
+std::string likeness_text(const Agreement& agreement) {
+  constexpr std::string_view kWords[] = {"same", "similar", "differs", "not compared", "not compared"};
+  return std::string(kWords[static_cast<std::size_t>(agreement.likeness)]);
+}
+
+std::string outcome_text(const Trial& trial) {
+  constexpr std::string_view kWords[] = {"kept", "no gain", "not kept", "failed", "skipped"};
+  const std::string word(kWords[static_cast<std::size_t>(trial.verdict)]);
+  return trial.pays_after_steps ? fmt::format("{}; pays after {}", word, format_count(*trial.pays_after_steps, "step"))
+                                : word;
+}
+
+std::string measured_text(std::optional<double> saving) {
+  return saving ? fmt::format("{}%", std::lround(100 * *saving)) : std::string(kUnknown);
+}
+
+Section trials_section(const Tryout& tryout) {
+  const bool trains =
+      std::ranges::none_of(tryout.trials,
+                           [](const Trial& trial) { return trial.agreement.quantity == Quantity::output; }) &&
+      tryout.step_kind >= StepKind::backward;
+  Table table{{{"", kLeft},
+               {"predicted"},
+               {"measured"},
+               {"step"},
+               {"memory"},
+               {trains ? "loss" : "output", kLeft},
+               {"", kLeft}}};
+  table.add({"as it is", "", "", format_duration(tryout.baseline.step.ns), format_bytes(tryout.baseline.peak_bytes)});
+  std::vector<Block> notes;
+  bool stacked = false;
+  for (const Trial& trial : tryout.trials) {
+    const std::optional<Measured>& measured = trial.measured;
+    const std::string label = action_label(trial.actions.back());
+    table.add({(stacked ? "+ " : "") + label, format_percent(trial.predicted_saving), measured_text(trial.saving),
+               format_duration(measured ? std::optional(measured->step.ns) : std::nullopt),
+               format_bytes(measured ? measured->peak_bytes : std::nullopt),
+               measured ? likeness_text(trial.agreement) : "", outcome_text(trial)});
+    stacked = stacked || trial.verdict == TrialVerdict::faster || trial.cause == TrialCause::drift;
+    if (const std::string reason = reason_text(trial); !reason.empty()) {
+      notes.emplace_back(Note{fmt::format("{}: {}{}", label, shorten(reason, 300), reason.ends_with('.') ? "" : ".")});
+    }
+  }
+  notes.insert(notes.begin(), table);
+  return {"Trials", notes};
+}
+
+std::string step_text(const Tryout& tryout) {
+  constexpr std::string_view kEnds[] = {
+      "a call of the model", "a call of generate()", "a backward pass", "the optimizer's step",
+      "a graph's replay",    "gpuwhy.step()",        "an event"};
+  const std::string place = place_text(tryout.step_site);
+  std::vector<std::string> runs;
+  runs.reserve(tryout.baseline_runs_ns.size());
+  for (const double ns : tryout.baseline_runs_ns) runs.push_back(format_duration(ns));
+  return fmt::format("A step ends with {}{}{}. As it is, it took {}.",
+                     kEnds[static_cast<std::size_t>(tryout.step_kind)], place.empty() ? "" : " at " + place,
+                     tryout.ranks > 1 ? fmt::format(", in each of {} ranks", tryout.ranks) : "", join(runs, ", then "));
+}
+
+std::string check_text(const Agreement& agreement) {
+  const char* what = agreement.quantity == Quantity::output ? "outputs" : "losses and gradient norms";
+  switch (agreement.likeness) {
+    case Likeness::not_compared:
+      return "Nothing could be compared: the program showed no loss and no output. Check its results yourself.";
+    case Likeness::too_noisy:
+      return "Nothing could be compared: the program's own results vary too much from run to run, or with its random "
+             "numbers. Check them yourself.";
+    case Likeness::similar:
+      return fmt::format(
+          "It draws other random numbers. Its first {} differ no more than they do with other seeds, "
+          "which is no proof of convergence.",
+          what);
+    default:
+      return fmt::format("The first {} agree, which is no proof of {}.", what,
+                         agreement.quantity == Quantity::output ? "accuracy" : "convergence");
+  }
+}
+
+void add_small_print(const Tryout& tryout, std::vector<Block>& blocks) {
+  blocks.emplace_back(Note{step_text(tryout)});
+  if (tryout.best) blocks.emplace_back(Note{check_text(tryout.trials[*tryout.best].agreement)});
+  if (tryout.best && tryout.compile_ns() && tryout.pays_after_steps() > 0) {
+    blocks.emplace_back(
+        Note{fmt::format("Compiling takes {}, which all changes together win back in {}.",
+                         format_duration(tryout.compile_ns()), format_count(*tryout.pays_after_steps(), "step"))});
+  }
+  const auto warn = [&](const std::string& text) { blocks.emplace_back(Paragraph{text, Tone::warn}); };
+  if (tryout.drift && std::abs(*tryout.drift) >= kNotableDrift) {
+    warn(fmt::format("The program's own speed drifted by {} meanwhile, so these figures are no more exact than that.",
+                     format_percent(std::abs(*tryout.drift))));
+  }
+  if (tryout.sick_card) warn("This card was held far below its clock; gpuwhy run says more. Try on another.");
+  if (tryout.end == SearchEnd::interrupted) warn("These are the results up to the interruption.");
+  if (tryout.end == SearchEnd::budget) warn("The budget ran out; a larger --budget may find more.");
+  if (tryout.end != SearchEnd::done || tryout.chosen_by_user || tryout.sick_card) return;
+  if (!tryout.report) warn("The last trace gave no plan, so more may be possible; gpuwhy run says why.");
+}
+
+Section left_section(const Tryout& tryout) {
+  std::vector<RankedItem> items;
+  for (const PlanEntry& entry : tryout.left_to_user()) {
+    std::vector<std::string> about{std::string(name_of(entry.action.id)), place_text(entry.site)};
+    std::erase(about, "");
+    items.push_back({.title = words_of(entry.action, entry.program),
+                     .detail = entry.reason,
+                     .saving = saving_range(entry.saving, tryout.best_ns()),
+                     .about = join(about, " · "),
+                     .brief = fmt::format("{} ({})", name_of(entry.action.id), format_percent(entry.saving.share))});
+  }
+  return {"Left to you, as they take an edit",
+          {items},
+          Section::Standing::announced,
+          "estimated saving per step, each alone"};
+}
+
+// Code keeps its tabs and is never wrapped, so that it can be pasted.
+std::string code_text(std::string_view line) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(line, '\t')) parts.push_back(printable(part));
+  return join(parts, "\t") + '\n';
+}
+
+std::string edit_text(const SourceEdit& edit, const Console& console) {
+  std::error_code failure;
+  const std::string near = std::filesystem::path(edit.file).lexically_relative(std::filesystem::current_path(failure));
+  const std::string file = near.empty() || near.starts_with("..") ? edit.file : near;
+  const std::string lines = edit.removed.size() > 1
+                                ? fmt::format("lines {} to {}", edit.line, edit.line + std::ssize(edit.removed) - 1)
+                                : fmt::format("line {}", edit.line);
+  const std::vector<std::string_view> request = split(edit.request, '\n');
+  const std::string title = !edit.request.empty()
+                                ? fmt::format("{}{}", file.empty() ? "" : file + ", near " + lines + ": ", request[0])
+                            : edit.removed.empty() ? fmt::format("{}, after {}:", file, lines)
+                            : edit.added.empty() ? fmt::format("{}: remove {}, {}", file, lines, trim(edit.removed[0]))
+                                                 : fmt::format("{}, in the place of {}:", file, lines);
+  std::string text = console.paint(Tone::dim, "# " + printable(title)) + '\n';
+  for (const std::string& line : edit.added) text += code_text(line);
+  for (std::size_t i = 1; i < request.size(); ++i) text += code_text(request[i]);
+  return text;
+}
+
+}  // namespace
+
+std::string tryout_text(const Tryout& tryout, const std::vector<std::string>& command,
+                        const std::optional<std::string>& recipe, const Console& console) {
+  Section trials = trials_section(tryout);
+  add_small_print(tryout, trials.blocks);
+  std::string text = terminal_text(Document{{tryout.device, verdict_of(tryout)}, {trials}}, console);
+  if (tryout.best) {
+    text += '\n' + console.paint(Tone::bold, "To keep it, make these changes") + '\n';
+    for (const SourceEdit& edit : tryout.trials[*tryout.best].edits) text += edit_text(edit, console);
+    if (recipe) {
+      std::vector<std::string> words{"gpuwhy", "run", "--apply", *recipe, "--"};
+      words.insert(words.end(), command.begin(), command.end());
+      text += '\n' + console.paint(Tone::bold, "Or, with no edit: ") + printable(shell_line(words)) + '\n';
+    }
+  }
+  if (!tryout.left_to_user().empty()) text += terminal_text(left_section(tryout), console);
+  return text;
+}
+
+}  // namespace gpuwhy
