@@ -121,7 +121,7 @@ class Search {
     result_.baseline.warm_up_ns = std::min(result_.baseline.warm_up_ns, again.warm_up_ns);
     result_.baseline.step.error = std::max(result_.baseline.step.error, again.step.error);
     add_baseline(std::move(second.run));
-    between_runs_ = std::abs(result_.baseline_runs_ns[0] - again.step.ns) / result_.baseline.step.ns;
+    between_runs_ = std::abs(std::log(result_.baseline_runs_ns[0] / again.step.ns));
     standing_ = {{}, baselines_[1], result_.baseline};
     replan(std::move(second.report));
   }
@@ -153,8 +153,8 @@ class Search {
     }
     const StepTime &before = standing_.measured.step, &after = trial.measured->step;
     trial.saving = 1 - after.ns / before.ns;
-    trial.noise =
-        std::max({kSmallestSaving, between_runs_, 2 * std::hypot(before.error, after.error * after.ns / before.ns)});
+    const double noise = std::max(between_runs_, 2 * std::hypot(before.error, after.error));
+    trial.noise = std::max(kSmallestSaving, 1 - std::exp(-noise));
     trial.verdict = trial.saving > trial.noise ? faster : no_gain;
     trial.edits = run.edits;
     trial.steps_by_rank.clear();
@@ -208,7 +208,8 @@ class Search {
     trial.agreement = judge_numbers(trial, result.run);
     if (trial.agreement.likeness == Likeness::differs) trial.verdict = TrialVerdict::differs;
     // A narrow win must come twice, and the slower run counts.
-    if (trial.verdict == TrialVerdict::faster && *trial.saving < 2 * *trial.noise && has_time(baselines_[0].seconds)) {
+    const bool is_narrow = 1 - *trial.saving > std::pow(1 - *trial.noise, 2);
+    if (trial.verdict == TrialVerdict::faster && is_narrow && has_time(baselines_[0].seconds)) {
       const ProgramRun again = start(Purpose::repeat, trial.actions).run;
       if (again.ending != Ending::interrupted && testbed_.seconds() < deadline()) judge_speed(trial, again);
     }
@@ -235,11 +236,13 @@ class Search {
       if (trial.saving) trial.saving = 1 - trial.measured->step.ns / result_.baseline.step.ns;
       if (trial.verdict == TrialVerdict::faster) break;  // the later ones stand on this
     }
-    for (std::size_t i = result_.trials.size(); i-- > 0 && result_.best;) {
+    double ratio = 1;  // of the step with the last ones to the step without them
+    for (std::size_t i = result_.trials.size(); i-- > 0;) {
       Trial& trial = result_.trials[i];
       if (trial.verdict != TrialVerdict::faster) continue;
       result_.best = i;
-      if (*trial.saving > std::max(-*result_.drift, 0.0)) return;
+      ratio *= 1 - *trial.saving;
+      if (ratio < 1 + std::min(*result_.drift, 0.0)) return;
       trial.verdict = TrialVerdict::no_gain;
       trial.cause = TrialCause::drift;
       trial.pays_after_steps.reset();
@@ -256,7 +259,7 @@ class Search {
   std::optional<ProgramRun> reseeded_;
   Standing standing_;
   bool calls_are_steps_ = false;
-  double between_runs_ = 0;  // how far apart the first two baselines were
+  double between_runs_ = 0;  // the logarithm of the first two baselines' ratio
   double longest_s_ = 0;
 };
 

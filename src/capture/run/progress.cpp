@@ -14,6 +14,7 @@ namespace {
 constexpr std::int64_t kEnoughLaunches = 40'000, kEnoughLaterLaunches = 20'000;
 constexpr double kEnoughBusyNs = 8.0 * kSecond;
 constexpr Nanoseconds kShortestSpan = 500 * kMillisecond;
+constexpr Nanoseconds kEnoughSpanForPlan = 2 * kSecond;
 constexpr std::int64_t kMostLaunches = 500'000;
 constexpr double kMostBusyNs = 300.0 * kSecond;
 // Three whole steps, and a part of one at each end.
@@ -113,9 +114,9 @@ std::optional<Nanoseconds> Progress::step() const {
 
 bool Progress::repeats(int steps) const { return steady_.time.length() >= kShortestSpan && step_if_at_least(steps); }
 
-bool Progress::has_enough() const {
+bool Progress::has_enough(bool brief) const {
   const bool plenty = steady_.amount.launches >= (is_later_ ? kEnoughLaterLaunches : kEnoughLaunches) ||
-                      steady_.amount.busy_ns >= kEnoughBusyNs;
+                      steady_.amount.busy_ns >= kEnoughBusyNs || (brief && steady_.time.length() >= kEnoughSpanForPlan);
   const bool has_optimizer = !marks_steps_ && (steady_.optimizer_steps > 0 || (trains_ && !lacks_optimizer_));
   if (has_optimizer && steady_.optimizer_steps < kLeastOptimizerSteps) return false;
   return plenty && steady_.time.length() >= kShortestSpan && step();

@@ -32,8 +32,8 @@ class Progress {
   Amount since_news() const { return since_news_; }
   // The steady work spans this many steps, and long enough to tell them.
   bool repeats(int steps) const;
-  // The steady work holds at least three whole steps, and is enough for a report.
-  bool has_enough() const;
+  // The steady work holds at least three whole steps, and is enough for a report; or, if `brief`, for a plan.
+  bool has_enough(bool brief) const;
   // The window has grown as far as one may, whatever it holds.
   bool is_full() const;
   // About how long a step takes, once the steady work holds enough of them to tell.

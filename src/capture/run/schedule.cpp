@@ -77,7 +77,7 @@ bool Schedule::is_done(Nanoseconds now, bool hold) const {
   if (std::ranges::any_of(processes_, [](const auto& entry) { return entry.second.is_full(); })) {
     return true;
   }
-  return !hold && !processes_.empty() && busiest()->has_enough();
+  return !hold && !processes_.empty() && busiest()->has_enough(options_.one_for_plan);
 }
 
 }  // namespace gpuwhy::run

@@ -11,6 +11,7 @@ struct WindowOptions {
   std::optional<Nanoseconds> delay;     // before the first window
   std::optional<Nanoseconds> duration;  // one window, this long from its first work
   bool trace_all = false;
+  bool one_for_plan = false;  // a brief window, with which the recording ends though the program runs on
 };
 
 class Schedule {

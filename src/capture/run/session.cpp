@@ -47,7 +47,7 @@ Variables Session::variables_for_child() {
 
 void Session::record() {
   polling_.spawn([this](Workers::Link& link) { poll_gpus(link, writer_, gpus_, options_.notify); });
-  while (child_.running() && !(options_.one_period && schedule_.ever_opened() && !schedule_.tracing())) {
+  while (child_.running() && !(options_.windows.one_for_plan && schedule_.ever_opened() && !schedule_.tracing())) {
     wait_for_news();
     guests_.receive();
     if (child_.attend()) {

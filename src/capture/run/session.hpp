@@ -14,7 +14,6 @@ struct RunOptions {
   std::function<void(const std::string&)> notify;  // tells the user something at once, from any thread
   bool python = true;                              // load the agent
   bool counters = true;                            // sample them
-  bool one_period = false;                         // the recording ends with it, though the program runs on
   Variables variables;                             // for the program, besides the tracer's
 };
 

@@ -197,6 +197,14 @@ bool stop_at_file_calls() {
     filter.push_back(BPF_STMT(BPF_RET | BPF_K, verdict));
   };
   rule(BPF_JGE, kFirstUnknownCall, SECCOMP_RET_ERRNO | ENOSYS);
+  // The C library asks for a descriptor's status this way, twice for each file that Python opens.
+  for (const auto& [number, flags] : {std::pair(SYS_newfstatat, 3U), std::pair(SYS_statx, 2U)}) {
+    const std::uint32_t argument = offsetof(seccomp_data, args) + flags * sizeof(std::uint64_t);
+    filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint32_t>(number), 0, 4));
+    filter.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, argument));
+    rule(BPF_JSET, AT_EMPTY_PATH, SECCOMP_RET_ALLOW);
+    filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE));
+  }
   for (const FileCall& row : calls::kTable) rule(BPF_JEQ, row.number, SECCOMP_RET_TRACE);
   for (const int number : calls::kMissing) rule(BPF_JEQ, number, SECCOMP_RET_ERRNO | ENOSYS);
   for (const int number : calls::kForbidden) rule(BPF_JEQ, number, SECCOMP_RET_ERRNO | EPERM);

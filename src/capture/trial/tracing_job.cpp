@@ -9,9 +9,8 @@ void trace_once(bool now, const std::string& recording, std::vector<std::string>
   record::Writer writer(recording, record::Writer::Earlier::spare);
   writer.add(record::start_record());
   run::Session session({.command = std::move(command),
-                        .windows = {.delay = now ? std::nullopt : std::optional(kNever)},
-                        .notify = [](const std::string&) {},
-                        .one_period = true},
+                        .windows = {.delay = now ? std::nullopt : std::optional(kNever), .one_for_plan = true},
+                        .notify = [](const std::string&) {}},
                        writer);
   if (session.started()) session.record();
   if (session.running()) _exit(0);

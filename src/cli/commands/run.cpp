@@ -97,8 +97,7 @@ int run_program(RunFlags& flags) {
   writer.add(start);
 
   const run::WindowOptions windows{nanoseconds(flags.delay), nanoseconds(flags.duration), flags.trace_all};
-  run::Session session({flags.command, windows, print_notice, !flags.no_python, !flags.no_counters, false, variables},
-                       writer);
+  run::Session session({flags.command, windows, print_notice, !flags.no_python, !flags.no_counters, variables}, writer);
   // From here on the exit status is the program's, whatever happens to us.
   if (!session.started()) {
     if (!existed) unlink(path.c_str());
