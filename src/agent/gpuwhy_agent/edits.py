@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, Union
 from gpuwhy_agent.sites import Place, Site
 
 Position = tuple[int, int]  # a line from 1, and a column in bytes, as in `ast`
+# These take effect long after they are called.
+SETTINGS = ("TrainingArguments", "Trainer", "torch.compile")
 
 
 class Splice(NamedTuple):
@@ -56,10 +58,6 @@ def end_of(node: Any) -> Position:
     return node.end_lineno, node.end_col_offset
 
 
-def callee(call: ast.Call) -> str:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-
-
 def request(site: Site, text: str) -> Request:
     return Request(site[0].file, site[0].line, text) if site else Request("", 0, text)
 
@@ -95,13 +93,20 @@ def _calls(file: str) -> Iterator[ast.Call]:
 
 
 def _find_call(site: Site, name: str) -> tuple[str, ast.Call] | None:
-    """The call of a function whose name ends like this: at the site, or else the only one in the site's files."""
-    files = dict.fromkeys(place.file for place in site)
-    named = [(file, call) for file in files for call in _calls(file) if callee(call).endswith(name)]
-    for place in site[:1]:
-        there = [each for each in named if each[0] == place.file and each[1].lineno <= place.line <= end_of(each[1])[0]]
-        named = [each for each in there if end_of(each[1]) == place.end_of_call()] or there or named
-    return named[0] if len(named) == 1 else None
+    """The call at the site whose function's name ends like this. For a setting, the only one in the site's files."""
+    found = [
+        (file, call)
+        for file in dict.fromkeys(place.file for place in site)
+        for call in _calls(file)
+        if ast.unparse(call.func).endswith(name)
+    ]
+    if site and name not in SETTINGS:
+        place = site[0]
+        found = [
+            (file, call) for file, call in found if file == place.file and call.lineno <= place.line <= end_of(call)[0]
+        ]
+        found = [each for each in found if end_of(each[1]) == place.end_of_call()] or found
+    return found[0] if len(found) == 1 else None
 
 
 def with_keyword(site: Site, function: str, keyword: str, value: object) -> Edit:

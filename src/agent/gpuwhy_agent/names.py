@@ -25,7 +25,7 @@ def _builds(value: ast.expr | None, place: Place, module: Any) -> bool:
         return any(edits.end_of(call) == end for call in _results(value))
     results = list(_results(value))
     calls = [node for result in results for node in ast.walk(result) if isinstance(node, ast.Call)]
-    constructors = [call for call in calls if edits.callee(call) == type(module).__name__]
+    constructors = [call for call in calls if ast.unparse(call.func).split(".")[-1] == type(module).__name__]
     return bool(results) and all(call in results for call in constructors)
 
 

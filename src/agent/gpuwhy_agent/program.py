@@ -83,7 +83,8 @@ class Program:
         self._built: dict[int, tuple[weakref.ref[Any], Site]] = {}
         self._seen: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._calls_left = MOST_CALLS_WATCHED
-        self._plain_call = Module.__call__
+        self._plain_call = self._watching_call = Module.__call__
+        self._called: set[int] = set()
         self._hooked_optimizers = self._found = False
 
     def watch(self) -> None:
@@ -103,8 +104,9 @@ class Program:
 
     def stop_finding_models(self) -> None:
         """Calls of modules then cost what they always do."""
+        if Module.__call__ is self._watching_call:
+            Module.__call__ = self._plain_call
         self._calls_left = 0
-        Module.__call__ = self._plain_call
 
     def found_any(self) -> bool:
         return self._found
@@ -139,9 +141,18 @@ class Program:
         self._seen[id(thing)] = thing
         return not known
 
+    def _is_rehearsal(self, model: Model) -> bool:
+        """Programs call a model once before they move it, or a part of one while they build it, to learn its shapes."""
+        constructors = (frame.f_locals.get("self") for frame in sites.frames() if frame.f_code.co_name == "__init__")
+        if any(isinstance(each, Module) for each in constructors):
+            return True
+        is_first = id(model.module) not in self._called
+        self._called.add(id(model.module))
+        return is_first and model.device.type != "cuda" and torch.cuda.device_count() > 0
+
     def _use(self, module: Any, call: Callable[[], Any]) -> Any:
         """During the call, Module is as it always is, so that torch.compile sees nothing of the agent."""
-        watching = self._calls_left > 0 and self._wanted("on_model")
+        watching = self._plain_call is not self._watching_call is Module.__call__ and self._calls_left > 0
         self.busy = True
         try:
             if not watching:
@@ -149,7 +160,7 @@ class Program:
             self._calls_left -= 1
             Module.__call__ = self._plain_call
             model = Model(module, self.built)
-            if not self._is_new(model.module):
+            if self._is_rehearsal(model) or not self._is_new(model.module):
                 return call()
             self._tell("on_model", model)
             output = call()
@@ -203,4 +214,5 @@ def optimizers() -> Any:
 
 def _is_model(module: Any) -> bool:
     """Losses and transforms are modules too."""
-    return torch.utils.data.get_worker_info() is None and next(module.parameters(), None) is not None
+    is_plain_call = torch.utils.data.get_worker_info() is None and not torch.jit.is_tracing()
+    return is_plain_call and next(module.parameters(), None) is not None

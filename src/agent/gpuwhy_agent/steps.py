@@ -29,37 +29,36 @@ class Kind(IntEnum):
 class Clock:
     """On a GPU, a step ends when the GPU has done its work, which an event in the stream tells."""
 
-    def __init__(self, device: Any) -> None:
-        self.device = device
+    def __init__(self, gpu: Any = None) -> None:
+        self.gpu = gpu
         self._marks: deque[Any] = deque()
 
     def mark(self) -> None:
-        on_gpu = self.device.type == "cuda"
-        event = torch.cuda.Event(enable_timing=True) if on_gpu else None
-        self._marks.append(
-            torch.cuda.current_stream(self.device).record_event(event) if on_gpu else time.monotonic_ns()
-        )
+        if self.gpu is None:
+            self._marks.append(time.monotonic_ns())
+        else:
+            self._marks.append(torch.cuda.current_stream(self.gpu).record_event(torch.cuda.Event(enable_timing=True)))
 
     def wait(self) -> None:
-        if self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
+        if self.gpu is not None:
+            torch.cuda.synchronize(self.gpu)
 
     def take(self) -> list[float]:
         """The nanoseconds of each step that has ended since the last time."""
         marks, lengths = self._marks, []
-        while len(marks) > 1 and (self.device.type != "cuda" or marks[1].query()):
+        while len(marks) > 1 and (self.gpu is None or marks[1].query()):
             start = marks.popleft()
-            lengths.append(start.elapsed_time(marks[0]) * 1e6 if self.device.type == "cuda" else marks[0] - start)
+            lengths.append(marks[0] - start if self.gpu is None else start.elapsed_time(marks[0]) * 1e6)
         return lengths
 
 
 class Steps:
     """The steps of one source: an optimizer, say, or a model."""
 
-    def __init__(self, kind: Kind, source: int, device: Any) -> None:
+    def __init__(self, kind: Kind, source: int) -> None:
         self.kind, self.source = kind, source
         self.site = sites.here()
-        self.clock = Clock(device)
+        self.clock = Clock()
         self.count = 0
         self._others: Counter[int] = Counter()
 

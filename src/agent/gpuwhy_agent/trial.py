@@ -21,7 +21,7 @@ from gpuwhy_agent.link import Link
 from gpuwhy_agent.patching import around, when_imported
 from gpuwhy_agent.program import Listener, Model, Program, optimizers
 from gpuwhy_agent.sites import Site
-from gpuwhy_agent.steps import WARM_UP, Kind, Steps
+from gpuwhy_agent.steps import WARM_UP, Clock, Kind, Steps
 
 
 def _capturing() -> bool:
@@ -47,8 +47,8 @@ class Trial(Program, Listener):
         self._passed_over = 0
         self._computed = Computed()
         self._models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._workers = self._prefetched = 0
-        self._device = torch.device("cpu")
         self._steps: Steps | None = None
         self._reported: Steps | None = None
         self._granted: int | None = WARM_UP  # none once the timing is over
@@ -75,6 +75,17 @@ class Trial(Program, Listener):
     def _count(self) -> int:
         return self._steps.count if self._steps is not None and self._steps.kind >= self._least_kind else 0
 
+    def _parameters(self) -> list[Any]:
+        """Optimizers know those of a model that is only called in compiled code."""
+        owned = [model.parameters() for model in self._models.values()]
+        owned = owned or [group["params"] for each in self._optimizers.values() for group in each.param_groups]
+        return list({id(each): each for parameters in owned for each in parameters}.values())
+
+    def _gpu(self) -> Any:
+        if not torch.cuda.is_initialized():
+            return None
+        return next((each.device for each in self._parameters() if each.is_cuda), torch.cuda.current_device())
+
     def _noting(self) -> bool:
         return self._count < WARM_UP and not _capturing()
 
@@ -90,8 +101,6 @@ class Trial(Program, Listener):
             if self._other_seeds:
                 seeds.change()
         self._models[id(model.module)] = model.module
-        if self._device.type != "cuda":
-            self._device = model.device
         if self._least_kind == Kind.call and not self.generating:
             self._count_calls(model.called)
         self._passed_over += 1
@@ -125,8 +134,7 @@ class Trial(Program, Listener):
         self._prefetched = max(self._prefetched, loader.num_workers * (loader.prefetch_factor or 0))
 
     def on_optimizer(self, optimizer: Any, built: Site) -> None:
-        devices = [each.device for group in optimizer.param_groups for each in group["params"]]
-        self._device = next((each for each in [self._device, *devices] if each.type == "cuda"), self._device)
+        self._optimizers[id(optimizer)] = optimizer
 
     def optimizer_built(self) -> None:
         if not self._calls_are_steps:
@@ -143,8 +151,7 @@ class Trial(Program, Listener):
         finally:
             self._in_backward = False
         if self._noting():
-            parameters = {id(each): each for model in self._models.values() for each in model.parameters()}
-            self._computed.note_backward(self._count, losses, parameters.values())
+            self._computed.note_backward(self._count, losses, self._parameters())
         return self._tick(Kind.backward, 0)
 
     def _end_capture(self, original: Callable[[Any], None], graph: Any) -> None:
@@ -177,9 +184,7 @@ class Trial(Program, Listener):
             return
         steps = self._steps
         if steps is None or steps.gives_way_to(kind, source):
-            if self._device.type != "cuda" and not self._models and torch.cuda.is_initialized():
-                self._device = torch.device("cuda", torch.cuda.current_device())
-            steps = self._steps = Steps(kind, source, self._device)
+            steps = self._steps = Steps(kind, source)
             self._granted = WARM_UP
         elif (kind, source) != (steps.kind, steps.source):
             return
@@ -191,20 +196,21 @@ class Trial(Program, Listener):
             self._granted = steps.count + more if more else None
 
     def _end_warm_up(self, steps: Steps) -> dict[str, Any]:
+        steps.clock = Clock(self._gpu())
         steps.clock.wait()
         self._warm_up_ns = None if self._began is None else time.monotonic_ns() - self._began
         self.stop_finding_models()
-        on_gpu = self._device.type == "cuda"
+        gpu = steps.clock.gpu
         return {
             **_placement(),
-            "device": torch.cuda.get_device_name(self._device) if on_gpu else "CPU",
+            "device": "CPU" if gpu is None else torch.cuda.get_device_name(gpu),
             "computed": {"values": self._computed.values, "random_state": seeds.state()},
         }
 
     def _report(self, steps: Steps) -> dict[str, Any]:
         anew, self._reported = steps is not self._reported, steps
         report = self._end_warm_up(steps) if anew else {}
-        on_gpu = self._device.type == "cuda"
+        gpu = steps.clock.gpu
         in_memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
         report["steps"] = {
             "anew": anew,
@@ -215,7 +221,7 @@ class Trial(Program, Listener):
             "ns": steps.clock.take(),
             "warm_up_ns": self._warm_up_ns,
             "warm_up_steps": WARM_UP,
-            "peak_bytes": torch.cuda.max_memory_reserved(self._device) if on_gpu else in_memory,
+            "peak_bytes": in_memory if gpu is None else torch.cuda.max_memory_reserved(gpu),
             "workers": self._workers,
             "prefetched": self._prefetched,
         }

@@ -61,7 +61,7 @@ class Search {
 
  private:
   // The end of the budget is held back for the last baseline.
-  double deadline() const { return options_.budget_s - (baselines_.empty() ? 0 : 1.2 * baselines_[0].seconds); }
+  double deadline() const { return options_.budget_s - 1.2 * usual_s_; }
 
   bool has_time(double seconds) {
     if (testbed_.seconds() + seconds > deadline()) result_.end = SearchEnd::budget;
@@ -83,7 +83,7 @@ class Search {
 
   // A program that ends soon after it is timed is traced in a run of its own.
   void replan(std::optional<Report> report) {
-    if (!report && testbed_.can_plan() && has_time(baselines_[0].seconds)) {
+    if (!report && testbed_.can_plan() && has_time(usual_s_)) {
       report = start(Purpose::plan, standing_.kept).report;
     }
     result_.sick_card = result_.sick_card || (report && report->ran_on_sick_card());
@@ -93,6 +93,7 @@ class Search {
 
   void add_baseline(ProgramRun run) {
     result_.baseline_runs_ns.push_back(step_time(run)->ns);
+    usual_s_ = baselines_.empty() ? run.seconds : std::min(usual_s_, run.seconds);
     baselines_.push_back(std::move(run));
     result_.baseline.step.ns = quantile(result_.baseline_runs_ns, 0.5);
   }
@@ -166,7 +167,7 @@ class Search {
     std::vector<ProgramRun> others(baselines_.begin() + 1, baselines_.end());
     const Agreement strict = agreement(run, baselines_[0], others, gravest_risk(trial.actions));
     if (strict.likeness != Likeness::differs || !drew_other_numbers(run, baselines_[0])) return strict;
-    if (!reseeded_ && has_time(baselines_[0].seconds)) reseeded_ = start(Purpose::other_seeds, {}).run;
+    if (!reseeded_ && has_time(usual_s_)) reseeded_ = start(Purpose::other_seeds, {}).run;
     if (!reseeded_) return strict;
     others.push_back(*reseeded_);
     Agreement lenient = agreement(run, baselines_[0], others, gravest_risk(trial.actions));
@@ -194,7 +195,7 @@ class Search {
       trial.cause = TrialCause::lowers_precision;
       return trial;
     }
-    if (baselines_.size() < 2 || !has_time(baselines_[0].seconds)) {
+    if (baselines_.size() < 2 || !has_time(usual_s_)) {
       trial.cause = testbed_.interrupted() ? TrialCause::interrupted : TrialCause::budget;
       return trial;
     }
@@ -209,7 +210,7 @@ class Search {
     if (trial.agreement.likeness == Likeness::differs) trial.verdict = TrialVerdict::differs;
     // A narrow win must come twice, and the slower run counts.
     const bool is_narrow = 1 - *trial.saving > std::pow(1 - *trial.noise, 2);
-    if (trial.verdict == TrialVerdict::faster && is_narrow && has_time(baselines_[0].seconds)) {
+    if (trial.verdict == TrialVerdict::faster && is_narrow && has_time(usual_s_)) {
       const ProgramRun again = start(Purpose::repeat, trial.actions).run;
       if (again.ending != Ending::interrupted && testbed_.seconds() < deadline()) judge_speed(trial, again);
     }
@@ -260,6 +261,7 @@ class Search {
   Standing standing_;
   bool calls_are_steps_ = false;
   double between_runs_ = 0;  // the logarithm of the first two baselines' ratio
+  double usual_s_ = 0;       // that a baseline takes
   double longest_s_ = 0;
 };
 

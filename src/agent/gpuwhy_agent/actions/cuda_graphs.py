@@ -19,4 +19,4 @@ class CudaGraphs(Compile):
             return super().on_model(model)
         # Nothing is compiled before the first call, so this still reaches the program's own torch.compile.
         importlib.import_module("torch._inductor.config").triton.cudagraphs = True
-        return self.changed(edits.with_keyword(sites.here(), "compile", "mode", self.mode))
+        return self.changed(edits.with_keyword(sites.here(), "torch.compile", "mode", self.mode))
