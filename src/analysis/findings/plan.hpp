@@ -23,6 +23,8 @@ struct PlanEntry {
   std::vector<std::size_t> kernels;  // into that GPU's kernels: those that it shortens or removes
 };
 
+inline constexpr double kMuchUnjudged = 0.25;
+
 struct Plan {
   std::vector<PlanEntry> entries;  // largest saving first
   std::optional<Saving> total;     // of those entries that shorten the same time as the first

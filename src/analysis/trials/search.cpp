@@ -87,6 +87,10 @@ class Search {
       report = start(Purpose::plan, standing_.kept).report;
     }
     result_.sick_card = result_.sick_card || (report && report->ran_on_sick_card());
+    // The agent is in PyTorch, even where the trace does not show it.
+    for (PlanEntry& entry : report ? std::span(report->plan.entries) : std::span<PlanEntry>()) {
+      if (entry.program.framework == Framework::none) entry.program.framework = Framework::pytorch;
+    }
     agenda_.replan(report);
     result_.report = std::move(report);
   }

@@ -164,6 +164,8 @@ void handle_paths(Overlay& overlay, const FileCall& row, StoppedCall& call) {
       error = overlay.prepare_to_make(first);
       break;
     case Use::truncate:
+      error = overlay.prepare_to_write(first, true);
+      break;
     case Use::set_status:
     case Use::link:
       error = overlay.prepare_to_write(first, true);

@@ -9,8 +9,6 @@
 namespace gpuwhy {
 namespace {
 
-constexpr double kMuchUnjudged = 0.25;
-
 std::string without_a_plan(const Report& report, const GpuLedger& ledger) {
   if (report.plan.too_short) {
     return "This run is too short to tell start-up from work, so no change is ranked. Record at least three later "

@@ -35,6 +35,9 @@ std::string verdict_of(const Tryout& tryout) {
   }
   if (!tryout.report || tryout.report->plan.too_short)
     return fmt::format("there is no plan to try; a step takes {}", step);
+  if (tryout.report->verdict == JobVerdict::unknown || tryout.report->plan.unjudged >= kMuchUnjudged) {
+    return fmt::format("no switch was found for its step of {}, but too little is known to call it tuned", step);
+  }
   return fmt::format("this job is already tuned{}: no switch shortens its step of {}",
                      tryout.left_to_user().empty() ? "" : " as far as switches go", step);
 }
