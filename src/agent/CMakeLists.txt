@@ -5,3 +5,11 @@ foreach(source ${sources})
   get_filename_component(folder ${source} DIRECTORY)
   install(FILES ${source} DESTINATION lib/gpuwhy/python/${folder})
 endforeach()
+
+# It is loaded into every program of a trial, so it needs the C library alone.
+add_library(gpuwhy_shortcut MODULE shortcut.cpp)
+target_include_directories(gpuwhy_shortcut PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(gpuwhy_shortcut PRIVATE -fno-sanitize=all -fno-exceptions -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
+target_link_options(gpuwhy_shortcut PRIVATE -fno-sanitize=all LINKER:--as-needed)
+add_dependencies(gpuwhy gpuwhy_shortcut)
+install(TARGETS gpuwhy_shortcut LIBRARY DESTINATION lib/gpuwhy)

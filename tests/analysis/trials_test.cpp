@@ -146,6 +146,23 @@ TEST(Search, StacksWhatWinsAndPlansAgain) {
   EXPECT_EQ(bed.purposes.back(), Purpose::drift);
 }
 
+TEST(Search, GoesBackWhereAnEarlierActionIsInTheCompilersWay) {
+  MadeUpTestbed bed;
+  bed.program = [](const RunOrder& order) {
+    return run_with(has(order, channels_last) ? (has(order, compile) ? 63 : 70) : has(order, compile) ? 52 : 100);
+  };
+  bed.plan = [](const RunOrder& order) -> std::vector<PlanEntry> {
+    if (has(order, compile)) return {};
+    if (has(order, channels_last)) return {planned(compile, 0.3)};
+    return {planned(compile, 0.5), planned(channels_last, 0.3)};
+  };
+  const Tryout tryout = search({}, bed);
+  EXPECT_EQ(outcomes(tryout), "channels_last faster, compile faster, compile faster");
+  EXPECT_EQ(tryout.trials[*tryout.best].actions, std::vector<Action>{{compile}});
+  EXPECT_EQ(tryout.trials[2].without, std::vector<Action>{{channels_last}});
+  EXPECT_DOUBLE_EQ(tryout.best_ns(), 52e6);
+}
+
 TEST(Search, DoublesWorkersUpToTheCores) {
   MadeUpTestbed bed;
   bed.program = [](const RunOrder& order) {

@@ -17,7 +17,7 @@ ALLOWED = {
     "bench": {"base", "model", "capture"},
     "analysis": {"base", "model"},
     "present": {"base", "model", "analysis"},
-    "agent": set(),
+    "agent": {"capture"},
     "cli": {"base", "model", "record", "import", "capture", "bench", "analysis", "present"},
 }
 # The same for the folders of analysis/. Each may also include what those that it names may.

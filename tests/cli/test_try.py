@@ -106,6 +106,14 @@ def test_a_slow_loader_is_sped_up_and_no_file_changes(tmp_path, housekeeper, int
     assert run_plainly([interpreter, housekeeper], tmp_path) == workers
 
 
+def test_workers_that_augment_with_other_random_numbers_are_similar(tmp_path, interpreter, no_gpu):
+    augmented = TRAINING.replace("torch.full((4,), index % 7 / 7)", "1 + torch.rand(4) / 5")
+    script = write(tmp_path / "job/train.py", augmented + LOOP)
+    result, run = attempt(script, "--only", "loader_workers", command=[interpreter, script], env=no_gpu)
+    assert (result["trials"][0]["verdict"], result["trials"][0]["check"]["result"]) == ("faster", "similar")
+    assert "It draws other random numbers" in run.stdout
+
+
 def test_a_faster_action_that_breaks_the_numbers_is_not_kept(tmp_path, interpreter, no_gpu):
     script = write(
         tmp_path / "job/infer.py",

@@ -66,6 +66,20 @@ def test_so_do_the_programs_of_a_shell_script(tmp_path, folder, keep):
     assert keep("bash", "-ec", script) == expected.stdout + expected.stderr
 
 
+def test_reading_files_that_the_trial_has_not_changed_does_not_stop_it(keep):
+    program = """if True:
+        import os, resource
+        def stops(name):
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+            for _ in range(200):
+                os.stat(name), open(name).close()
+            return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before >= 200
+        open("c", "a").write("!"); os.remove("a/c"); os.mkdir("new")
+        print(stops("b/c"), stops("c"), open("c").read(), os.path.exists("a/c"))
+        """
+    assert keep(sys.executable, "-c", program) == "False True kept! False\n"
+
+
 def test_a_changed_folder_keeps_its_name_and_sockets_and_shared_memory_work(folder, keep):
     name = f"/dev/shm/test-{uuid.uuid4()}"
     program = f"""if True:

@@ -69,6 +69,8 @@ class Trial(Program, Listener):
         around(torch.cuda.CUDAGraph, "capture_end", self._end_capture)
         around(sys, "excepthook", self._crashed)
         when_imported("gpuwhy", lambda gpuwhy: around(gpuwhy, "step", self._marked))
+        if self._other_seeds:
+            around(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", self._next_batch)
         atexit.register(self._end)
 
     @property
@@ -95,11 +97,20 @@ class Trial(Program, Listener):
         if not torch.compiler.is_compiling() and not self.busy:
             self.note_building(module)
 
+    def _change_seeds(self) -> None:
+        """As late as the first batch or call, so that the weights stay the same."""
+        if self._other_seeds:
+            self._other_seeds = False
+            seeds.change()
+
+    def _next_batch(self, original: Callable[[Any], Any], batches: Any) -> Any:
+        self._change_seeds()
+        return original(batches)
+
     def on_model(self, model: Model) -> None:
+        self._change_seeds()
         if self._began is None:
             self._began = time.monotonic_ns()
-            if self._other_seeds:
-                seeds.change()
         self._models[id(model.module)] = model.module
         if self._least_kind == Kind.call and not self.generating:
             self._count_calls(model.called)

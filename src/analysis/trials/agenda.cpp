@@ -1,5 +1,7 @@
 #include "analysis/trials/agenda.hpp"
 
+#include <utility>
+
 #include "analysis/findings/signs/feeding.hpp"
 #include "analysis/trials/switches.hpp"
 
@@ -7,16 +9,34 @@ namespace gpuwhy {
 namespace {
 
 constexpr double kUsualCompileS = 60;
+constexpr double kWorthGoingBack = 0.1;
 constexpr std::int64_t kFewestWorkers = 4;  // loading also waits for disks, so even few cores gain by these
 
 }  // namespace
 
-void Agenda::replan(const std::optional<Report>& report) {
+void Agenda::replan(const std::optional<Report>& report, const Standing& standing) {
   predicts_ = report.has_value();
   if (!report) return;
   plan_ = report->plan.entries;
   if (!plan_.empty()) half_ = plan_[0].program.half;
   std::erase_if(plan_, [](const PlanEntry& entry) { return !is_automatic(entry.action, entry.program); });
+  for (const PlanEntry& entry : plan_) {
+    if (!compiles(entry.action.id) || tried_.contains(entry.action.id)) continue;
+    promises_[entry.action.id].push_back({standing.kept, standing.measured.step.ns * (1 - entry.saving.share)});
+  }
+}
+
+// An earlier action can get in a compiler's way. If the last trial fell well short of what a plan promised for it with
+// fewer actions, it is tried with those alone.
+std::optional<Prospect> Agenda::go_back(const Standing& standing) {
+  const std::optional<ActionId> id = std::exchange(last_, std::nullopt);
+  if (!id || options_.only) return std::nullopt;
+  std::vector<Promise> earlier = std::exchange(promises_[*id], {});
+  std::erase_if(earlier, [&](const Promise& promise) { return promise.after == tried_[*id].after; });
+  if (earlier.empty() || ruled_out_.contains(*id)) return std::nullopt;
+  const Promise& best = *std::ranges::min_element(earlier, {}, &Promise::step_ns);
+  const double saving = 1 - best.step_ns / standing.measured.step.ns;
+  return saving < kWorthGoingBack ? std::nullopt : std::optional(Prospect{{*id}, saving, best.after});
 }
 
 Action Agenda::with_parameters(ActionId id, const Standing& standing) const {
@@ -41,6 +61,7 @@ bool Agenda::is_worth_trying(const PlanEntry& entry, const Standing& standing) c
 
 // The most saving for each second of trial comes first. So compiling tends to come late, and fewer trials wait for it.
 std::optional<Prospect> Agenda::take(const Standing& standing) {
+  if (std::optional<Prospect> again = go_back(standing)) return again;
   const PlanEntry* entry = nullptr;
   ActionId id{};
   if (options_.only) {
@@ -59,7 +80,9 @@ std::optional<Prospect> Agenda::take(const Standing& standing) {
     id = entry->action.id;
   }
   const bool predicted = entry != nullptr && predicts_;
-  return tried_[id] = {with_parameters(id, standing), predicted ? std::optional(entry->saving.share) : std::nullopt};
+  last_ = id;
+  return tried_[id] = {with_parameters(id, standing), predicted ? std::optional(entry->saving.share) : std::nullopt,
+                       standing.kept};
 }
 
 }  // namespace gpuwhy

@@ -91,7 +91,7 @@ class Search {
     for (PlanEntry& entry : report ? std::span(report->plan.entries) : std::span<PlanEntry>()) {
       if (entry.program.framework == Framework::none) entry.program.framework = Framework::pytorch;
     }
-    agenda_.replan(report);
+    agenda_.replan(report, standing_);
     result_.report = std::move(report);
   }
 
@@ -134,7 +134,7 @@ class Search {
   // Fills in all that one run shows of the speed.
   void judge_speed(Trial& trial, const ProgramRun& run) const {
     const auto conclude = [&](TrialVerdict verdict, TrialCause cause, std::string detail = {}) {
-      trial = {trial.actions, trial.predicted_saving, verdict, cause, std::move(detail)};
+      trial = {trial.actions, trial.predicted_saving, trial.without, verdict, cause, std::move(detail)};
     };
     using enum TrialVerdict;
     if (run.ending == Ending::interrupted) return conclude(skipped, TrialCause::interrupted);
@@ -192,7 +192,10 @@ class Search {
   }
 
   Trial attempt(const Prospect& prospect, RunResult& result) {
-    Trial trial{standing_.kept, prospect.predicted_saving};
+    Trial trial{prospect.after, prospect.predicted_saving};
+    for (const Action& kept : standing_.kept) {
+      if (kept.id != prospect.action.id && std::ranges::count(prospect.after, kept) == 0) trial.without.push_back(kept);
+    }
     std::erase_if(trial.actions, [&](const Action& kept) { return kept.id == prospect.action.id; });
     trial.actions.push_back(prospect.action);
     if (options_.keep_precision && row_of(prospect.action.id).side_effect == SideEffect::precision) {

@@ -22,6 +22,7 @@ struct Measured {
 struct Trial {
   std::vector<Action> actions;  // those kept before it, and then the new one
   std::optional<double> predicted_saving;
+  std::vector<Action> without;  // kept before it, but left out here
   TrialVerdict verdict = TrialVerdict::skipped;
   TrialCause cause = TrialCause::none;
   std::string detail;  // the agent's or the program's own words

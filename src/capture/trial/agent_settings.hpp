@@ -8,7 +8,7 @@ namespace gpuwhy::trial {
 
 struct AgentSettings {
   std::vector<NamedAction> actions;
-  bool other_seeds = false;      // from the first call of a model on
+  bool other_seeds = false;      // from the first batch or call of a model on
   bool calls_are_steps = false;  // even if the program has an optimizer
 };
 

@@ -198,15 +198,24 @@ bool stop_at_file_calls() {
     filter.push_back(BPF_JUMP(BPF_JMP | test | BPF_K, number, 0, 1));
     filter.push_back(BPF_STMT(BPF_RET | BPF_K, verdict));
   };
+  const auto load_argument = [&](std::uint32_t index) {
+    const std::uint32_t offset = offsetof(seccomp_data, args) + index * sizeof(std::uint64_t);
+    filter.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset));
+  };
   rule(BPF_JGE, kFirstUnknownCall, SECCOMP_RET_ERRNO | ENOSYS);
   // The C library asks for a descriptor's status this way, twice for each file that Python opens.
   for (const auto& [number, flags] : {std::pair(SYS_newfstatat, 3U), std::pair(SYS_statx, 2U)}) {
-    const std::uint32_t argument = offsetof(seccomp_data, args) + flags * sizeof(std::uint64_t);
     filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint32_t>(number), 0, 4));
-    filter.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, argument));
+    load_argument(flags);
     rule(BPF_JSET, AT_EMPTY_PATH, SECCOMP_RET_ALLOW);
     filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE));
   }
+  filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 7));
+  load_argument(2);
+  rule(BPF_JSET, O_ACCMODE | O_CREAT | O_TRUNC, SECCOMP_RET_TRACE);
+  load_argument(3);
+  rule(BPF_JEQ, kUnstoppedMode, SECCOMP_RET_ALLOW);
+  filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE));
   for (const FileCall& row : calls::kTable) rule(BPF_JEQ, row.number, SECCOMP_RET_TRACE);
   for (const int number : calls::kMissing) rule(BPF_JEQ, number, SECCOMP_RET_ERRNO | ENOSYS);
   for (const int number : calls::kForbidden) rule(BPF_JEQ, number, SECCOMP_RET_ERRNO | EPERM);

@@ -1,5 +1,6 @@
 #include "capture/trial/keeper.hpp"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -11,6 +12,8 @@
 #include <set>
 
 #include "base/descriptor.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/format.hpp"
 #include "capture/run/child.hpp"
 #include "capture/trial/file_calls.hpp"
@@ -39,7 +42,23 @@ void unblock_signals() {
   _exit(kCannotKeep);
 }
 
-pid_t start_traced(const std::vector<std::string>& command) {
+Shadows& share_shadows(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  errno = file ? posix_fallocate(file.get(), 0, sizeof(Shadows)) : errno;
+  void* table =
+      errno == 0 ? mmap(nullptr, sizeof(Shadows), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0) : MAP_FAILED;
+  if (table == MAP_FAILED) give_up(path);
+  return *static_cast<Shadows*>(table);
+}
+
+// It comes last, so that the user's own libraries wrap it. The list cannot hold a path with a space or a colon.
+run::Variables shortcut_variables(const std::string& shadows) {
+  const std::string library = own_library("libgpuwhy_shortcut.so"), others = environment("LD_PRELOAD");
+  if (library.find_first_of(" :") != std::string::npos || access(library.c_str(), R_OK) != 0) return {};
+  return {{"LD_PRELOAD", others.empty() ? library : others + ':' + library}, {kShadowsVariable, shadows}};
+}
+
+pid_t start_traced(const std::vector<std::string>& command, const run::Variables& variables) {
   Pipe gate;
   const pid_t child = gate.reader ? fork() : -1;
   if (child < 0) give_up("fork");
@@ -53,12 +72,12 @@ pid_t start_traced(const std::vector<std::string>& command) {
   if (char go = 0; read(gate.reader.get(), &go, 1) != 1) _exit(kCannotKeep);
   if (!stop_at_file_calls()) give_up("seccomp");
   unblock_signals();
-  run::become(command, {});
+  run::become(command, variables);
 }
 
 class Keeper {
  public:
-  explicit Keeper(const std::string& scratch) : calls_(Overlay(scratch, shared_folders())) {}
+  explicit Keeper(Overlay overlay) : calls_(std::move(overlay)) {}
 
   // Returns the program's status once no process is left.
   int watch(pid_t program) {
@@ -114,8 +133,9 @@ void keep(const std::string& scratch, const std::vector<std::string>& command) {
   const pid_t parent = getppid();
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  Keeper keeper(scratch);
-  const pid_t program = start_traced(command);
+  const std::string shadows = scratch + "/shadows";
+  Keeper keeper(Overlay(scratch, shared_folders(), share_shadows(shadows)));
+  const pid_t program = start_traced(command, shortcut_variables(shadows));
   if (chdir(scratch.c_str()) != 0) give_up(scratch);
   kept_program = program;
   std::signal(SIGPIPE, SIG_IGN);

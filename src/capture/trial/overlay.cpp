@@ -84,8 +84,8 @@ int copy_whole(const std::string& from, const std::string& to, bool with_content
 
 }  // namespace
 
-Overlay::Overlay(std::string scratch, std::vector<std::string> shared)
-    : scratch_(std::move(scratch)), memory_scratch_(twin_of(scratch_)), shared_(std::move(shared)) {}
+Overlay::Overlay(std::string scratch, std::vector<std::string> shared, Shadows& shadows)
+    : scratch_(std::move(scratch)), memory_scratch_(twin_of(scratch_)), shared_(std::move(shared)), shadows_(shadows) {}
 
 bool Overlay::in_scratch(std::string_view path) const {
   return is_under(path, scratch_) || is_under(path, memory_scratch_);
@@ -137,6 +137,13 @@ Place Overlay::find(pid_t thread, std::string from, std::string_view path, bool 
   return place;
 }
 
+void Overlay::hide(const std::string& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) return;
+  shadows_.hide(status.st_ino);
+  if (S_ISLNK(status.st_mode)) shadows_.everything = true;
+}
+
 // Gives a name of the user's an empty slot.
 int Overlay::claim(Place& place) {
   const std::string folder = parent_of(place.entry);
@@ -147,9 +154,12 @@ int Overlay::claim(Place& place) {
     const std::string made = child_of(root, std::to_string(slots_.size()));
     mkdir(root.c_str(), 0700);
     if (mkdir(made.c_str(), 0700) != 0) return errno;
+    hide(root);  // a link to ".." may lead to these
+    hide(made);
     owner_[made] = folder;
     slots = slots_.emplace(folder, Slots{made}).first;
   }
+  hide(place.entry);
   slots->second.names.insert(name);
   place.entry = child_of(slots->second.folder, name);
   place.moved = true;
@@ -161,6 +171,7 @@ int Overlay::stand_in(Place& place) {
   if (!is_users(place.entry)) return 0;
   const mode_t type = type_of(place.entry);
   const std::string target = type == S_IFLNK ? target_of(place.entry) : std::string(kStandIn) + place.entry;
+  if (type == S_IFDIR) shadows_.everything = true;
   if (const int error = claim(place)) return error;
   if (type == 0 || type == S_IFLNK) place.content = place.entry;
   return type == 0 || symlink(target.c_str(), place.entry.c_str()) == 0 ? 0 : errno;

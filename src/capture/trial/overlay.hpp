@@ -14,6 +14,8 @@
 #include <string_view>
 #include <vector>
 
+#include "capture/trial/shadows.hpp"
+
 namespace gpuwhy::trial {
 
 struct Place {
@@ -33,7 +35,7 @@ struct FolderEntry {
 class Overlay {
  public:
   // What is under `shared` is written in place.
-  Overlay(std::string scratch, std::vector<std::string> shared);
+  Overlay(std::string scratch, std::vector<std::string> shared, Shadows& shadows);
 
   // `from` is the folder in which a relative path starts, as /proc names it.
   Place find(pid_t thread, std::string from, std::string_view path, bool follow_last) const;
@@ -58,6 +60,7 @@ class Overlay {
     std::set<std::string, std::less<>> names;
   };
 
+  void hide(const std::string& path);
   int claim(Place& place);
   int stand_in(Place& place);
   bool is_empty(const std::string& folder) const;
@@ -65,6 +68,7 @@ class Overlay {
   std::string scratch_;
   std::string memory_scratch_;  // for /dev/shm, which must stay in memory
   std::vector<std::string> shared_;
+  Shadows& shadows_;
   std::map<std::string, Slots, std::less<>> slots_;        // by the user's folder
   std::map<std::string, std::string, std::less<>> owner_;  // the reverse
 };

@@ -47,7 +47,15 @@ std::string likeness_text(const Agreement& agreement) {
   return std::string(kWords[static_cast<std::size_t>(agreement.likeness)]);
 }
 
-std::string outcome_text(const Trial& trial) {
+std::string outcome_text(const Trial& trial, const Tryout& tryout) {
+  const auto replaces = [&](const Trial& later) {
+    const bool has_it = std::ranges::count(later.actions, trial.actions.back()) > 0;
+    return later.verdict == TrialVerdict::faster && (!has_it || (later.actions.back() == trial.actions.back()));
+  };
+  if (trial.verdict == TrialVerdict::faster &&
+      std::any_of(&trial + 1, std::to_address(tryout.trials.end()), replaces)) {
+    return "outdone below";
+  }
   constexpr std::string_view kWords[] = {"kept", "no gain", "not kept", "failed", "skipped"};
   const std::string word(kWords[static_cast<std::size_t>(trial.verdict)]);
   return trial.pays_after_steps ? fmt::format("{}; pays after {}", word, format_count(*trial.pays_after_steps, "step"))
@@ -75,11 +83,11 @@ Section trials_section(const Tryout& tryout) {
   bool stacked = false;
   for (const Trial& trial : tryout.trials) {
     const std::optional<Measured>& measured = trial.measured;
-    const std::string label = action_label(trial.actions.back());
+    const std::string label = trial_label(trial);
     table.add({(stacked ? "+ " : "") + label, format_percent(trial.predicted_saving), measured_text(trial.saving),
                format_duration(measured ? std::optional(measured->step.ns) : std::nullopt),
                format_bytes(measured ? measured->peak_bytes : std::nullopt),
-               measured ? likeness_text(trial.agreement) : "", outcome_text(trial)});
+               measured ? likeness_text(trial.agreement) : "", outcome_text(trial, tryout)});
     stacked = stacked || trial.verdict == TrialVerdict::faster || trial.cause == TrialCause::drift;
     if (const std::string reason = reason_text(trial); !reason.empty()) {
       notes.emplace_back(Note{fmt::format("{}: {}{}", label, shorten(reason, 300), reason.ends_with('.') ? "" : ".")});

@@ -7,6 +7,8 @@
 
 namespace gpuwhy {
 
+namespace {
+
 std::string action_label(const Action& action) {
   const auto* workers = std::get_if<Resize>(&action.parameters);
   return fmt::format("{}{}", name_of(action.id), workers != nullptr ? fmt::format(" ({})", workers->to) : "");
@@ -17,6 +19,12 @@ std::string actions_label(const std::vector<Action>& actions) {
   labels.reserve(actions.size());
   for (const Action& action : actions) labels.push_back(action_label(action));
   return join(labels, " + ");
+}
+
+}  // namespace
+
+std::string trial_label(const Trial& trial) {
+  return action_label(trial.actions.back()) + (trial.without.empty() ? "" : " without " + actions_label(trial.without));
 }
 
 std::string_view quantity_text(Quantity quantity) {
@@ -78,7 +86,7 @@ std::string reason_text(const Trial& trial) {
 std::string judged_text(const Trial& trial) {
   constexpr std::string_view kVerdicts[] = {"kept", "no gain", "not kept", "failed", "skipped"};
   const std::string reason = reason_text(trial);
-  return fmt::format("{}: {}{}{}", action_label(trial.actions.back()),
+  return fmt::format("{}: {}{}{}", trial_label(trial),
                      trial.measured ? format_duration(trial.measured->step.ns) + " a step, " : "",
                      kVerdicts[static_cast<std::size_t>(trial.verdict)], reason.empty() ? "" : ": " + reason);
 }

@@ -4,8 +4,7 @@
 
 namespace gpuwhy {
 
-std::string action_label(const Action& action);
-std::string actions_label(const std::vector<Action>& actions);
+std::string trial_label(const Trial& trial);
 std::string_view quantity_text(Quantity quantity);
 
 }  // namespace gpuwhy

@@ -28,7 +28,7 @@ def read(name):
 
 
 def describe(name):
-    status = os.lstat(name)
+    status = os.stat(name, follow_symlinks=choose.random() < 0.7)
     return stat.filemode(status.st_mode)[0], status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
@@ -67,6 +67,8 @@ DEEDS = [
     lambda: os.chmod(path(), 0o750),
     lambda: os.utime(path()),
     lambda: bool(shutil.copyfile(path(), path())),
+    lambda: describe(path()),
+    lambda: read(path()),
 ]
 
 for _ in range(150):
