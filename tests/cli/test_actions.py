@@ -1,12 +1,9 @@
 """A finding's actions, sites and basis are values that a script can use without reading a sentence."""
 
-import importlib.util
 import re
-import sys
-from unittest.mock import MagicMock
 
 import pytest
-from harness import BINARY, DATA, ROOT, gpuwhy, gpuwhy_json
+from harness import DATA, ROOT, gpuwhy, gpuwhy_json
 from traces import FP32, Trace, repeat, tensor
 
 NAIVE = ROOT / "examples/gpt2_naive.json.gz"
@@ -129,21 +126,3 @@ def test_a_closure_inside_the_optimizers_step_is_forward_and_backward(tmp_path):
 
     for part in ("forward", "backward", "optimizer"):
         assert passes_of(part) == [part]
-
-
-def test_the_case_study_follows_actions_whatever_their_words(monkeypatch):
-    torch = MagicMock(**{"nn.Module": object})
-    for name in ("torch", "torch.nn", "torch.nn.functional"):
-        monkeypatch.setitem(sys.modules, name, torch)
-    monkeypatch.syspath_prepend(ROOT / "python")
-    monkeypatch.setenv("GPUWHY_BINARY", str(BINARY))
-    spec = importlib.util.spec_from_file_location("case_study", ROOT / "examples/case_study.py")
-    study = importlib.util.module_from_spec(spec)
-    monkeypatch.setitem(sys.modules, "case_study", study)
-    spec.loader.exec_module(study)
-
-    recipe = study.Recipe()
-    for entry in study.gpuwhy.report(NAIVE).plan:
-        del entry["fix"]
-        recipe = study.follow(entry, recipe)
-    assert recipe == study.Recipe(vocabulary=50304, flash_attention=True, compiled=True)

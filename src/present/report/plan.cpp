@@ -103,7 +103,7 @@ Section plan_section(const View& view) {
   if (plan.entries.size() > 1 && plan.total) closing.push_back(total_text(*plan.total, view));
   if (std::ranges::any_of(plan.entries, can_be_tried)) {
     closing.push_back(fmt::format("To measure {}: gpuwhy try -- {}", plan.entries.size() > 1 ? "them" : "it",
-                                  report.command.empty() ? "COMMAND" : shell_line(report.command)));
+                                  report.command.empty() ? "python train.py" : shell_line(report.command)));
   }
   if (!closing.empty()) section.blocks.emplace_back(Note{join(closing, " ")});
   if (!plan.entries.empty() && plan.overhead_guessed) {
