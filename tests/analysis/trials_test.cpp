@@ -12,7 +12,7 @@ namespace {
 
 using enum ActionId;
 
-RankRun rank_with(std::vector<double> step_ms) {
+RankRun rank_with(const std::vector<double>& step_ms) {
   RankRun rank{.kind = StepKind::optimizer, .steps = std::ssize(step_ms) + 5, .warm_up_steps = 4};
   for (const double ms : step_ms) rank.step_ns.push_back(ms * 1e6);
   return rank;
@@ -111,6 +111,15 @@ TEST(Agreement, AllowsTheToleranceOfTheRiskAndTheBaselinesOwnSpread) {
   EXPECT_EQ(likeness(101.5, 101, SideEffect::none), Likeness::same);
   EXPECT_EQ(likeness(300, 150, SideEffect::none), Likeness::too_noisy);
   EXPECT_EQ(likeness(NAN, 150, SideEffect::precision), Likeness::differs);
+}
+
+TEST(Agreement, ClaimsOnlyTheQuantitiesThatWereSteadyEnoughToCompare) {
+  ProgramRun baseline = run_with(1), again = run_with(1);
+  baseline.ranks[0].computed["gradients"] = {Quantity::gradients, 0, {1}};
+  again.ranks[0].computed["gradients"] = {Quantity::gradients, 0, {3}};
+  const Agreement result = agreement(again, baseline, std::vector{again}, SideEffect::none);
+  EXPECT_EQ(result.likeness, Likeness::same);
+  EXPECT_EQ(result.compared, std::set{Quantity::loss});
 }
 
 TEST(Agreement, SaysWhenNothingCouldBeCompared) {

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from fake_nvml import NO_DRIVER, FakeNvml
-from harness import gpuwhy
+from harness import BINARY, gpuwhy
 
 
 def refusal(folder, *words, status=2):
@@ -36,6 +36,16 @@ def test_bad_flags(tmp_path, flags, status, words):
 def test_commands_that_cannot_be_tried(tmp_path):
     assert "command not found" in refusal(tmp_path, "try", "--", "no-such-python", status=127)
     assert "put gpuwhy try inside it" in refusal(tmp_path, "try", "--", "srun", "python", "train.py")
+
+
+def test_no_trial_runs_where_it_could_not_be_guarded(tmp_path):
+    """A process has room for one tracer, and here a keeper stands for a debugger."""
+    inner = [BINARY, "try", "--only", "tf32", "--", "touch", "started"]
+    (tmp_path / "scratch").mkdir()
+    env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0", **FakeNvml(tmp_path, NO_DRIVER).env}
+    errors = gpuwhy("--helper", "keep", tmp_path / "scratch", *inner, env=env, cwd=tmp_path, status=3).stderr
+    assert "a trial cannot be kept from changing your files here: ptrace: " in errors
+    assert list(tmp_path.rglob("started")) == []
 
 
 def with_actions(*actions):

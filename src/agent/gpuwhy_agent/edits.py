@@ -46,7 +46,7 @@ def source_of(file: str) -> Source:
         with tokenize.open(file) as opened:
             text = opened.read()
         return Source(text.encode().split(b"\n"), ast.parse(text))
-    except (OSError, SyntaxError, ValueError):
+    except (OSError, SyntaxError, ValueError, RecursionError):
         return Source([], ast.parse(""))
 
 
@@ -92,13 +92,19 @@ def _calls(file: str) -> Iterator[ast.Call]:
     return (node for node in ast.walk(source_of(file).tree) if isinstance(node, ast.Call))
 
 
+def _dotted(node: ast.expr) -> str:
+    """The last two names of a.b.c."""
+    owner = getattr(node, "value", None)
+    return ".".join(getattr(each, "attr", None) or getattr(each, "id", "") for each in (owner, node))
+
+
 def _find_call(site: Site, name: str) -> tuple[str, ast.Call] | None:
     """The call at the site whose function's name ends like this. For a setting, the only one in the site's files."""
     found = [
         (file, call)
         for file in dict.fromkeys(place.file for place in site)
         for call in _calls(file)
-        if ast.unparse(call.func).endswith(name)
+        if _dotted(call.func).endswith(name)
     ]
     if site and name not in SETTINGS:
         place = site[0]

@@ -40,6 +40,8 @@ def _assigned(statement: ast.stmt | None) -> list[tuple[ast.expr, ast.expr | Non
 
 def _path_within(holder: Any, module: Any) -> str | None:
     """A library may return the model inside something else, such as a pipeline."""
+    if holder is module:
+        return ""
     if hasattr(holder, "named_modules"):
         path = next((path for path, each in holder.named_modules() if each is module), None)
         return path and f'.get_submodule("{path}")'
@@ -62,8 +64,8 @@ def _name_at(place: Place, target: ast.expr, module: Any) -> str | None:
     return None if path is None else name + path
 
 
-def after_building(built: Site, module: Any, lines: Sequence[str]) -> edits.Edit:
-    """Adds lines after the statement that builds the module. In them, MODEL stands for its name."""
+def after_building(built: Site, module: Any, lines: Sequence[str], otherwise: str = "model") -> edits.Edit:
+    """Adds lines after the statement that builds the module, or an optimizer. In them, MODEL stands for its name."""
     for place in built:
         statement = edits.statement_at(place)
         if isinstance(statement, ast.Return) and _builds(statement.value, place, module):
@@ -73,5 +75,5 @@ def after_building(built: Site, module: Any, lines: Sequence[str]) -> edits.Edit
         if name and (splice := edits.after(place, [line.replace("MODEL", name) for line in lines])):
             return splice
         break
-    code = "\n".join(line.replace("MODEL", "model") for line in lines)
-    return edits.request(built, f"Once the {type(module).__name__} is built, with model as its name:\n{code}")
+    code = "\n".join(line.replace("MODEL", otherwise) for line in lines)
+    return edits.request(built, f"Once the {type(module).__name__} is built, with {otherwise} as its name:\n{code}")

@@ -79,8 +79,9 @@ Agreement agreement(const ProgramRun& trial, const ProgramRun& baseline, std::sp
         continue;
       }
       const double allowed = tolerance(*computed, risk) + kSpreadsAllowed * std::min(spread, kWidestSpread);
+      result.compared.insert(quantity);
       if (result.difference && share / allowed <= *result.difference / *result.allowed) continue;
-      result = {share > allowed ? Likeness::differs : Likeness::same, quantity, share, allowed};
+      result = {share > allowed ? Likeness::differs : Likeness::same, quantity, share, allowed, result.compared};
     }
   }
   return result;

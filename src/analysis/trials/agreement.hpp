@@ -1,6 +1,7 @@
 // Whether a trial computed what the program computes as it is.
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "analysis/findings/catalogue.hpp"
@@ -18,6 +19,7 @@ struct Agreement {
   Quantity quantity = Quantity::other;  // the one that came nearest to its limit, or went furthest past it
   std::optional<double> difference;     // relative; infinite where a number stopped being finite
   std::optional<double> allowed;
+  std::set<Quantity> compared;
 };
 
 // `others` are more runs of the program as it is, whose spread is allowed on top of the action's own tolerance.

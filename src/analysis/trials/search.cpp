@@ -3,6 +3,7 @@
 #include "analysis/trials/agenda.hpp"
 #include "analysis/trials/refusal.hpp"
 #include "analysis/trials/switches.hpp"
+#include "base/error.hpp"
 #include "base/statistics.hpp"
 
 namespace gpuwhy {
@@ -120,6 +121,9 @@ class Search {
 
     RunResult second = start(Purpose::noise, {}, [](const ProgramRun&) { return true; });
     if (!is_timed(second.run) && !has_time(0)) return;
+    if (second.run.ending == Ending::out_of_time) {
+      throw Error("the program hung in its second run as it is", "check that it can run twice in a row");
+    }
     require_baseline(second.run);
     // The first run also filled caches.
     const Measured again = measure(second.run);
@@ -169,7 +173,7 @@ class Search {
   // Compiled dropout and a loader's workers draw other random numbers, so what those alone change is measured too.
   Agreement judge_numbers(const Trial& trial, const ProgramRun& run) {
     std::vector<ProgramRun> others(baselines_.begin() + 1, baselines_.end());
-    const Agreement strict = agreement(run, baselines_[0], others, gravest_risk(trial.actions));
+    Agreement strict = agreement(run, baselines_[0], others, gravest_risk(trial.actions));
     if (strict.likeness != Likeness::differs || !drew_other_numbers(run, baselines_[0])) return strict;
     if (!reseeded_ && has_time(usual_s_)) reseeded_ = start(Purpose::other_seeds, {}).run;
     if (!reseeded_) return strict;

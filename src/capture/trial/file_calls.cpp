@@ -79,9 +79,11 @@ constexpr FileCall kTable[] = {
 // clang-format on
 // Programs fall back on the calls above when these seem to be missing.
 constexpr int kMissing[] = {kOpenat2, kIoUringSetup};
-// After these, a path would not mean to the tracer what it means to the program.
-constexpr int kForbidden[] = {SYS_mount, kMoveMount, SYS_umount2,           SYS_chroot,
-                              SYS_setns, SYS_acct,   SYS_open_by_handle_at, SYS_pivot_root};
+// These reach past the overlay, or make a path mean one thing to the program and another to its tracer.
+constexpr int kForbidden[] = {SYS_reboot,    SYS_swapon,  SYS_mount,
+                              kMoveMount,    SYS_umount2, SYS_chroot,
+                              SYS_setns,     SYS_acct,    SYS_open_by_handle_at,
+                              SYS_pivot_root};
 }  // namespace calls
 
 // Positions far beyond those that a folder of its own would reach.
@@ -184,9 +186,11 @@ void handle_paths(Overlay& overlay, const FileCall& row, StoppedCall& call) {
 }  // namespace
 
 bool works_elsewhere(std::string_view program) {
-  constexpr std::string_view kPrograms[] = {"srun",   "sbatch", "salloc",  "qsub", "bsub", "ssh",        "pdsh",
-                                            "docker", "podman", "kubectl", "tmux", "at",   "systemd-run"};
-  return std::ranges::count(kPrograms, file_name(program)) > 0;
+  // The last ones are how scripts give a rented machine back when they are done.
+  constexpr std::string_view kPrograms =
+      "srun sbatch salloc qsub bsub ssh pdsh docker podman kubectl tmux at systemd-run "
+      "scancel shutdown poweroff halt reboot runpodctl vastai";
+  return std::ranges::count(split(kPrograms, ' '), file_name(program)) > 0;
 }
 
 bool stop_at_file_calls() {

@@ -12,7 +12,13 @@
 namespace gpuwhy {
 namespace {
 
-constexpr double kNotableDrift = 0.05;
+constexpr double kNotableSpread = 1.05;  // of the slowest run as it is to the fastest
+
+bool is_unsteady(const Tryout& tryout) {
+  return std::ranges::max(tryout.baseline_runs_ns) >= kNotableSpread * std::ranges::min(tryout.baseline_runs_ns);
+}
+
+std::string times_text(double speedup) { return fmt::format("{:.{}f}", speedup, speedup < 2 ? 2 : 1); }
 
 bool was_cut_short(const Trial& trial) {
   return trial.cause == TrialCause::budget || trial.cause == TrialCause::interrupted;
@@ -21,8 +27,11 @@ bool was_cut_short(const Trial& trial) {
 std::string verdict_of(const Tryout& tryout) {
   const std::string step = format_duration(tryout.baseline.step.ns);
   if (tryout.best) {
-    return fmt::format("{:.{}f} times as fast: a step goes from {} to {}", tryout.speedup(),
-                       tryout.speedup() < 2 ? 2 : 1, step, format_duration(tryout.best_ns()));
+    const auto [fastest, slowest] = std::ranges::minmax(tryout.baseline_runs_ns);
+    const std::string times =
+        is_unsteady(tryout) ? times_text(fastest / tryout.best_ns()) + " to " + times_text(slowest / tryout.best_ns())
+                            : times_text(tryout.speedup());
+    return fmt::format("{} times as fast: a step goes from {} to {}", times, step, format_duration(tryout.best_ns()));
   }
   const auto is_open = [](const Trial& trial) {
     return trial.verdict != TrialVerdict::no_gain && trial.cause != TrialCause::nothing_to_change;
@@ -56,8 +65,7 @@ std::string outcome_text(const Trial& trial, const Tryout& tryout) {
       std::any_of(&trial + 1, std::to_address(tryout.trials.end()), replaces)) {
     return "outdone below";
   }
-  constexpr std::string_view kWords[] = {"kept", "no gain", "not kept", "failed", "skipped"};
-  const std::string word(kWords[static_cast<std::size_t>(trial.verdict)]);
+  const std::string word(verdict_text(trial));
   return trial.pays_after_steps ? fmt::format("{}; pays after {}", word, format_count(*trial.pays_after_steps, "step"))
                                 : word;
 }
@@ -111,7 +119,11 @@ std::string step_text(const Tryout& tryout) {
 }
 
 std::string check_text(const Agreement& agreement) {
-  const char* what = agreement.quantity == Quantity::output ? "outputs" : "losses and gradient norms";
+  std::vector<std::string> quantities;
+  for (const Quantity one : agreement.compared) {
+    quantities.push_back(fmt::format("{}{}", quantity_text(one), one == Quantity::loss ? "es" : "s"));
+  }
+  const std::string what = join(quantities, " and ");
   switch (agreement.likeness) {
     case Likeness::not_compared:
       return "Nothing could be compared: the program showed no loss and no output. Check its results yourself.";
@@ -132,15 +144,18 @@ std::string check_text(const Agreement& agreement) {
 void add_small_print(const Tryout& tryout, std::vector<Block>& blocks) {
   blocks.emplace_back(Note{step_text(tryout)});
   if (tryout.best) blocks.emplace_back(Note{check_text(tryout.trials[*tryout.best].agreement)});
-  if (tryout.best && tryout.compile_ns() && tryout.pays_after_steps() > 0) {
-    blocks.emplace_back(
-        Note{fmt::format("Compiling takes {}, which all changes together win back in {}.",
-                         format_duration(tryout.compile_ns()), format_count(*tryout.pays_after_steps(), "step"))});
+  if (tryout.compile_ns() > 0) {
+    const bool several = tryout.trials[*tryout.best].actions.size() > 1 && tryout.pays_after_steps();
+    const std::string together =
+        several ? ", which all changes together win back in " + format_count(*tryout.pays_after_steps(), "step") : "";
+    blocks.emplace_back(Note{fmt::format("Compiling takes {}{}.", format_duration(tryout.compile_ns()), together)});
   }
   const auto warn = [&](const std::string& text) { blocks.emplace_back(Paragraph{text, Tone::warn}); };
-  if (tryout.drift && std::abs(*tryout.drift) >= kNotableDrift) {
-    warn(fmt::format("The program's own speed drifted by {} meanwhile, so these figures are no more exact than that.",
-                     format_percent(std::abs(*tryout.drift))));
+  if (is_unsteady(tryout)) {
+    const auto [fastest, slowest] = std::ranges::minmax(tryout.baseline_runs_ns);
+    warn(fmt::format(
+        "The program's own speed varied by {} from run to run, so these figures are no more exact than that.",
+        format_percent(slowest / fastest - 1)));
   }
   if (tryout.sick_card) warn("This card was held far below its clock; gpuwhy run says more. Try on another.");
   if (tryout.end == SearchEnd::interrupted) warn("These are the results up to the interruption.");

@@ -27,6 +27,12 @@ std::string trial_label(const Trial& trial) {
   return action_label(trial.actions.back()) + (trial.without.empty() ? "" : " without " + actions_label(trial.without));
 }
 
+std::string_view verdict_text(const Trial& trial) {
+  constexpr std::string_view kWords[] = {"kept", "no gain", "not kept", "failed", "skipped"};
+  const bool slower = trial.verdict == TrialVerdict::no_gain && *trial.saving < -*trial.noise;
+  return slower ? "slower" : kWords[static_cast<std::size_t>(trial.verdict)];
+}
+
 std::string_view quantity_text(Quantity quantity) {
   return quantity == Quantity::loss ? "loss" : quantity == Quantity::gradients ? "gradient norm" : "output";
 }
@@ -84,11 +90,10 @@ std::string reason_text(const Trial& trial) {
 }
 
 std::string judged_text(const Trial& trial) {
-  constexpr std::string_view kVerdicts[] = {"kept", "no gain", "not kept", "failed", "skipped"};
   const std::string reason = reason_text(trial);
   return fmt::format("{}: {}{}{}", trial_label(trial),
-                     trial.measured ? format_duration(trial.measured->step.ns) + " a step, " : "",
-                     kVerdicts[static_cast<std::size_t>(trial.verdict)], reason.empty() ? "" : ": " + reason);
+                     trial.measured ? format_duration(trial.measured->step.ns) + " a step, " : "", verdict_text(trial),
+                     reason.empty() ? "" : ": " + reason);
 }
 
 }  // namespace gpuwhy

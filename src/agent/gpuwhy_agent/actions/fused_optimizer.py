@@ -6,9 +6,16 @@ from typing import Any
 
 import torch
 
-from gpuwhy_agent import edits, sites
+from gpuwhy_agent import edits, names, sites
 from gpuwhy_agent.actions import Action
 from gpuwhy_agent.sites import Site
+
+# A checkpoint brings its own options, which would undo the keyword.
+FUSE_WHEN_RESUMED = [
+    "MODEL.register_load_state_dict_pre_hook(",
+    '    lambda _, old: {**old, "param_groups": [dict(g, fused=True, foreach=None) for g in old["param_groups"]]}',
+    ")",
+]
 
 
 class FusedOptimizer(Action):
@@ -30,6 +37,8 @@ class FusedOptimizer(Action):
             changes.append(edits.with_keyword(built, name, "foreach", None))
         if sites.in_trainer() and isinstance(changes[0], edits.Request) and name == "AdamW":
             changes = [edits.with_keyword(built, "TrainingArguments", "optim", "adamw_torch_fused")]
+        if optimizer.state:
+            changes.append(names.after_building(built, optimizer, FUSE_WHEN_RESUMED, "optimizer"))
         for group in groups:
             group.update(fused=True, foreach=None)
         for parameter, state in optimizer.state.items():  # that of a checkpoint counts its steps on the host

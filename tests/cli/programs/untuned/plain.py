@@ -1,4 +1,4 @@
-"""Trains two models in a plain loop, and prints which of the actions it finds in effect."""
+"""Trains two models in a plain loop, one from a checkpoint, and prints which actions it finds in effect."""
 
 import json
 import os
@@ -35,6 +35,9 @@ for_critic = torch.optim.AdamW(
     foreach=True,  # (a comment)
 )
 for_maker = torch.optim.SGD(maker.parameters(), 0.01, momentum=0.9)
+earlier = torch.optim.AdamW(critic.parameters()).state_dict()
+earlier["state"][0] = {name: torch.ones(4, 3, 3, 3) for name in ("exp_avg", "exp_avg_sq")} | {"step": torch.tensor(9.0)}
+for_critic.load_state_dict(earlier)
 
 has_gpu, torch.cuda.is_available = torch.cuda.is_available, lambda: True
 loader = DataLoader(data, 8, num_workers=0)
