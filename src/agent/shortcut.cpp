@@ -1,5 +1,8 @@
 // Preloaded into a trial: stat and open for reading, without a stop in the keeper where the overlay has no say.
 // See capture/trial/shadows.hpp. Nothing relies on it, since every other call stops as usual.
+#include <features.h>
+#undef __USE_EXTERN_INLINES  // before 2.33, glibc would define a stat of its own here
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>

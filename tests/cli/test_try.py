@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -200,7 +201,9 @@ def test_kill_9_leaves_the_files_as_they_were_and_no_process(tmp_path, housekeep
     process.communicate()
     wait_for(lambda: processes_in(tmp_path) == [])
     assert contents(housekeeper.parent) == before
-    assert scratch_in(tmp_path) == [] or victims != "try"
+    if victims == "try":
+        assert scratch_in(tmp_path) == []
+    shutil.rmtree(f"/dev/shm/{made.parents[1].name}", ignore_errors=True)
 
 
 def test_ctrl_c_gives_the_results_so_far(tmp_path, interpreter, no_gpu):
