@@ -10,6 +10,7 @@
 #include <random>
 
 #include "capture/clock.hpp"
+#include "capture/local_socket.hpp"
 
 namespace gpuwhy::run {
 namespace {
@@ -26,12 +27,9 @@ std::string demangled(const std::string& name) {
   return text ? text.get() : name;
 }
 
-// The socket has no file permissions, so other users are turned away here.
 bool may_connect(const Descriptor& socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
-  return peer.uid == geteuid() || peer.uid == 0;
+  const std::optional<uid_t> user = user_at(socket);
+  return user == geteuid() || user == uid_t{0};
 }
 
 template <typename Item>
@@ -45,17 +43,10 @@ void rename(std::vector<Item>& items, const std::vector<NameId>& ids) {
 }  // namespace
 
 Guests::Guests(Writer& writer, GpuTable& gpus, Listener listener)
-    : writer_(writer),
-      gpus_(gpus),
-      listener_(std::move(listener)),
-      server_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+    : writer_(writer), gpus_(gpus), listener_(std::move(listener)) {
   const std::string name = fmt::format("gpuwhy-{}-{:08x}", getpid(), std::random_device()());
-  const SocketAddress address(name);
-  if (bind(server_.get(), address.get(), address.size()) == 0 && listen(server_.get(), SOMAXCONN) == 0) {
-    address_ = name;
-  } else {
-    server_ = Descriptor();
-  }
+  server_ = listen_on(name);
+  if (server_) address_ = name;
 }
 
 std::vector<pollfd> Guests::descriptors() const {

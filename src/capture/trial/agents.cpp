@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "record/wire.hpp"
+#include "capture/local_socket.hpp"
 
 namespace gpuwhy::trial {
 namespace {
@@ -25,12 +25,6 @@ constexpr std::int64_t kRunOn = 0;
 void answer(const Descriptor& socket, std::int64_t steps) {
   const std::string line = fmt::format("{}\n", steps);
   send(socket.get(), line.data(), line.size(), MSG_NOSIGNAL);
-}
-
-bool is_same_user(const Descriptor& socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
 std::optional<double> number_at(const json& object, const char* key) {
@@ -64,10 +58,9 @@ void read_computed(const json& computed, RankRun& run) {
 
 Agents::Agents(std::function<std::int64_t(const RankRun&)> more_steps)
     : more_steps_(std::move(more_steps)),
-      server_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)),
       address_(fmt::format("gpuwhy-try-{}-{:08x}", getpid(), std::random_device()())) {
-  const record::SocketAddress address(address_);
-  if (bind(server_.get(), address.get(), address.size()) != 0 || listen(server_.get(), SOMAXCONN) != 0) {
+  server_ = listen_on(address_);
+  if (!server_) {
     throw Error(fmt::format("cannot open a Unix socket: {}", std::strerror(errno)), "allow it in the sandbox",
                 Exit::unavailable);
   }
@@ -81,7 +74,7 @@ std::vector<pollfd> Agents::descriptors() const {
 
 void Agents::receive() {
   while (Descriptor socket{accept4(server_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    if (is_same_user(socket)) agents_.push_back({std::move(socket)});
+    if (user_at(socket) == geteuid()) agents_.push_back({std::move(socket)});
   }
   for (Agent& agent : agents_) {
     while (agent.socket) {
