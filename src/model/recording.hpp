@@ -1,10 +1,12 @@
 // Everything that one input holds, as plain data. Importers and capture fill it; analysis only reads it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "model/collective.hpp"
 #include "model/counters.hpp"
 #include "model/device.hpp"
 #include "model/site.hpp"
@@ -66,6 +68,8 @@ struct Recording {
   StringPool names;
   std::vector<Geometry> geometries;    // each distinct one once
   std::vector<OperatorInputs> inputs;  // each distinct one once
+  std::map<Index, StatedWork> stated;  // by position in `inputs`; it outranks any model of the operator
+  std::vector<Collective> collectives;  // each distinct one once
   std::vector<CallSite> sites;         // each distinct one once
   std::vector<Frame> frames;           // likewise, and each after its caller
   std::vector<HostTimeline> hosts;

@@ -34,7 +34,7 @@ struct GpuEvent {
   Nanoseconds end = 0;
   std::uint64_t bytes = 0;  // of a copy, a memset or a collective's message; 0 if not recorded
   NameId name = 0;          // demangled
-  NameId collective = 0;    // "allreduce", where the input says so
+  Index collective = kNone;  // into Recording::collectives, where the input says that it is one
   Index geometry = kNone;   // into Recording::geometries
   Index launch = kNone;     // into HostTimeline::calls; a graph launch owns many events
   std::uint32_t stream = 0;
@@ -51,6 +51,7 @@ struct HostCall {
   NameId name = 0;      // "cudaStreamSynchronize"
   Index range = kNone;  // the innermost HostRange around it
   std::uint32_t thread = 0;
+  NameId kernel = 0;  // that it launches, where the call itself names it
 };
 
 enum class RangeKind : std::uint8_t {
@@ -87,6 +88,18 @@ struct Argument {
   std::string value;                                 // of a non-tensor, where recorded: "True", "[1, 1]"
 };
 using OperatorInputs = std::vector<Argument>;
+
+// The work of one call of an operator, where its compiler tells it: XLA's instructions, and Inductor's kernels.
+struct StatedWork {
+  enum class Math : std::uint8_t { none, matmul, convolution, attention };
+
+  Math math = Math::none;
+  std::optional<double> flops;  // of that math
+  std::optional<double> bytes;
+  std::optional<Precision> precision;              // of its operands
+  std::optional<std::array<std::int64_t, 4>> bmnk;  // of a lone matmul: batch, m, n and k
+  std::string shapes;                              // "[16384,768]x[768,50257]"
+};
 
 // Where a thread was at some moment.
 struct HostSample {

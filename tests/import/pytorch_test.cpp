@@ -89,7 +89,7 @@ TEST(PytorchTrace, DescribesCopiesCollectivesGraphsAndMemory) {
   EXPECT_EQ(gpu.events.at(0).kind, EventKind::copy_to_device);
   EXPECT_TRUE(gpu.events.at(0).pageable);
   EXPECT_EQ(gpu.events.at(0).bytes, 4096);
-  EXPECT_EQ(recording.names[gpu.events.at(1).collective], "allgather");
+  EXPECT_EQ(recording.names[recording.collectives.at(gpu.events.at(1).collective).name], "allgather");
   EXPECT_EQ(gpu.events.at(1).bytes, 160);
   EXPECT_TRUE(gpu.events.at(2).in_graph);
   ASSERT_TRUE(gpu.allocator);

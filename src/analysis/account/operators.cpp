@@ -28,6 +28,7 @@ OperatorMatch OperatorFinder::of(const GpuEvent& event) {
   if (inner == kNone || timeline_.lane_of(event) != Lane::compute) return {inner};
 
   const HostRange& op = host_.ranges[inner];
+  if (timeline_.recording().stated.contains(op.inputs)) return {inner, OperatorMatch::Model::exact};
   const Category category = timeline_.class_of(event.name).category;
   // A helper with a model of its own, such as the bias added inside a convolution, keeps its kernels.
   if (!does_matrix_math(category) && is_streaming(op.name, event.name)) {
@@ -118,6 +119,8 @@ OpCost OperatorFinder::cost(const OperatorMatch& match, const KernelClass& main_
   if (!match.shared())
     return models_matrix_math(name) && !streams_memory(main_kernel.category) ? cost_of(name, {}, {}) : OpCost{};
 
+  const std::map<Index, StatedWork>& stated = timeline_.recording().stated;
+  if (const auto work = stated.find(op.inputs); work != stated.end()) return cost_of(work->second, main_kernel);
   const std::vector<OperatorInputs>& inputs = timeline_.recording().inputs;
   if (match.model == OperatorMatch::Model::touching) return cost_of_touching(inputs[op.inputs], main_kernel.category);
   const Index result = result_inputs(match);

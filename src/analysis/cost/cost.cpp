@@ -33,6 +33,24 @@ OpCost cost_of(std::string_view op, const OperatorInputs& inputs, const CostHint
   return pointwise_cost(op, inputs);
 }
 
+OpCost cost_of(const StatedWork& work, const KernelClass& kernel) {
+  constexpr Category kOfMath[] = {Category::unknown, Category::matmul, Category::convolution, Category::attention};
+  OpCost cost{.category = kOfMath[static_cast<int>(work.math)],
+              .flops = work.flops,
+              .bytes = work.bytes,
+              .precision = work.precision,
+              .shapes = work.shapes};
+  if (work.bmnk) {
+    const auto [batch, m, n, k] = *work.bmnk;
+    cost.gemm = GemmShape{.m = m, .n = n, .k = k, .batch = batch};
+  }
+  if (work.math != StatedWork::Math::none) return cost;
+  cost.category = kernel.category == Category::unknown && work.bytes ? Category::elementwise : kernel.category;
+  if (work.precision == Precision::fp32) cost.fp32_bytes = work.bytes.value_or(0);
+  if (work.precision == Precision::fp64) cost.fp64_bytes = work.bytes.value_or(0);
+  return cost;
+}
+
 bool models_lists(std::string_view op, const OperatorInputs& inputs) { return list_cost(op, inputs, {}).has_value(); }
 
 OpCost scaled(const OpCost& cost, double factor) {

@@ -51,6 +51,9 @@ bool models_lists(std::string_view op, const OperatorInputs& inputs);
 // Unknown, with the category where the name tells it, if the inputs do not fit the model.
 OpCost cost_of(std::string_view op, const OperatorInputs& inputs, const CostHints& hints);
 
+// What its compiler says, with the kernel's name for what that leaves open.
+OpCost cost_of(const StatedWork& work, const KernelClass& kernel);
+
 // An estimate for a call of the same operator that took `factor` times as long, on shapes that are not known.
 OpCost scaled(const OpCost& cost, double factor);
 

@@ -30,7 +30,7 @@ const HostTimeline& Timeline::host() const {
 Lane Timeline::lane_of(const GpuEvent& event) const {
   if (event.kind == EventKind::copy_on_device || event.kind == EventKind::memset) return Lane::compute;
   if (event.kind != EventKind::kernel) return Lane::transfer;
-  const bool collective = event.collective != 0 || class_of(event.name).category == Category::communication;
+  const bool collective = event.collective != kNone || class_of(event.name).category == Category::communication;
   return collective ? Lane::communication : Lane::compute;
 }
 

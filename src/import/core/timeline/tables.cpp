@@ -13,12 +13,6 @@ constexpr std::ptrdiff_t kNearby = 16;
 
 }  // namespace
 
-Index GeometryTable::intern(const Geometry& geometry) {
-  const auto [entry, added] = indices_.try_emplace(geometry, static_cast<Index>(geometries_.size()));
-  if (added) geometries_.push_back(geometry);
-  return entry->second;
-}
-
 Geometry from_work_items(Geometry geometry) {
   for (std::size_t axis = 0; axis < geometry.grid.size(); ++axis) {
     const std::uint64_t block = std::max(geometry.block[axis], 1U);

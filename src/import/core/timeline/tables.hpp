@@ -25,17 +25,24 @@ inline std::optional<int> to_property(std::optional<std::int64_t> value, int lea
   return value >= least && value < (1 << 24) ? std::optional(static_cast<int>(*value)) : std::nullopt;
 }
 
-// Keeps each distinct geometry once in Recording::geometries.
-class GeometryTable {
+// Keeps each distinct value once in one of a recording's tables.
+template <typename Value, std::vector<Value> Recording::*kTable>
+class DistinctTable {
  public:
-  explicit GeometryTable(Recording& recording) : geometries_(recording.geometries) {}
+  explicit DistinctTable(Recording& recording) : values_(recording.*kTable) {}
 
-  Index intern(const Geometry& geometry);
+  Index intern(const Value& value) {
+    const auto [entry, added] = indices_.try_emplace(value, static_cast<Index>(values_.size()));
+    if (added) values_.push_back(value);
+    return entry->second;
+  }
 
  private:
-  std::vector<Geometry>& geometries_;
-  std::map<Geometry, Index> indices_;
+  std::vector<Value>& values_;
+  std::map<Value, Index> indices_;
 };
+using GeometryTable = DistinctTable<Geometry, &Recording::geometries>;
+using CollectiveTable = DistinctTable<Collective, &Recording::collectives>;
 
 // AMD's runtime counts a grid in work-items; the model counts it in workgroups.
 Geometry from_work_items(Geometry geometry);

@@ -82,7 +82,7 @@ void Collector::add_work(const Event& event) {
   if (event.category == Category::kernel) {
     work.geometry = geometry_of(event);
     if (!event.collective.empty()) {
-      work.collective = trace_.recording.names.intern(event.collective);
+      work.collective = collectives_.intern({.name = trace_.recording.names.intern(event.collective)});
       work.bytes = static_cast<std::uint64_t>(event.elements) * element_bytes(event.element_type);
     }
   } else {

@@ -78,6 +78,7 @@ class Collector {
 
   Collected& trace_;
   GeometryTable geometries_;
+  CollectiveTable collectives_{trace_.recording};
   std::map<IdPair, std::uint32_t> threads_;
   std::map<IdPair, std::size_t> tracks_;
   std::unordered_map<std::string, Index> inputs_;  // by their text, so that each is parsed once
