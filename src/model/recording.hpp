@@ -66,12 +66,12 @@ struct Recording {
   std::optional<double> tokens_per_step;
 
   StringPool names;
-  std::vector<Geometry> geometries;    // each distinct one once
-  std::vector<OperatorInputs> inputs;  // each distinct one once
-  std::map<Index, StatedWork> stated;  // by position in `inputs`; it outranks any model of the operator
+  std::vector<Geometry> geometries;     // each distinct one once
+  std::vector<OperatorInputs> inputs;   // each distinct one once
+  std::map<Index, StatedWork> stated;   // by position in `inputs`; it outranks any model of the operator
   std::vector<Collective> collectives;  // each distinct one once
-  std::vector<CallSite> sites;         // each distinct one once
-  std::vector<Frame> frames;           // likewise, and each after its caller
+  std::vector<CallSite> sites;          // each distinct one once
+  std::vector<Frame> frames;            // likewise, and each after its caller
   std::vector<HostTimeline> hosts;
   std::vector<Gpu> gpus;
   std::vector<XidEvent> xids;

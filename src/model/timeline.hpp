@@ -32,11 +32,11 @@ enum class EventKind : std::uint8_t { kernel, copy_to_device, copy_to_host, copy
 struct GpuEvent {
   Nanoseconds start = 0;
   Nanoseconds end = 0;
-  std::uint64_t bytes = 0;  // of a copy, a memset or a collective's message; 0 if not recorded
-  NameId name = 0;          // demangled
+  std::uint64_t bytes = 0;   // of a copy, a memset or a collective's message; 0 if not recorded
+  NameId name = 0;           // demangled
   Index collective = kNone;  // into Recording::collectives, where the input says that it is one
-  Index geometry = kNone;   // into Recording::geometries
-  Index launch = kNone;     // into HostTimeline::calls; a graph launch owns many events
+  Index geometry = kNone;    // into Recording::geometries
+  Index launch = kNone;      // into HostTimeline::calls; a graph launch owns many events
   std::uint32_t stream = 0;
   EventKind kind = EventKind::kernel;
   bool pageable = false;  // a copy from or to unpinned host memory
@@ -96,9 +96,9 @@ struct StatedWork {
   Math math = Math::none;
   std::optional<double> flops;  // of that math
   std::optional<double> bytes;
-  std::optional<Precision> precision;              // of its operands
+  std::optional<Precision> precision;               // of its operands
   std::optional<std::array<std::int64_t, 4>> bmnk;  // of a lone matmul: batch, m, n and k
-  std::string shapes;                              // "[16384,768]x[768,50257]"
+  std::string shapes;                               // "[16384,768]x[768,50257]"
 };
 
 // Where a thread was at some moment.
