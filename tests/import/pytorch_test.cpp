@@ -74,6 +74,44 @@ TEST(PytorchTrace, JoinsAKernelToItsLaunchOperatorAndShapes) {
   EXPECT_EQ(ranges.at(ranges.at(op.parent).parent).kind, RangeKind::step);
 }
 
+TEST(PytorchTrace, NamesTheKernelOfARocmLaunch) {
+  const Recording recording = read({
+      span("cuda_runtime", "hipLaunchKernel", 50, 50, 1, 3, R"x("correlation":9,"kernel":"void f<\"a\">(int)")x"),
+      span("kernel", R"(void f<\"a\">(int))", 0, 7, 30, 5, R"("correlation":9)"),
+  });
+  EXPECT_EQ(launch_of(recording, recording.gpus.at(0), 0).kernel, recording.gpus[0].events[0].name);
+}
+
+TEST(PytorchTrace, KeepsTheWorkThatInductorStates) {
+  const std::string shapes = R"("Input Dims":[[8,8],[8,8]],"Input type":["c10::BFloat16","float"],)";
+  const Recording recording = read({
+      span("cpu_op", "triton_tem_fused_mm_0", 50, 50, 1, 2, shapes + R"("kernel_flop":1024,"kernel_num_gb":3.84e-07)"),
+      span("cpu_op", "triton_poi_fused_add_1", 50, 50, 4, 2, shapes + R"("kernel_flop":0,"kernel_num_gb":0.5)"),
+      span("cpu_op", "triton_tem_fused_convolution_2", 50, 50, 7, 2, R"("kernel_flop":7)"),
+      span("cpu_op", "triton_poi_fused_add_3", 50, 50, 10, 2, shapes + R"("kernel_flop":"None","kernel_num_gb":-1)"),
+      span("kernel", "k", 0, 7, 30, 5),
+  });
+  const auto work = [&](std::size_t op) { return recording.stated.at(recording.hosts.at(0).ranges.at(op).inputs); };
+  EXPECT_EQ(recording.stated.size(), 3);
+  EXPECT_EQ(work(0).flops, 1024);
+  EXPECT_DOUBLE_EQ(work(0).bytes.value_or(0), 384);
+  EXPECT_EQ(work(0).precision, Precision::fp16);
+  EXPECT_EQ(work(1).math, StatedWork::Math::none);
+  EXPECT_EQ(work(1).bytes, 5e8);
+  EXPECT_EQ(work(2).math, StatedWork::Math::convolution);
+}
+
+TEST(PytorchTrace, KeepsACollectivesGroupAndPeer) {
+  const Recording recording = read({span(
+      "kernel", "ncclDevKernel_SendRecv", 0, 9, 20, 5,
+      R"("Collective name":"send","In msg nelems":10,"Out msg nelems":5,"dtype":"Float","Group size":4,"Dst Rank":0,)"
+      R"("Process Group Name":"3","Process Group Description":"mesh_pp","Process Group Ranks":"[0, 2, 4, 6]")")});
+  const Collective& send = recording.collectives.at(0);
+  EXPECT_THAT((std::array{recording.names[send.group], recording.names[send.purpose], recording.names[send.ranks]}),
+              ElementsAre("3", "mesh_pp", "[0, 2, 4, 6]"));
+  EXPECT_EQ(std::tuple(send.group_size, send.peer, send.in_bytes, send.out_bytes), std::tuple(4, 0, 40, 20));
+}
+
 TEST(PytorchTrace, DescribesCopiesCollectivesGraphsAndMemory) {
   const Recording recording = read({
       span("gpu_memcpy", "Memcpy HtoD (Pageable -> Device)", 0, 7, 10, 5, R"("bytes":4096)"),

@@ -83,6 +83,11 @@ void reunite_threads(Collected& trace) {
   for (HostCall& call : trace.host.calls) call.thread = home[call.thread];
 }
 
+// The one that calls into CUDA. The cycles of one profiler share it, and separate runs do not.
+std::int64_t main_process(const Collected& trace) {
+  return trace.threads[trace.host.calls.empty() ? 0 : trace.host.calls[0].thread].process;
+}
+
 // Moves the host's events into the recording, and returns each host's launches.
 std::vector<std::vector<Launch>> split_hosts(Collected& trace, const Ownership& owners) {
   std::vector<HostTimeline>& hosts = trace.recording.hosts;
@@ -220,6 +225,7 @@ Recording assemble(Collected trace, const Header& header) {
   if (trace.tracks.empty()) return std::move(recording);
 
   reunite_threads(trace);
+  if (!trace.threads.empty()) recording.job = "process " + std::to_string(main_process(trace));
   const Ownership owners = find_owners(trace);
   recording.warnings.add_count(WarningId::ambiguous_gpus,
                                "several processes claim the launch of {}; give each rank's trace as a file of its own",

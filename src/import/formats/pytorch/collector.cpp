@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "import/formats/pytorch/metadata.hpp"
+#include "import/formats/pytorch/stated.hpp"
 #include "import/formats/pytorch/tokens.hpp"
 #include "model/frameworks/pytorch.hpp"
 
@@ -28,6 +29,21 @@ std::uint64_t element_bytes(std::string_view type) {
   if (type == "Half" || type == "BFloat16" || type == "Short") return 2;
   if (type == "Float" || type == "Int") return 4;
   return type == "Double" || type == "Long" || type == "ComplexFloat" ? 8 : 0;
+}
+
+Collective collective_of(const CollectiveText& text, StringPool& names) {
+  constexpr std::int64_t kMostElements = std::int64_t{1} << 48;
+  const auto bytes = [&](std::int64_t elements) {
+    return elements > kMostElements ? 0 : static_cast<std::uint64_t>(elements) * element_bytes(text.element_type);
+  };
+  return {.name = names.intern(text.name),
+          .group = names.intern(text.group),
+          .purpose = names.intern(text.purpose == "undefined" ? "" : text.purpose),
+          .ranks = names.intern(text.ranks),
+          .group_size = text.group_size.value_or(0),
+          .peer = text.peer.value_or(-1),
+          .in_bytes = bytes(text.in_elements),
+          .out_bytes = bytes(text.out_elements)};
 }
 
 // Tools that merge traces call a process "RANK 3 - GPU" or "rank3: python".
@@ -81,9 +97,10 @@ void Collector::add_work(const Event& event) {
                 .in_graph = event.in_graph};
   if (event.category == Category::kernel) {
     work.geometry = geometry_of(event);
-    if (!event.collective.empty()) {
-      work.collective = collectives_.intern({.name = trace_.recording.names.intern(event.collective)});
-      work.bytes = static_cast<std::uint64_t>(event.elements) * element_bytes(event.element_type);
+    if (!event.collective.name.empty()) {
+      const Collective collective = collective_of(event.collective, trace_.recording.names);
+      work.collective = collectives_.intern(collective);
+      work.bytes = std::max(collective.in_bytes, collective.out_bytes);
     }
   } else {
     work.kind = event.category == Category::copy ? copy_kind(event.name) : EventKind::memset;
@@ -105,8 +122,13 @@ void Collector::add_call(const Event& event) {
     owner.linked_call = static_cast<Index>(trace_.host.calls.size());
     owner.external_id = static_cast<std::uint32_t>(event.external_id);
   }
-  trace_.host.calls.push_back(
-      {.start = event.start, .end = event.end, .name = trace_.recording.names.intern(event.name), .thread = thread});
+  StringPool& names = trace_.recording.names;
+  // Kineto demangles this name as it does the kernel's own, so the two are equal.
+  trace_.host.calls.push_back({.start = event.start,
+                               .end = event.end,
+                               .name = names.intern(event.name),
+                               .thread = thread,
+                               .kernel = event.kernel.empty() ? 0 : names.intern(event.kernel)});
   Launch launch{.correlation = event.correlation.value_or(kNoCorrelation),
                 .bytes = static_cast<std::uint64_t>(event.bytes),
                 .geometry = geometry_of(event)};
@@ -153,13 +175,18 @@ Index Collector::geometry_of(const Event& event) {
 }
 
 Index Collector::inputs_of(const Event& event) {
-  if (event.inputs[0].empty() && event.inputs[1].empty()) return kNone;
+  const bool states_work = !event.stated[0].empty() || !event.stated[1].empty();
+  if (event.inputs[0].empty() && event.inputs[1].empty() && !states_work) return kNone;
   inputs_key_.clear();
   for (const std::string_view column : event.inputs) inputs_key_.append(column).push_back('\0');
+  if (states_work) inputs_key_.append(event.name).append(event.stated[0]).append(" ").append(event.stated[1]);
   const auto [entry, added] = inputs_.try_emplace(inputs_key_, kNone);
   if (added) {
     if (std::optional<OperatorInputs> inputs = parse_inputs(event.inputs)) {
       entry->second = static_cast<Index>(trace_.recording.inputs.size());
+      if (std::optional<StatedWork> work = parse_stated(event.stated, event.name, *inputs)) {
+        trace_.recording.stated.emplace(entry->second, std::move(*work));
+      }
       trace_.recording.inputs.push_back(std::move(*inputs));
     }
   }

@@ -31,6 +31,22 @@ enum class Category : std::uint8_t {
 // An operator's arguments as four parallel JSON arrays: dims, types, strides and values. Any may be missing.
 using InputsText = std::array<std::string_view, 4>;
 
+// What Inductor says of a kernel's work: its FLOPs, and its bytes in GB. Either may be missing.
+using StatedText = std::array<std::string_view, 2>;
+
+// What Kineto puts on a collective's kernel.
+struct CollectiveText {
+  std::string_view name;
+  std::string_view element_type;
+  std::string_view group;
+  std::string_view purpose;
+  std::string_view ranks;
+  std::int64_t in_elements = 0;
+  std::int64_t out_elements = 0;
+  std::optional<int> group_size;
+  std::optional<int> peer;
+};
+
 struct Event {
   Category category = Category::ignored;
   std::string_view name;  // of the process, for Category::process_name
@@ -52,14 +68,14 @@ struct Event {
   bool has_block = false;
   Geometry geometry;
 
-  std::string_view collective;
-  std::string_view element_type;
-  std::int64_t elements = 0;
+  std::string_view kernel;  // that a ROCm call launches
+  CollectiveText collective;
 
   std::int64_t reserved_bytes = 0;
   std::int64_t allocated_bytes = 0;
 
   InputsText inputs;
+  StatedText stated;
 };
 
 class EventParser {

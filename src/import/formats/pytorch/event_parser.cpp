@@ -64,6 +64,28 @@ bool complete(Event& event, const Pending& pending) {
   return true;
 }
 
+void read_collective(Key key, std::string_view token, CollectiveText& collective) {
+  if (key == "Collective name") {
+    collective.name = bare(token);
+  } else if (key == "dtype") {
+    collective.element_type = bare(token);
+  } else if (key == "In msg nelems") {
+    collective.in_elements = to_amount(token);
+  } else if (key == "Out msg nelems") {
+    collective.out_elements = to_amount(token);
+  } else if (key == "Group size") {
+    collective.group_size = to_property(parse_integer(token));
+  } else if (key == "Process Group Name") {
+    collective.group = bare(token);
+  } else if (key == "Process Group Description") {
+    collective.purpose = bare(token);
+  } else if (key == "Process Group Ranks") {
+    collective.ranks = bare(token);
+  } else if (key == "Src Rank" || key == "Dst Rank") {
+    collective.peer = to_property(parse_integer(token), 0);
+  }
+}
+
 void read_argument(Key key, std::string_view token, Event& event, Pending& pending) {
   if (key == "External id" || key == "external id") {
     event.external_id = to_amount(token);
@@ -87,12 +109,10 @@ void read_argument(Key key, std::string_view token, Event& event, Pending& pendi
     event.copy_kind = to_amount(token);
   } else if (key == "graph id") {
     event.in_graph = to_amount(token) != 0;
-  } else if (key == "Collective name") {
-    event.collective = bare(token);
-  } else if (key == "dtype") {
-    event.element_type = bare(token);
-  } else if (key == "In msg nelems" || key == "Out msg nelems") {
-    event.elements = std::max(event.elements, to_amount(token));
+  } else if (key == "kernel_flop") {
+    event.stated[0] = bare(token);
+  } else if (key == "kernel_num_gb") {
+    event.stated[1] = bare(token);
   } else if (key == "Total Reserved") {
     event.reserved_bytes = to_amount(token);
   } else if (key == "Total Allocated") {
@@ -101,6 +121,8 @@ void read_argument(Key key, std::string_view token, Event& event, Pending& pendi
     event.rank = parse_integer(token);
   } else if (key == "name") {
     pending.argument_name = bare(token);
+  } else {
+    read_collective(key, token, event.collective);
   }
 }
 
@@ -122,6 +144,10 @@ class ArrayReader {
   }
 
  private:
+  std::string_view text_of(std::string_view token) {
+    return token.find('\\') == kNowhere ? bare(token) : indexer_.unescape(token);
+  }
+
   void read_member(Key key, Event& event, Pending& pending) {
     if (json_.at_container()) {
       return key == "args" && json_.peek() == '{' ? read_arguments(event, pending) : json_.skip_value(1);
@@ -132,7 +158,7 @@ class ArrayReader {
     } else if (key == "cat") {
       pending.category = bare(token);
     } else if (key == "name" && token.front() == '"') {
-      event.name = token.find('\\') == kNowhere ? bare(token) : indexer_.unescape(token);
+      event.name = text_of(token);
     } else if (key == "ts") {
       pending.start = token;
     } else if (key == "dur") {
@@ -148,7 +174,11 @@ class ArrayReader {
     json_.for_each_member([&](Key key) {
       if (json_.peek() == '[') return read_list(key, event);
       if (json_.peek() == '{') return json_.skip_value(2);
-      read_argument(key, json_.scalar(), event, pending);
+      if (key == "kernel" && json_.peek() == '"') {
+        event.kernel = text_of(json_.scalar());
+      } else {
+        read_argument(key, json_.scalar(), event, pending);
+      }
     });
   }
 
@@ -165,6 +195,7 @@ class ArrayReader {
       if (key == "Input type") event.inputs[1] = text;
       if (key == "Input Strides") event.inputs[2] = text;
       if (key == "Concrete Inputs") event.inputs[3] = text;
+      if (key == "Process Group Ranks") event.collective.ranks = bare(text);
     }
   }
 
