@@ -9,6 +9,8 @@ namespace {
 const std::vector<Format> kFormats{
     kRunRecording,
     kSqliteFormat,
+    kXplaneFormat,
+    kJaxTrace,
     kPytorchTrace,
     kNcuFormat,
     kAmdCountersFormat,

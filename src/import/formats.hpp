@@ -7,6 +7,8 @@ namespace gpuwhy {
 
 extern const Format kRunRecording;  // gpuwhy's own .gpuwhy files, finished or not
 extern const Format kSqliteFormat;
+extern const Format kXplaneFormat;
+extern const Format kJaxTrace;  // the Chrome JSON of JAX and XProf
 extern const Format kPytorchTrace;
 extern const Format kPytorchTraceWithLongHeader;  // a JSON object too long to judge by its head
 extern const Format kNcuFormat;

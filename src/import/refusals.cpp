@@ -87,6 +87,10 @@ void refuse_foreign(const Input& input) {
   for (const Refusal& refusal : kRefusals) {
     if (!refusal.extension.empty() && input.name().ends_with(refusal.extension)) refuse(input, refusal);
   }
+  if (contains(file_name(input.name()), ".xplane.pb")) {
+    throw Error(input.name() + " does not start as an XPlane profile does: it is damaged, or holds no planes",
+                "copy it again, or give the trace.json.gz that JAX wrote beside it");
+  }
   throw Error(input.name() + " is in no format that gpuwhy reads",
               "give it a PyTorch trace, an Nsight or rocprofv3 export or a GPU monitoring log, "
               "or make a recording: gpuwhy run -- COMMAND");

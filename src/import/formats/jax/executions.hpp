@@ -1,0 +1,14 @@
+// One execution of an instruction may launch several kernels, which share its cost.
+#pragma once
+
+#include <vector>
+
+#include "import/formats/jax/labels.hpp"
+
+namespace gpuwhy::jax {
+
+// The events of each execution. Events that name no instruction are in none.
+std::vector<std::vector<Index>> find_executions(const Gpu& gpu, const HostTimeline& host,
+                                                const std::vector<Origin>& origins);
+
+}  // namespace gpuwhy::jax
