@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/account/phases.hpp"
 #include "analysis/counters/activity.hpp"
 #include "analysis/findings/plan.hpp"
 #include "analysis/kernels/kernel_class.hpp"
@@ -131,6 +132,7 @@ struct GpuReport {
   std::vector<KernelRow> kernels;   // most time first
   WorkTotals work;
   Where where;
+  std::vector<PhaseRow> phases;
   std::optional<GpuUse> use;
   TelemetrySeries readings;  // behind `use`, for drawing; only with AnalysisOptions::keep_slices
 

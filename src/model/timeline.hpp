@@ -51,7 +51,8 @@ struct HostCall {
   NameId name = 0;      // "cudaStreamSynchronize"
   Index range = kNone;  // the innermost HostRange around it
   std::uint32_t thread = 0;
-  NameId kernel = 0;  // that it launches, where the call itself names it
+  Index geometry = kNone;  // of the kernel
+  NameId kernel = 0;       // that it launches, where the call itself names it
 };
 
 enum class RangeKind : std::uint8_t {

@@ -220,6 +220,7 @@ GpuReport report_on(const Account& account) {
   if (account.has_timeline()) report.timeline = timeline_of(account, table);
   report.kernels = table.rows;
   report.work = totals_of(account);
+  report.phases = phases_of(account);
   if (account.has_timeline() || account.ledger.total() > 0) {
     report.ledger = GpuLedger{account.ledger, unmeasured_lines(account, report.work.flops.has_value())};
     report.ledger->math = certainty_of_math(*report.ledger, report.kernels);

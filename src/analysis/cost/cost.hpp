@@ -22,6 +22,7 @@ struct OpCost {
   // Matrix math.
   std::optional<GemmShape> gemm;
   std::int64_t unaligned_size = 0;  // a row length that is no multiple of 16 bytes; 0 if there is none
+  int cache_width = 0;              // of paged attention: the bytes of one element of its KV cache
   int spatial_dims = 0;             // of a convolution
   bool depthwise = false;           // a convolution within each channel, which tensor cores do little for
 

@@ -15,15 +15,18 @@ namespace gpuwhy {
 GPUWHY_NAMED_ENUM(ActionId,
   // The GPU is idle
   own_gpu, loader_workers /* Resize */, keep_allocator_cache, fixed_shapes, move_host_work, find_host_work,
-  reduce_on_gpu, pin_memory, overlap_copies, no_synchronize, async_uploads, keep_values_on_gpu, cuda_graphs,
+  reduce_on_gpu, pin_memory, overlap_copies, no_synchronize, async_uploads, keep_values_on_gpu,
+  cuda_graphs /* Resize, for an engine */,
   prepare_ahead, larger_batch, balance_ranks, overlap_collectives,
   static_cache, grouped_experts, whole_sequence, no_anomaly_mode, jit, keep_data_on_gpu, prefetch_pages,
   // Kernels are slow
   autocast /* Dtype */, tf32 /* Tf32For */, narrow_activations, no_fp64, sdpa, fused_sdpa_backend,
   pad_dimension /* Resize, if known */, contiguous_operand, batch_matmuls, split_rows,
   fill_waves /* Reshape, if known */, coalesce, whole_warps /* Resize */, group_by_branch, less_accumulation,
-  batch_requests, quantize_weights, compile /* CompileScope */, library_kernel /* LibraryKernel */, fused_optimizer,
+  batch_requests /* Resize, for an engine */, quantize_weights, compile /* CompileScope */,
+  library_kernel /* LibraryKernel */, fused_optimizer,
   channels_last, kv_cache, no_checkpointing, sparse_gradients, sparse_product, tune_matmuls, faster_attention,
+  quantize_kv_cache, larger_chunks /* Resize */, mix_prefill,
   // From telemetry
   use_idle_instances, release_gpu, free_holder, find_waits, feed_gpu, relieve_cpus, find_small_kernels,
   check_power_supply, check_cooling, raise_power_limit /* Resize in watts, if known */, use_less_memory,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/findings/engine_advice.hpp"
 #include "analysis/findings/wordings.hpp"
 
 namespace gpuwhy {
@@ -123,6 +124,9 @@ constexpr CatalogueRow kRows[] = {
     {tune_matmuls, rounding, {}, words::tune_matmuls},
     {faster_attention, rounding, {}, "Try another attention kernel, such as the newest FlashAttention for this card.",
      "Try another attention back end with torch.nn.attention.sdpa_kernel, or the newest FlashAttention for this card."},
+    {quantize_kv_cache, precision, {}, "Keep the KV cache in 8 bits."},
+    {larger_chunks, memory, {}, "Read prompts in larger chunks."},
+    {mix_prefill, none, {}, "Let replies go on in the steps that read prompts."},
 
     {use_idle_instances, none, {},
      "Put work on the idle instances, or give their slices to the busy ones."},
@@ -175,11 +179,13 @@ bool is_automatic(const Action& action, const Program& program) {
                                      channels_last,   fused_optimizer,     loader_workers, pin_memory,
                                      no_anomaly_mode, keep_allocator_cache};
   constexpr ActionId kOfTransformers[] = {sdpa, static_cache, kv_cache, grouped_experts, no_checkpointing};
+  if (program.engine != Engine::none) return false;
   return (program.framework == Framework::pytorch && std::ranges::count(kOfPytorch, action.id) > 0) ||
          (program.uses(Library::transformers) && std::ranges::count(kOfTransformers, action.id) > 0);
 }
 
 std::string words_of(const Action& action, const Program& program) {
+  if (std::optional<std::string> words = engine_words(action, program)) return std::move(*words);
   const CatalogueRow& row = row_of(action.id);
   const bool own_words = program.framework == Framework::pytorch && row.pytorch != CatalogueRow::Words{};
   const CatalogueRow::Words& words = own_words ? row.pytorch : row.plain;

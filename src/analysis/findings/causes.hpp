@@ -4,6 +4,7 @@
 // The causes that kernels show, in the order in which their rules claim time: specific ones first.
 #define GPUWHY_KERNEL_CAUSES(CAUSE) \
   CAUSE(time_slicing)               \
+  CAUSE(no_requests)                \
   CAUSE(input_stall)                \
   CAUSE(exposed_copies)             \
   CAUSE(host_sync)                  \
@@ -18,6 +19,8 @@
   CAUSE(uncoalesced)                \
   CAUSE(divergence)                 \
   CAUSE(decode_bound)               \
+  CAUSE(kv_cache_bound)             \
+  CAUSE(prefill_bound)              \
   CAUSE(fusion)                     \
   CAUSE(lower_precision)
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/findings/diagnosis.hpp"
+#include "analysis/findings/engine_advice.hpp"
 #include "analysis/findings/rule.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
 #include "analysis/findings/signs/program_signs.hpp"
@@ -125,7 +126,8 @@ Diagnosis claim_time(const Account& account, const GpuReport& gpu) {
 
   for (const auto& [cause, rule] : kRules) {
     std::optional<Proposal> proposal = rule(account, unclaimed);
-    if (!proposal || proposal->claims.empty()) continue;
+    if (!proposal || proposal->claims.empty() || !can_be_made(proposal->main().action, program)) continue;
+    std::erase_if(proposal->finding.actions, [&](const Advice& each) { return !can_be_made(each.action, program); });
     const Claim& main = proposal->main();
     if (proposal->finding.actions.empty()) proposal->finding.advise(main.action);
     if (proposal->example == nullptr && main.work != kNone) proposal->example = &account.works()[main.work];

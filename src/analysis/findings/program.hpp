@@ -5,6 +5,7 @@
 
 #include "analysis/findings/action.hpp"
 #include "model/device.hpp"
+#include "model/frameworks/engines.hpp"
 #include "model/frameworks/libraries.hpp"
 
 namespace gpuwhy {
@@ -21,7 +22,9 @@ struct Program {
   int convolution_dims = 0;  // the most that a convolution has; 0 without shapes
   bool trains = false;
   bool quantized = false;
-  bool serves = false;  // it is an inference engine that batches requests
+  bool has_fp8 = false;          // its card does
+  bool serves = false;           // it is an inference engine that batches requests
+  Engine engine = Engine::none;  // which one, where that is known
 
   bool uses(Library library) const { return libraries.contains(library); }
 };

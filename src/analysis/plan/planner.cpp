@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/findings/engine_advice.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
 #include "analysis/findings/signs/program_signs.hpp"
 #include "analysis/plan/entry.hpp"
@@ -16,6 +17,7 @@ constexpr Proposer* kProposers[] = {
     propose::cuda_graphs, propose::prepare_ahead, propose::fewer_syncs, propose::no_anomaly_mode,
     propose::kv_cache, propose::static_cache, propose::grouped_experts, propose::whole_sequence,
     propose::fused_optimizer, propose::sparse_gradients, propose::no_checkpointing,
+    propose::quantize_kv_cache, propose::tune_prefill, propose::larger_chunks, propose::mix_prefill,
     propose::loader_workers, propose::move_host_work, propose::keep_allocator_cache, propose::fixed_shapes,
     propose::keep_data_on_gpu, propose::hide_copies, propose::prefetch_pages,
     propose::sdpa, propose::pad_dimension, propose::spread_grid, propose::fill_waves, propose::coalesce,
@@ -99,6 +101,7 @@ enum class Replayed : std::uint8_t { nothing, kernels, kernels_and_host };
 // lacks what a replay needs. A larger batch is another job, so outside serving it is offered only if little else helps.
 bool stands_alone(const Finding& finding, Replayed replayed, bool little_else) {
   if (finding.risk || finding.maybe_profiler) return false;
+  if (finding.cause == Cause::no_requests) return true;
   if (finding.cause == Cause::decode_bound) return finding.program.serves || little_else;
   if (replayed == Replayed::nothing || finding.cause == Cause::time_slicing || finding.cause >= Cause::idle_gpu)
     return true;
@@ -195,7 +198,8 @@ Replayed plan_by_replay(const Account& account, const Report& report, Plan& plan
   std::vector<Forecast> forecasts;
   for (Proposer* const proposer : kProposers) {
     std::optional<Candidate> change = proposer(scene);
-    const Saving saving = change ? forecaster.saving_of(change->edits, change->error) : Saving{};
+    if (!change || !can_be_made(change->action, program)) continue;
+    const Saving saving = forecaster.saving_of(change->edits, change->error);
     if (saving.share >= kSmallestSaving) forecasts.push_back({std::move(*change), saving});
   }
   std::ranges::stable_sort(forecasts, std::ranges::greater(), [](const Forecast& each) { return each.saving.share; });

@@ -73,6 +73,7 @@ Proposer compile, channels_last, jit, sparse_product;                         //
 Proposer cuda_graphs, prepare_ahead, fewer_syncs, no_anomaly_mode;            // launches.cpp
 Proposer kv_cache, static_cache, grouped_experts, whole_sequence;             // loops.cpp
 Proposer fused_optimizer, sparse_gradients, no_checkpointing;                 // training.cpp
+Proposer quantize_kv_cache, tune_prefill, larger_chunks, mix_prefill;         // serving.cpp
 Proposer loader_workers, move_host_work, keep_allocator_cache, fixed_shapes;  // chores.cpp
 Proposer keep_data_on_gpu, hide_copies, prefetch_pages;                       // transfers.cpp
 Proposer sdpa, pad_dimension, spread_grid, fill_waves, coalesce, converge, tune_kernels, balance_ranks,

@@ -57,7 +57,10 @@ Window narrow_to_range(const Timeline& timeline, const Window& window, std::stri
     return position < timeline.size() ? timeline[position].start : std::numeric_limits<Nanoseconds>::max();
   };
 
-  Window narrow{.step_source = StepSource::named_range, .steady = window.steady, .labelled = window.labelled};
+  Window narrow{.step_source = StepSource::named_range,
+                .iterations = window.iterations,
+                .steady = window.steady,
+                .labelled = window.labelled};
   const std::vector<Interval> ranges = ranges_named(timeline, name);
   if (ranges.empty()) refuse_range(timeline, name);
   for (const Interval& range : ranges) {

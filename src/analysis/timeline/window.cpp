@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -116,18 +117,56 @@ void find_steps(const Timeline& timeline, const std::vector<Stretch>& stretches,
   window.step_source = StepSource::optimizer_steps;
 }
 
+// An engine's own ranges outrank all other marks. Returns whether it has any that hold work.
+bool find_engine_steps(const Timeline& timeline, const std::vector<Stretch>& stretches, Window& window) {
+  const std::vector<Iteration> announced = announced_iterations(timeline);
+  std::vector<Interval> marks(announced.size());
+  std::ranges::transform(announced, marks.begin(), &Iteration::issued);
+  window.steps = steps_in(stretches, [&](const Stretch& at) { return steps_from_marks(timeline, at, marks); });
+  window.iterations = placed_in(timeline, announced, window.steps);
+  if (!window.steps.empty()) window.step_source = StepSource::engine_steps;
+  return !window.steps.empty();
+}
+
+bool reads_prompts(const Iteration& iteration) { return iteration.batch.phase != Phase::decode; }
+
+// Kernels repeat from token to token, so steps that were found by them may leave every prefill out.
+void find_generated_steps(const Timeline& timeline, const std::vector<Stretch>& stretches, Window& window) {
+  window.iterations = generated_iterations(timeline, stretches);
+  if (window.step_source.value_or(StepSource::repeating_kernels) != StepSource::repeating_kernels) return;
+  const Window found{.parts = parts_of(window.steps)};
+  const auto is_held = [&](const Iteration& each) { return 2 * found.overlap(each.time) > each.time.length(); };
+  auto prefills = window.iterations | std::views::filter(reads_prompts);
+  if (prefills.empty() || std::ranges::any_of(prefills, is_held)) return;
+  window.steps.resize(window.iterations.size());
+  std::ranges::transform(window.iterations, window.steps.begin(), &Iteration::time);
+  window.step_source = StepSource::generated_tokens;
+}
+
+bool holds_prefill(const Window& window, Interval step) {
+  auto at = std::ranges::partition_point(window.iterations, [&](auto& each) { return each.time.end <= step.start; });
+  for (; at != window.iterations.end() && at->time.start < step.end; ++at) {
+    const Nanoseconds inside = std::min(step.end, at->time.end) - std::max(step.start, at->time.start);
+    if (reads_prompts(*at) && 2 * inside > at->time.length()) return true;
+  }
+  return false;
+}
+
 bool overlaps(const std::vector<Interval>& stretches, Interval time) {
   const auto next = std::ranges::partition_point(stretches, [&](Interval each) { return each.end <= time.start; });
   return next != stretches.end() && next->start < time.end;
 }
 
-// Returns whether any labelled step had to be kept.
-bool drop_labelled_steps(const std::vector<Interval>& labelled, std::vector<Interval>& steps) {
+// Returns whether any labelled step had to be kept, as a prefill is where no other was timed.
+bool drop_labelled_steps(const std::vector<Interval>& labelled, Window& window) {
   constexpr std::size_t kFewest = 2;
-  std::vector<Interval> timed;
-  std::ranges::copy_if(steps, std::back_inserter(timed), [&](Interval step) { return !overlaps(labelled, step); });
-  if (timed.size() < kFewest) return timed.size() < steps.size();
-  steps = std::move(timed);
+  std::vector<Interval>& steps = window.steps;
+  const auto is_timed = [&](Interval step) { return !overlaps(labelled, step); };
+  const auto timed = static_cast<std::size_t>(std::ranges::count_if(steps, is_timed));
+  if (timed < kFewest) return timed < steps.size();
+  const bool has_prefill =
+      std::ranges::any_of(steps, [&](Interval s) { return is_timed(s) && holds_prefill(window, s); });
+  std::erase_if(steps, [&](Interval step) { return !is_timed(step) && (has_prefill || !holds_prefill(window, step)); });
   return false;
 }
 
@@ -158,12 +197,17 @@ bool mostly_idle(const Timeline& timeline, Interval step) {
 
 // Returns whether any was dropped. Where half the steps or more warm up, the median is one of them, and only their
 // idle time beside the later steps tells.
-bool drop_startup(const Timeline& timeline, std::vector<Interval>& steps) {
-  if (steps.size() < 2) return false;
+bool drop_startup(const Timeline& timeline, Window& window) {
+  std::vector<Interval>& steps = window.steps;
+  if (steps.size() < 2 || window.step_source == StepSource::engine_steps) return false;
+  // A prefill is long by its nature, unless the other steps have one too.
+  const auto prefills = std::ranges::count_if(steps, [&](Interval step) { return holds_prefill(window, step); });
+  const bool prefills_stand_out = 2 * prefills <= std::ssize(steps);
   const double usual = median_length(steps);
   const double later = median_length(std::span(steps).subspan(steps.size() / 2));
   const auto settled = std::ranges::find_if(steps, [&](Interval step) {
     const auto length = static_cast<double>(step.length());
+    if (prefills_stand_out && holds_prefill(window, step)) return true;
     return length <= kStartupRatio * usual && (length <= kSureStartupRatio * later || !mostly_idle(timeline, step));
   });
   const bool any = settled != steps.begin();
@@ -171,11 +215,27 @@ bool drop_startup(const Timeline& timeline, std::vector<Interval>& steps) {
   return any;
 }
 
+// A trace of an engine begins amid some step, which may be a long prefill. It has fewer kernels than a whole one.
+bool ends_earlier_step(const Timeline& timeline, const Window& window) {
+  Index before = 0, inside = 0;
+  for (Index i = 0; i < timeline.size() && timeline[i].start < window.steps[0].end; ++i)
+    ++(timeline[i].start < window.steps[0].start ? before : inside);
+  return window.step_source == StepSource::engine_steps && before <= 2 * inside;
+}
+
+// One that the window cuts would count a whole step's tokens for a part of its time.
+void keep_iterations_inside(Window& window) {
+  constexpr double kLeastInside = 0.9;
+  std::erase_if(window.iterations, [&](const Iteration& each) {
+    return static_cast<double>(window.overlap(each.time)) < kLeastInside * static_cast<double>(each.time.length());
+  });
+}
+
 }  // namespace
 
 std::string_view name_of(StepSource source) {
   constexpr std::string_view kNames[] = {"profiler steps", "marked ranges", "repeating kernels", "optimizer steps",
-                                         "named range"};
+                                         "named range",    "engine steps",  "generated tokens"};
   return kNames[static_cast<std::size_t>(source)];
 }
 
@@ -219,15 +279,20 @@ std::size_t Window::step_at(Nanoseconds time) const {
 Window find_window(const Timeline& timeline) {
   const std::vector<Stretch> stretches = stretches_of(timeline);
   Window window;
-  find_steps(timeline, stretches, window);
-  const bool warmed_up = drop_startup(timeline, window.steps);
+  if (!find_engine_steps(timeline, stretches, window)) {
+    find_steps(timeline, stretches, window);
+    find_generated_steps(timeline, stretches, window);
+  }
+  const bool warmed_up = drop_startup(timeline, window);
   if (!window.steps.empty()) {
     // Less than two steps before the first whole one is just where recording began.
     const Nanoseconds before = window.steps[0].start - timeline[0].start;
-    if (warmed_up || before > 2 * window.steps[0].length()) window.startup_ns = std::max<Nanoseconds>(before, 0);
+    if (warmed_up || (before > 2 * window.steps[0].length() && !ends_earlier_step(timeline, window)))
+      window.startup_ns = std::max<Nanoseconds>(before, 0);
     window.steady = {window.steps.front().start, window.steps.back().end};
-    window.labelled = drop_labelled_steps(timeline.gpu().labelled, window.steps);
+    window.labelled = drop_labelled_steps(timeline.gpu().labelled, window);
     window.parts = parts_of(window.steps);
+    keep_iterations_inside(window);
     return window;
   }
   for (const Stretch& stretch : stretches) {
@@ -238,6 +303,7 @@ Window find_window(const Timeline& timeline) {
   }
   window.steady = {window.parts.front().start, window.parts.back().end};
   window.labelled = drop_labelled_parts(timeline.gpu().labelled, window);
+  keep_iterations_inside(window);
   return window;
 }
 

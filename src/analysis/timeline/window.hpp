@@ -7,19 +7,28 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/timeline/timeline.hpp"
+#include "analysis/timeline/iterations.hpp"
 #include "model/counters.hpp"
 
 namespace gpuwhy {
 
-enum class StepSource : std::uint8_t { profiler_steps, marked_ranges, repeating_kernels, optimizer_steps, named_range };
+enum class StepSource : std::uint8_t {
+  profiler_steps,
+  marked_ranges,
+  repeating_kernels,
+  optimizer_steps,
+  named_range,
+  engine_steps,
+  generated_tokens
+};
 std::string_view name_of(StepSource source);
 
 struct Window {
   std::vector<Interval> parts;  // in order and apart; several only where recording paused
   std::vector<Interval> steps;  // they tile the parts; empty if steps are not known
   std::optional<StepSource> step_source;
-  Nanoseconds startup_ns = 0;  // from the first event to the window, where that was start-up or compilation
+  std::vector<Iteration> iterations;  // in order; only for a language model that serves or generates
+  Nanoseconds startup_ns = 0;         // from the first event to the window, where that was start-up or compilation
   Interval steady;  // from start-up to the end, with any labelled steps: its kernels ran as those of the window do
   bool labelled = false;  // it holds work that labelling slowed, for want of enough other work
 
@@ -41,13 +50,6 @@ std::vector<Interval> parts_of(const std::vector<Interval>& steps);
 
 // For one step or more.
 double median_length(std::span<const Interval> steps);
-
-// The events at positions [first, last) of a timeline, recorded without a pause during `time`.
-struct Stretch {
-  Index first = 0;
-  Index last = 0;
-  Interval time;
-};
 
 // Steps from ranges that the host marked, given in order. A step ends when its range and its GPU work both have.
 std::vector<Interval> steps_from_marks(const Timeline& timeline, const Stretch& stretch,

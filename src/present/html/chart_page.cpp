@@ -24,8 +24,8 @@ void write_series(JsonWriter& json, const ChartSeries& series) {
   using Style = ChartSeries::Style;
   json.field("name", series.name);
   json.field("line", series.style != Style::marks);
-  json.field("marks", series.style == Style::marks || series.style == Style::line_and_marks);
-  json.field("reference", series.style == Style::reference);
+  json.field("marks", series.style != Style::line && series.style != Style::reference);
+  json.field("reference", series.style >= Style::reference);
   json.array("points", [&] {
     for (const ChartPoint& point : series.points) {
       json.array([&] {

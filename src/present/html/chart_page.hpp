@@ -17,7 +17,7 @@ struct ChartPoint {
 };
 
 struct ChartSeries {
-  enum class Style { line, marks, line_and_marks, reference };  // a reference is dashed and grey
+  enum class Style { line, marks, line_and_marks, reference, reference_and_marks };  // a reference is dashed and grey
 
   std::string name;
   std::vector<ChartPoint> points;

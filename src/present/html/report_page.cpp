@@ -6,6 +6,7 @@
 #include "present/html/page_kernels.hpp"
 #include "present/html/page_stacks.hpp"
 #include "present/html/page_timeline.hpp"
+#include "present/html/phase_cards.hpp"
 #include "present/html/telemetry_cards.hpp"
 #include "present/report/report_document.hpp"
 #include "present/writers/writers.hpp"
@@ -79,6 +80,8 @@ void write_gpu(JsonWriter& json, const Report& report, std::size_t index, PageKe
     json.object("timeline", [&] { write_timeline(json, gpu, budget.timeline); });
   }
   if (!gpu.where.stacks.empty() && budget.stack_nodes > 0) write_stacks(json, gpu.where.stacks, budget.stack_nodes);
+  if (!gpu.phases.empty() && budget.chart_points > 0)
+    json.object("phases", [&] { write_cards(json, phase_cards(gpu.phases)); });
   const bool charts = gpu.use && budget.chart_points > 0;
   write_cards(json, charts ? telemetry_cards(gpu.readings, *gpu.use, budget.chart_points) : std::vector<ChartCard>());
 }

@@ -80,6 +80,23 @@ void write_layer(JsonWriter& json, const LayerComparison& beside) {
   json.field("matmul_of_best", ratio_of(beside.matmul_tflops, beside.layer.tflops));
 }
 
+void write_phase(JsonWriter& json, const PhaseRow& row) {
+  json.field("name", name_of(row.phase));
+  json.field("batch", row.batch);
+  json.field("steps", row.steps);
+  json.field("tokens", row.tokens);
+  json.field("tokens_per_second", row.tokens_per_second());
+  json.field("window_ns", row.ledger.total());
+  write_ledger(json, "ledger_ns", GpuLedger{row.ledger});
+  json.field("between_steps_ns", row.between_steps_ns);
+  json.field("flops", row.flops);
+  json.field("bytes", row.bytes);
+  json.field("counted", row.counted);
+  json.field("measured_bytes", row.measured_bytes);
+  json.field("bound", if_any(row.roof_ns ? name_of(row.memory_binds ? Bound::memory : Bound::math) : ""));
+  json.field("roofline_share", row.roof_share());
+}
+
 void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   json.field("name", if_any(gpu.name));
   json.field("rank", gpu.rank);
@@ -130,6 +147,7 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   json.object_if("best_case", gpu.beside_layer, write_layer);
   json.objects("kernels", gpu.kernels, write_kernel);
   write_where(json, gpu.where);
+  json.objects("phases", gpu.phases, write_phase);
 }
 
 void write_saving(JsonWriter& json, const std::optional<Saving>& saving) {

@@ -12,6 +12,7 @@ constexpr SectionRow kSections[] = {
     {"throughput", throughput_section, true},
     {"figures", figures_section, true},
     {"ledger", ledger_section, true},
+    {"phases", phases_section, true},
     {"where", where_section, true},
     {"ranks", ranks_section},
     {"activity", activity_section, true},

@@ -22,6 +22,7 @@ Section sick_section(const View& view);
 Section figures_section(const View& view);
 Section throughput_section(const View& view);
 Section ledger_section(const View& view);
+Section phases_section(const View& view);
 Section where_section(const View& view);
 Section ranks_section(const View& view);
 Section activity_section(const View& view);

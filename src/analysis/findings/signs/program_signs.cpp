@@ -18,6 +18,14 @@ Loader loader_of(const Recording& recording, const HostTimeline& host) {
   return loader;
 }
 
+// SGLang borrows code from vLLM, and vLLM's ranges may be patched into it.
+Engine engine_of(const Window& window, const Program& program) {
+  if (program.uses(Library::sglang)) return Engine::sglang;
+  if (window.step_source == StepSource::engine_steps && !window.iterations.empty())
+    return window.iterations[0].batch.engine;
+  return program.uses(Library::vllm) ? Engine::vllm : Engine::none;
+}
+
 }  // namespace
 
 Dtype half_type_of(const Peaks& peaks) {
@@ -41,13 +49,15 @@ Program program_of(const Account& account) {
                   .half = half_type_of(account.peaks),
                   .has_stacks = !recording.frames.empty(),
                   .loader = loader_of(recording, timeline.host()),
-                  .quantized = is_quantized(account)};
+                  .quantized = is_quantized(account),
+                  .has_fp8 = account.peaks.of(Precision::fp8).has_value()};
   std::set<NameId> files;
   for (const Frame& frame : recording.frames) files.insert(frame.file);
   for (const NameId file : files) {
     if (const std::optional<Library> library = library_of(timeline.name(file))) program.libraries.insert(*library);
   }
-  program.serves = program.uses(Library::vllm) || program.uses(Library::sglang);
+  program.engine = engine_of(account.window, program);
+  program.serves = program.engine != Engine::none;
   for (const Work& work : account.works()) {
     // Transposed convolutions run the kernels of a backward pass.
     const bool gradients = work.kernel.backward && work.category != Category::convolution;

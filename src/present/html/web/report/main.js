@@ -83,6 +83,8 @@ function showReport(report, gpu) {
     named('findings').map((section) => cardOf(section)),
     named('errors').map((section) => cardOf(section)),
     warningsCard(report.warnings),
+    named('phases').map((section) => cardOf(section)),
+    gpu?.phases?.cards.map(chartCard),
     named('where').map((section) => cardOf(section)),
     gpu?.stacks && flameCard(gpu),
     take((section) => section.title && section.id !== 'kernels').map((section) => cardOf(section)),

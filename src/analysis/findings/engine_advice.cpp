@@ -1,0 +1,97 @@
+#include "analysis/findings/engine_advice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace gpuwhy {
+namespace {
+
+struct EngineRow {
+  ActionId id;
+  std::array<std::string_view, 3> words;  // for vLLM, SGLang and TensorRT-LLM; {0} and {1} are a Resize's ends
+};
+
+// Checked against vLLM 0.36, SGLang 1.0.1, and the manual of TensorRT-LLM 1.3, whose keys go in its --config file.
+// clang-format off
+constexpr EngineRow kEngineRows[] = {
+    {ActionId::batch_requests,
+     {"Batch more than {0} requests. If they queue, raise --max-num-seqs to {1}, and --gpu-memory-utilization if the KV "
+      "cache is full; if they do not, send more at once.",
+      "Batch more than {0} requests. If they queue, raise --max-running-requests to {1}, and --mem-fraction-static if "
+      "the KV cache is full; if they do not, send more at once.",
+      "Batch more than {0} requests. If they queue, raise --max_batch_size to {1}, and "
+      "kv_cache_config.free_gpu_memory_fraction if the KV cache is full; if they do not, send more at once."}},
+    {ActionId::cuda_graphs,
+     {"Replay these steps as CUDA graphs: drop --enforce-eager, and set --max-cudagraph-capture-size to {1} or more.",
+      "Replay these steps as CUDA graphs: drop --disable-decode-cuda-graph, and set --cuda-graph-max-bs-decode to {1} "
+      "or more (before 1.0: --disable-cuda-graph, --cuda-graph-max-bs).",
+      "Replay these steps as CUDA graphs: in cuda_graph_config, set enable_padding, and max_batch_size to {1} or more."}},
+    {ActionId::prepare_ahead,
+     {"Schedule the next step while this one runs: pass --async-scheduling, and give the engine's process a free core.",
+      "Schedule the next step while this one runs: drop --disable-overlap-schedule if it is set, and give the "
+      "scheduler's process a free core.",
+      "Schedule the next step while this one runs: set disable_overlap_scheduler to false, and give the executor's "
+      "process a free core."}},
+    {ActionId::quantize_kv_cache,
+     {"Keep the KV cache in 8 bits: --kv-cache-dtype fp8.",
+      "Keep the KV cache in 8 bits: --kv-cache-dtype fp8_e4m3.",
+      "Keep the KV cache in 8 bits: set kv_cache_config.dtype to fp8."}},
+    {ActionId::larger_chunks,
+     {"Read prompts in larger chunks: raise --max-num-batched-tokens from {0} to {1}.",
+      "Read prompts in larger chunks: raise --chunked-prefill-size from {0} to {1}.",
+      "Read prompts in larger chunks: raise --max_num_tokens from {0} to {1}."}},
+    {ActionId::mix_prefill,
+     {"Let replies go on in the steps that read prompts: --enable-chunked-prefill.",
+      "Let replies go on in the steps that read prompts: --enable-mixed-chunk.",
+      "Let replies go on in the steps that read prompts: set enable_chunked_prefill to true."}},
+    {ActionId::faster_attention,
+     {"Try another attention kernel with --attention-backend.",
+      "Try another attention kernel with --attention-backend.",
+      "Try another attention kernel with attn_backend."}},
+};
+// clang-format on
+
+constexpr std::string_view kInFp8[] = {
+    "Run the matmuls in FP8: --quantization fp8, or serve an FP8 checkpoint.",
+    "Run the matmuls in FP8: --quantization fp8, or serve an FP8 checkpoint.",
+    "Run the matmuls in FP8: serve a checkpoint that TensorRT Model Optimizer has quantized."};
+
+// The host's time between an engine's steps is its scheduler's.
+ActionId as_for_engine(ActionId id) {
+  using enum ActionId;
+  return id == move_host_work || id == find_host_work ? prepare_ahead : id;
+}
+
+}  // namespace
+
+bool can_be_made(const Action& action, const Program& program) {
+  using enum ActionId;
+  constexpr ActionId kInCode[] = {
+      loader_workers,     reduce_on_gpu, pin_memory,     overlap_copies,     no_synchronize,   async_uploads,
+      keep_values_on_gpu, larger_batch,  static_cache,   grouped_experts,    keep_data_on_gpu, narrow_activations,
+      pad_dimension,      split_rows,    batch_matmuls,  contiguous_operand, fill_waves,       coalesce,
+      whole_warps,        compile,       library_kernel, group_by_branch,    channels_last,    sparse_product};
+  return program.engine == Engine::none || std::ranges::count(kInCode, action.id) == 0;
+}
+
+std::optional<std::string> engine_words(const Action& action, const Program& program) {
+  if (program.engine == Engine::none) return std::nullopt;
+  const auto engine = static_cast<std::size_t>(program.engine) - 1;
+  if (action.id == ActionId::feed_gpu) return "Send this server more requests, or run fewer copies of it.";
+  if (action.id == ActionId::quantize_weights) {
+    return std::string(program.has_fp8 ? kInFp8[engine]
+                                       : "Serve a checkpoint with weights of 8 or 4 bits (AWQ, GPTQ).");
+  }
+  const auto* row = std::ranges::find(kEngineRows, as_for_engine(action.id), &EngineRow::id);
+  if (row == std::end(kEngineRows)) return std::nullopt;
+  const auto* size = std::get_if<Resize>(&action.parameters);
+  const std::string from = size != nullptr && size->from ? std::to_string(*size->from) : "these";
+  const std::string to = size != nullptr                         ? std::to_string(size->to)
+                         : action.id == ActionId::batch_requests ? "twice as many"
+                                                                 : "their batch size";
+  return fmt::format(fmt::runtime(row->words[engine]), from, to);
+}
+
+}  // namespace gpuwhy
