@@ -92,7 +92,7 @@ void refuse_foreign(const Input& input) {
                 "copy it again, or give the trace.json.gz that JAX wrote beside it");
   }
   throw Error(input.name() + " is in no format that gpuwhy reads",
-              "give it a PyTorch trace, an Nsight or rocprofv3 export or a GPU monitoring log, "
+              "give it a PyTorch or JAX trace, an Nsight or rocprofv3 export or a GPU monitoring log, "
               "or make a recording: gpuwhy run -- COMMAND");
 }
 

@@ -27,10 +27,23 @@ std::vector<std::string_view> levels_of(std::string_view op_name) {
 // The name that a person gave, without the transformations around it: "Mlp" for "transpose(jvp(Mlp))". Empty for one
 // of JAX's own.
 std::string_view own_scope(std::string_view level) {
-  constexpr std::string_view kOwn[] = {"while",           "body",       "cond",        "body_pred",
-                                       "closed_call",     "checkpoint", "remat",       "rematted_computation",
-                                       "shard_map",       "shmap_body", "pallas_call", "custom_jvp_call",
-                                       "custom_vjp_call", "core_call",  "scan",        "custom_vjp_call_jaxpr"};
+  constexpr std::string_view kOwn[] = {"while",
+                                       "body",
+                                       "cond",
+                                       "body_pred",
+                                       "closed_call",
+                                       "checkpoint",
+                                       "remat",
+                                       "rematted_computation",
+                                       "shard_map",
+                                       "shmap_body",
+                                       "pallas_call",
+                                       "custom_jvp_call",
+                                       "custom_vjp_call",
+                                       "core_call",
+                                       "eval_jaxpr",
+                                       "scan",
+                                       "custom_vjp_call_jaxpr"};
   if (contains(level, "jit(") || contains(level, "pmap(") || contains(level, "->")) return {};
   level = level.substr(level.rfind('(') + 1);
   level = level.substr(0, level.find_first_of(")["));

@@ -67,7 +67,7 @@ void Event::take(const Stat& stat) {
     op_name = stat.text;
   } else if (key == "scope_range_id") {
     scope_range = stat.integer().value_or(0);
-  } else if (key == "kernel_details" || key == "memcpy_details" || key == "memset_details") {
+  } else if (key == "kernel_details" || key == "memcpy_details" || key == "Memset_details") {
     details = stat.text;
   } else if (key == "cuda_graph_id") {
     in_graph = stat.integer().value_or(0) != 0;

@@ -7,11 +7,10 @@ namespace gpuwhy::jax {
 namespace {
 
 // What tells one execution from the next: NVIDIA's profiler numbers them, and XLA puts a range around each. 0 if
-// neither was recorded. In a graph, both are those of the whole replay or of its capture.
+// neither was recorded.
 std::int64_t mark_of(const GpuEvent& event, const HostTimeline& host, const Origin& origin) {
   constexpr int kMostRangesInside = 8;
-  if (event.in_graph) return 0;
-  if (origin.scope_range != 0) return origin.scope_range;
+  if (origin.execution != 0 || event.in_graph) return origin.execution;
   Index range = event.launch == kNone ? kNone : host.calls[event.launch].range;
   for (int depth = 0; range != kNone && depth < kMostRangesInside; ++depth, range = host.ranges[range].parent) {
     if (host.ranges[range].name == origin.instruction) return -1 - std::int64_t{range};
@@ -36,18 +35,21 @@ void split_repeats(const Gpu& gpu, std::vector<Index>& row, std::vector<std::vec
 
 }  // namespace
 
-std::vector<std::vector<Index>> find_executions(const Gpu& gpu, const HostTimeline& host,
-                                                const std::vector<Origin>& origins) {
+std::vector<Index> in_launch_order(const Gpu& gpu, const std::vector<Origin>& origins) {
   std::vector<Index> order;
   for (Index i = 0; i < origins.size(); ++i) {
     if (origins[i].instruction != 0) order.push_back(i);
   }
   std::ranges::stable_sort(order, {}, [&](Index i) { return std::pair(origins[i].correlation, gpu.events[i].start); });
+  return order;
+}
 
+std::vector<std::vector<Index>> find_executions(const Gpu& gpu, const HostTimeline& host,
+                                                const std::vector<Origin>& origins) {
   std::vector<std::vector<Index>> executions;
   std::map<std::tuple<NameId, NameId, std::int64_t>, std::size_t> marked;
   std::vector<Index> row;
-  for (const Index i : order) {
+  for (const Index i : in_launch_order(gpu, origins)) {
     const Origin& origin = origins[i];
     if (!row.empty() &&
         (origins[row[0]].program != origin.program || origins[row[0]].instruction != origin.instruction)) {

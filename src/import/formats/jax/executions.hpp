@@ -7,6 +7,9 @@
 
 namespace gpuwhy::jax {
 
+// The events that name an instruction or a graph, by launch and then by time.
+std::vector<Index> in_launch_order(const Gpu& gpu, const std::vector<Origin>& origins);
+
 // The events of each execution. Events that name no instruction are in none.
 std::vector<std::vector<Index>> find_executions(const Gpu& gpu, const HostTimeline& host,
                                                 const std::vector<Origin>& origins);

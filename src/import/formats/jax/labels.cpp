@@ -8,6 +8,7 @@
 #include "import/core/hlo/scope.hpp"
 #include "import/core/text/number.hpp"
 #include "import/formats/jax/executions.hpp"
+#include "import/formats/jax/graphs.hpp"
 
 namespace gpuwhy::jax {
 namespace {
@@ -33,6 +34,20 @@ bool has_devices_below(const hlo::Instruction& instruction, int count) {
     if (!std::ranges::all_of(computation->instructions, is_below)) return false;
   }
   return true;
+}
+
+// XLA may warm a graph up by running it once as plain launches, so where a later run shows them all, the first is left out.
+std::set<std::string_view> run_outside_graphs(const StringPool& names, const std::vector<Origin>& origins,
+                                              std::span<const Index> events) {
+  const auto first = std::ranges::find_if(events, [&](Index i) { return origins[i].replayed; });
+  const bool runs_again = std::any_of(first, events.end(), [&](Index i) {
+    return origins[i].instruction == origins[*first].instruction && origins[i].correlation != origins[*first].correlation;
+  });
+  std::set<std::string_view> outside;
+  for (const Index i : runs_again ? std::span(first, events.end()) : events) {
+    if (!origins[i].replayed) outside.insert(names[origins[i].instruction]);
+  }
+  return outside;
 }
 
 }  // namespace
@@ -139,7 +154,60 @@ void Labeller::add_label(Gpu& gpu, const Execution& execution, const Meaning& me
   carrier.bytes = std::max(collective.in_bytes, collective.out_bytes);
 }
 
-void Labeller::label(Gpu& gpu, const std::vector<Origin>& origins) {
+// `events` are the program's, in order of launch and then of time. Like replays are matched once.
+void Labeller::match_replays(const Gpu& gpu, NameId program, std::vector<Origin>& origins,
+                             const std::vector<Index>& events) {
+  StringPool& names = recording_.names;
+  Program* compiled = program_named(names[program]);
+  if (compiled == nullptr) return;
+  GraphMatcher matcher(*compiled, run_outside_graphs(names, origins, events));
+  std::map<std::vector<NameId>, std::vector<GraphMatcher::Match>> known;  // by the graph's name and its nodes'
+  for (std::size_t first = 0, last = 0; first < events.size(); first = last) {
+    const Origin graph = origins[events[first]];
+    std::vector<NameId> key{graph.instruction};
+    std::vector<Node> nodes;
+    for (; last < events.size() && origins[events[last]].correlation == graph.correlation &&
+           origins[events[last]].instruction == graph.instruction;
+         ++last) {
+      const GpuEvent& event = gpu.events[events[last]];
+      key.push_back(event.name);
+      nodes.push_back({names[event.name], event.kind});
+    }
+    if (!graph.replayed) continue;
+    const auto [entry, fresh] = known.try_emplace(std::move(key));
+    if (fresh) entry->second = matcher.match(nodes);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const GraphMatcher::Match& match = entry->second[i];
+      if (match.instruction.empty()) continue;
+      Origin& origin = origins[events[first + i]];
+      origin.instruction = names.intern(match.instruction);
+      origin.execution = static_cast<std::int64_t>(1 + first + match.execution);
+      origin.replayed = false;
+    }
+  }
+}
+
+void Labeller::match_graphs(const Gpu& gpu, std::vector<Origin>& origins) {
+  std::map<NameId, std::vector<Index>> by_program;
+  for (const Index i : in_launch_order(gpu, origins)) by_program[origins[i].program].push_back(i);
+  for (const auto& [program, events] : by_program) {
+    try {
+      if (std::ranges::any_of(events, [&](Index i) { return origins[i].replayed; })) {
+        match_replays(gpu, program, origins, events);
+      }
+    } catch (const protozero::exception&) {
+      damaged_.insert(program);
+    }
+  }
+  for (Origin& origin : origins) {
+    if (!origin.replayed) continue;
+    ++unmatched_;
+    origin.instruction = 0;
+  }
+}
+
+void Labeller::label(Gpu& gpu, std::vector<Origin>& origins) {
+  match_graphs(gpu, origins);
   if (std::ranges::all_of(origins, [](const Origin& origin) { return origin.instruction == 0; })) return;
   if (gpu.host == kNone) {
     gpu.host = static_cast<Index>(recording_.hosts.size());

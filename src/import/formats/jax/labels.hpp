@@ -19,8 +19,9 @@ struct Origin {
   NameId program = 0;  // "jit_step(16)", or only "jit_step"
   NameId instruction = 0;
   NameId op_name = 0;
-  NameId source = 0;  // "train.py:12", from XProf
-  std::int64_t scope_range = 0;
+  NameId source = 0;           // "train.py:12", from XProf
+  bool replayed = false;       // then `instruction` is only the graph's name
+  std::int64_t execution = 0;  // the same for all events of one; 0 if not known
   std::int64_t correlation = 0;
 };
 
@@ -31,7 +32,7 @@ class Labeller {
   Labeller(Recording& recording, const Protos& protos, int local_gpus);
 
   // `origins` lie beside the GPU's events.
-  void label(Gpu& gpu, const std::vector<Origin>& origins);
+  void label(Gpu& gpu, std::vector<Origin>& origins);
   void warn();  // after the last GPU
 
  private:
@@ -43,6 +44,8 @@ class Labeller {
   using Execution = std::vector<Index>;  // its events
 
   Program* program_named(std::string_view name);
+  void match_replays(const Gpu& gpu, NameId program, std::vector<Origin>& origins, const std::vector<Index>& events);
+  void match_graphs(const Gpu& gpu, std::vector<Origin>& origins);
   std::optional<hlo::Instruction> instruction_of(const Origin& origin);
   Index inputs_of(const hlo::Instruction& instruction, Vendor vendor);
   const Meaning& meaning_of(const Origin& origin, const DeviceInfo& device);

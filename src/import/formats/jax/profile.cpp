@@ -32,8 +32,11 @@ std::string_view call_name(std::string_view name) {
   return name.starts_with("Memset") ? "cuMemsetAsync" : "cuLaunchKernel";
 }
 
-// A kernel that is replayed from a graph names only the graph. XLA's own kernels are named after their instruction.
-bool names_a_graph(std::string_view instruction) { return instruction.starts_with("command_buffer"); }
+// No call into CUDA shows that JAX waits for the GPU, but these frames of its own do. Empty for any other.
+std::string_view wait_named(std::string_view frame) {
+  if (frame.starts_with("$api.py:") && frame.ends_with(" block_until_ready")) return "block_until_ready (Synchronize)";
+  return frame.starts_with("$array.py:") && frame.ends_with(" _value") ? "jax.Array to host (Synchronize)" : "";
+}
 
 }  // namespace
 
@@ -102,14 +105,14 @@ void Profile::add_work(const Line& line, const Event& event) {
   work.stream = static_cast<std::uint32_t>(line.id);
   if (!builder_.add_work({line.plane.machine, line.plane.gpu, event.correlation}, event.times, work)) return;
   is_jax_ = is_jax_ || event.module.starts_with("jit_") || event.module.starts_with("pmap_");
-  const bool replayed = names_a_graph(event.instruction) || (event.instruction.empty() && !event.module.empty());
-  const NameId kernel = work.kind == EventKind::kernel ? work.name : 0;
+  const bool replayed = event.instruction.starts_with("command_buffer");
   devices_[line.plane.gpu].origins.push_back(
       {.program = event.program ? builder_.name(fmt::format("{}({})", event.module, *event.program))
                                 : builder_.name(event.module),
-       .instruction = replayed ? kernel : builder_.name(event.instruction),
+       .instruction = builder_.name(event.instruction),
        .op_name = replayed ? 0 : builder_.name(event.op_name),
-       .scope_range = replayed ? 0 : event.scope_range,
+       .replayed = replayed,
+       .execution = replayed || event.in_graph ? 0 : event.scope_range,
        .correlation = event.correlation.value_or(0)});
 }
 
@@ -124,6 +127,9 @@ void Profile::add_host_event(const Line& line, const Event& event) {
   if (event.times.start && event.times.start == event.times.end) return;  // a moment, such as an allocation
   if (time && (event.name.ends_with(":XLA GPU module") || event.name.ends_with("::ExecuteThunks"))) {
     programs_[thread].push_back(*time);
+  }
+  if (const std::string_view wait = wait_named(event.name); !wait.empty()) {
+    builder_.add_call({thread.first, thread.second}, std::nullopt, event.times, builder_.name(wait));
   }
   const bool is_frame = event.name.starts_with('$');
   const bool is_dispatch = event.name.starts_with("PjitFunction(");

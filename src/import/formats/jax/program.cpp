@@ -12,13 +12,6 @@ namespace {
 constexpr std::size_t kMostFrames = 200;
 constexpr std::size_t kLongestPath = 4096;
 
-std::string as_kernel_name(std::string_view name) {
-  std::string kernel(name);
-  std::ranges::replace_if(
-      kernel, [](char c) { return c == '.' || c == '-'; }, '_');
-  return kernel;
-}
-
 // Ids in the tables of stacks count from 1.
 std::string_view numbered(const std::vector<std::string_view>& table, std::int64_t id) {
   return id >= 1 && id <= std::ssize(table) ? table[id - 1].substr(0, kLongestPath) : "";
@@ -29,6 +22,7 @@ std::string_view numbered(const std::vector<std::string_view>& table, std::int64
 Program::Program(std::string_view proto) : budget_(32 * proto.size() + 1'000'000) {
   for_each_field(field_of(proto, 1).bytes, [&](const Field& field) {
     if (field.tag == 3) index_computation(field.bytes);
+    if (field.tag == 7) schedule_ = field.bytes;
     if (field.tag == 15) devices_ = read_device_assignment(field.bytes);
     if (field.tag == 22) payloads_.push_back(field.bytes);
     if (field.tag != 17) return;
@@ -55,10 +49,7 @@ void Program::index_computation(std::string_view message) {
     });
     if (entry.name.empty()) throw protozero::exception();
     body.by_id[id] = body.entries.size();
-    if (!fused) {
-      by_name_[entry.name] = {&body, body.entries.size()};
-      by_kernel_name_[as_kernel_name(entry.name)] = {&body, body.entries.size()};
-    }
+    if (!fused) by_name_[entry.name] = {&body, body.entries.size()};
     body.entries.push_back(entry);
   });
 }
@@ -69,16 +60,11 @@ void Program::spend(std::size_t bytes) {
 }
 
 std::optional<hlo::Instruction> Program::find(std::string_view name) {
-  std::pair<const Body*, std::size_t> place;
-  if (const auto exact = by_name_.find(name); exact != by_name_.end()) {
-    place = exact->second;
-  } else if (const auto kernel = by_kernel_name_.find(std::string(name)); kernel != by_kernel_name_.end()) {
-    place = kernel->second;
-  } else {
-    return std::nullopt;
-  }
+  const auto found = by_name_.find(name);
+  if (found == by_name_.end()) return std::nullopt;
+  const auto [body, position] = found->second;
   metadata_ = {};
-  hlo::Instruction instruction = decode(*place.first, place.first->entries[place.second], 0);
+  hlo::Instruction instruction = decode(*body, body->entries[position], 0);
   instruction.metadata = decode_metadata(metadata_.second);
   return instruction;
 }
