@@ -7,6 +7,7 @@
 #include "import/core/source/folder.hpp"
 #include "import/core/timeline/sites.hpp"
 #include "import/formats.hpp"
+#include "import/formats/jax/folder.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -46,7 +47,8 @@ class Importer {
  public:
   explicit Importer(const ImportOptions& options) : options_(options) {}
 
-  std::vector<Recording> import_all(const std::vector<std::string>& paths) {
+  std::vector<Recording> import_all(std::vector<std::string> paths) {
+    jax::put_fullest_first(paths);
     for (const std::string& path : paths) expect(is_folder(path) ? list_folder(path).files : std::vector{path});
     several_ = paths.size() > 1 || std::ranges::any_of(paths, is_folder);
     std::unique_ptr<Input> side_file;  // as a shell's *.csv names them; only alone are they an error
@@ -67,8 +69,9 @@ class Importer {
   // What a folder held besides recordings.
   struct Skipped {
     std::vector<Error> foreign;
-    std::vector<Error> unusable;  // in a known format
-    std::vector<Error> repeated;  // the same run as another file, in less detail
+    std::vector<Error> unusable;       // in a known format
+    std::vector<Error> repeated;       // the same run as another file, in less detail
+    std::vector<std::string> earlier;  // folders with runs before the one that was read
     std::size_t folders = 0;
   };
 
@@ -86,6 +89,11 @@ class Importer {
     note(skipped.unusable, "unusable file");
     note(skipped.repeated, "second view");
     note(skipped.foreign, "other file");
+    if (!skipped.earlier.empty()) {
+      warnings.add(WarningId::skipped_files,
+                   "read the latest profile in {}, and skipped {}; for one, name it, as in {}", path,
+                   format_count(std::ssize(skipped.earlier), "earlier folder"), skipped.earlier.front());
+    }
     if (skipped.folders != 0) {
       warnings.add(WarningId::skipped_files, "did not look into {} in {}", format_count(skipped.folders, "folder"),
                    path);
@@ -93,7 +101,8 @@ class Importer {
   }
 
   // Profilers often write one folder per host or rank. Beside recordings, though, a folder is usually another run.
-  void import_listing(const Listing& listing, int depth, Skipped& skipped) {
+  void import_listing(Listing listing, int depth, Skipped& skipped) {
+    jax::put_fullest_first(listing.files);
     const std::size_t before = recordings_.size();
     for (const std::string& file : listing.files) {
       if (const std::optional<std::string> fuller = fuller_view(file, listing.files)) {
@@ -107,9 +116,12 @@ class Importer {
       skipped.folders += listing.folders.size();
       return;
     }
+    std::ranges::move(jax::take_earlier_runs(listing.folders), std::back_inserter(skipped.earlier));
     std::vector<Listing> inner;
     for (const std::string& folder : listing.folders) expect(inner.emplace_back(list_folder(folder)).files);
-    for (const Listing& next : inner) import_listing(next, depth + 1, skipped);
+    for (std::size_t i = 0; i < inner.size(); ++i) {
+      import_listing(std::move(inner[i]), jax::leads_to_runs(listing.folders[i]) ? depth : depth + 1, skipped);
+    }
   }
 
   void import_member(const std::string& path, Skipped& skipped) {

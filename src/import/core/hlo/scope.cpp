@@ -51,6 +51,11 @@ std::string_view own_scope(std::string_view level) {
   return is_branch || std::ranges::find(kOwn, level) != std::end(kOwn) ? "" : level;
 }
 
+bool has_dot(const Instruction& fusion) {
+  return fusion.opcode == "fusion" && !fusion.called.empty() &&
+         std::ranges::count(fusion.called[0]->instructions, "dot", &Instruction::opcode) != 0;
+}
+
 }  // namespace
 
 Index site_of(const Metadata& metadata, SiteTable& sites) {
@@ -70,6 +75,11 @@ Index site_of(const Metadata& metadata, SiteTable& sites) {
 }
 
 std::string operator_name(const Instruction& instruction) {
+  // Math may have the name of what XLA folded into it, such as a transpose.
+  const std::string_view target = instruction.custom_call_target;
+  if (target == "__cublas$gemm" || target.starts_with("__cublas$lt$matmul") || has_dot(instruction))
+    return "dot_general";
+  if (target.starts_with("__cudnn$conv")) return "conv_general_dilated";
   const std::vector<std::string_view> levels = levels_of(instruction.metadata.op_name);
   const std::string_view primitive = levels.back().substr(0, levels.back().find_first_of("[:"));
   // A lone name is that of an argument.

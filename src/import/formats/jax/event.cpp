@@ -38,12 +38,14 @@ Geometry geometry_of(std::string_view details) {
           to_size(shared)};
 }
 
-EventKind kind_named(std::string_view name) {
-  if (name.starts_with("Memset")) return EventKind::memset;
-  if (!name.starts_with("Memcpy")) return EventKind::kernel;
-  if (name.starts_with("MemcpyH2D")) return EventKind::copy_to_device;
-  if (name.starts_with("MemcpyD2H")) return EventKind::copy_to_host;
-  return name.starts_with("MemcpyP2P") ? EventKind::copy_peer : EventKind::copy_on_device;
+// A copy is "MemcpyH2D", or on AMD may have the name of its call or of its direction.
+EventKind kind_of_event(std::string_view name, std::string_view details) {
+  if (contains(details, "grid:")) return EventKind::kernel;
+  if (name.starts_with("Memset") || name.starts_with("hipMemset")) return EventKind::memset;
+  if (!name.starts_with("Memcpy") && !contains(details, "dest:")) return EventKind::kernel;
+  if (contains(name, "H2D") || contains(name, "HtoD")) return EventKind::copy_to_device;
+  if (contains(name, "D2H") || contains(name, "DtoH")) return EventKind::copy_to_host;
+  return contains(name, "P2P") ? EventKind::copy_peer : rocprof::copy_kind(name).value_or(EventKind::copy_on_device);
 }
 
 }  // namespace
@@ -80,7 +82,7 @@ void Event::take(const Stat& stat) {
 }
 
 GpuEvent work_of(const Event& event, TimelineBuilder& builder) {
-  const EventKind kind = contains(event.details, "grid:") ? EventKind::kernel : kind_named(event.name);
+  const EventKind kind = kind_of_event(event.name, event.details);
   if (kind == EventKind::kernel) {
     return {.name = builder.name(rocprof::kernel_name(event.name)),
             .geometry = builder.geometry(geometry_of(event.details)),

@@ -77,7 +77,8 @@ void absorb_twins(Input& input) {
 }
 
 bool leads_to_runs(std::string_view folder) {
-  return folder.ends_with("/plugins") || folder.ends_with("plugins/profile");
+  return folder.ends_with("plugins/profile") ||
+         (folder.ends_with("/plugins") && is_folder(std::string(folder) + "/profile"));
 }
 
 // Each host names the folder after its own clock, so one run may lie in several.

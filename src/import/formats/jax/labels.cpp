@@ -36,12 +36,14 @@ bool has_devices_below(const hlo::Instruction& instruction, int count) {
   return true;
 }
 
-// XLA may warm a graph up by running it once as plain launches, so where a later run shows them all, the first is left out.
+// XLA may warm a graph up by running it once as plain launches, so where a later run shows them all, the first is left
+// out.
 std::set<std::string_view> run_outside_graphs(const StringPool& names, const std::vector<Origin>& origins,
                                               std::span<const Index> events) {
   const auto first = std::ranges::find_if(events, [&](Index i) { return origins[i].replayed; });
   const bool runs_again = std::any_of(first, events.end(), [&](Index i) {
-    return origins[i].instruction == origins[*first].instruction && origins[i].correlation != origins[*first].correlation;
+    return origins[i].instruction == origins[*first].instruction &&
+           origins[i].correlation != origins[*first].correlation;
   });
   std::set<std::string_view> outside;
   for (const Index i : runs_again ? std::span(first, events.end()) : events) {
@@ -213,7 +215,8 @@ void Labeller::label(Gpu& gpu, std::vector<Origin>& origins) {
     gpu.host = static_cast<Index>(recording_.hosts.size());
     recording_.hosts.emplace_back();
   }
-  meanings_.clear();
+  // Only a collective means something else on each GPU.
+  std::erase_if(meanings_, [](const auto& entry) { return entry.second.collective != kNone; });
   gpu.labels.assign(gpu.events.size(), kNone);
   for (const Execution& execution : find_executions(gpu, recording_.hosts[gpu.host], origins)) {
     const Meaning& meaning = meaning_of(origins[execution.front()], gpu.device);

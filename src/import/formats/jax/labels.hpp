@@ -57,7 +57,7 @@ class Labeller {
   SiteTable sites_;
   CollectiveTable collectives_;
   std::map<std::string_view, std::optional<Program>> programs_;  // nothing for a damaged one
-  std::map<std::array<NameId, 4>, Meaning> meanings_;            // on the GPU at hand
+  std::map<std::array<NameId, 4>, Meaning> meanings_;
   std::map<std::string, Index> inputs_;
   std::set<NameId> damaged_;
   std::int64_t unmatched_ = 0;

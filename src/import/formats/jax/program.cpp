@@ -19,7 +19,7 @@ std::string_view numbered(const std::vector<std::string_view>& table, std::int64
 
 }  // namespace
 
-Program::Program(std::string_view proto) : budget_(32 * proto.size() + 1'000'000) {
+Program::Program(std::string_view proto) : budget_(64 * proto.size() + 1'000'000) {
   for_each_field(field_of(proto, 1).bytes, [&](const Field& field) {
     if (field.tag == 3) index_computation(field.bytes);
     if (field.tag == 7) schedule_ = field.bytes;

@@ -31,7 +31,7 @@ class Program {
 
   std::optional<hlo::Instruction> find(std::string_view name);
   // Each computation in turn, with a barrier after it.
-  std::vector<Command> schedule();
+  const std::vector<Command>& schedule();
 
  private:
   // Inside a computation, the low half of an id is enough, and some versions of XLA write no more.
@@ -63,6 +63,7 @@ class Program {
   std::unordered_map<std::string_view, std::pair<const Body*, std::size_t>> by_name_;
   std::vector<std::string_view> payloads_;
   std::string_view schedule_;
+  std::vector<Command> commands_;
   StackTables stacks_;
   hlo::Dims devices_;
   std::size_t budget_;  // of bytes to decode, as a damaged module may refer to one part without end

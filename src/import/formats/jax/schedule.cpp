@@ -42,8 +42,7 @@ Command::Kind kind_of_command(const hlo::Instruction& instruction) {
   if (hlo::collective_of(instruction, unused)) return collective;
   if (opcode == "while" || opcode == "conditional" || opcode == "call") return barrier;
   if (opcode == "copy" || opcode == "copy-start" || contains(config, "__dynamic_memcpy")) return copy;
-  if (opcode.ends_with("-done") || std::ranges::count(kIdleOpcodes, opcode) != 0) return nothing;
-  if (instruction.custom_call_target == "AllocateBuffer") return nothing;
+  if (opcode.ends_with("-done") || instruction.custom_call_target == "AllocateBuffer") return nothing;
   if (opcode == "async-start") {
     const hlo::Instruction* inner = instruction.called.empty() ? nullptr : hlo::root_of(*instruction.called[0]);
     // XLA turns a fusion that only slices into a copy on another stream.
@@ -56,6 +55,9 @@ Command::Kind kind_of_command(const hlo::Instruction& instruction) {
 }  // namespace
 
 Command Program::command_of(const Body& body, const Entry& entry) {
+  // Decoding these would copy a loop's whole state for each of its arrays.
+  spend(entry.message.size());
+  if (std::ranges::count(kIdleOpcodes, field_of(entry.message, 2).bytes) != 0) return {.name = entry.name};
   const hlo::Instruction instruction = decode(body, entry, 0);
   Command command{.kind = kind_of_command(instruction), .name = entry.name};
   if (instruction.opcode.ends_with("-done") && !instruction.operands.empty()) {
@@ -70,7 +72,8 @@ Command Program::command_of(const Body& body, const Entry& entry) {
   return command;
 }
 
-std::vector<Command> Program::schedule() {
+const std::vector<Command>& Program::schedule() {
+  if (!commands_.empty()) return commands_;
   std::vector<Command> commands;
   for_each_of(schedule_, 1, [&](std::string_view sequence) {
     const auto body = bodies_.find(field_of(sequence, 1).number);
@@ -82,7 +85,7 @@ std::vector<Command> Program::schedule() {
     }
     commands.push_back({.kind = Command::Kind::barrier});
   });
-  return commands;
+  return commands_ = std::move(commands);
 }
 
 }  // namespace gpuwhy::jax
