@@ -15,12 +15,15 @@
 namespace gpuwhy {
 namespace {
 
-GpuReport gpu_report(const Account& account, std::span<const Recording> recordings, const AnalysisOptions& options) {
+GpuReport gpu_report(const Account& account, const Job& job, const AnalysisOptions& options) {
   const Recording& recording = account.timeline.recording();
   GpuReport gpu = report_on(account);
-  gpu.input = &recording - recordings.data();
+  gpu.input = job.input_of(account);
   gpu.number = gpu.device.index.value_or(&account.timeline.gpu() - recording.gpus.data());
   gpu.where = locate(account, gpu.kernels, options.grouping, options.keep_slices);
+  gpu.collectives = rows_of(account.traffic);
+  if (options.keep_slices && job.gpus.size() > 1)
+    gpu.step_loads = step_loads(account.timeline, account.window, account.sweep);
   if (options.keep_tracks && gpu.timeline) gpu.timeline->tracks = tracks_in(account);
   if (options.keep_slices) gpu.readings = account.telemetry->telemetry;
   if (options.layer_baseline && gpu.ledger)
@@ -104,7 +107,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   }
   warnings.append(job.warnings);
   for (std::size_t i = 0; i < job.gpus.size(); ++i) {
-    report.gpus.push_back(gpu_report(job.gpus[i], recordings, options));
+    report.gpus.push_back(gpu_report(job.gpus[i], job, options));
     if (job.speaks_for_job(i)) warnings.append(caveats_on(job.gpus[i], report.gpus[i]));
   }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/account/phases.hpp"
+#include "analysis/collectives/row.hpp"
 #include "analysis/counters/activity.hpp"
 #include "analysis/findings/plan.hpp"
 #include "analysis/kernels/kernel_class.hpp"
@@ -132,6 +133,8 @@ struct GpuReport {
   std::vector<KernelRow> kernels;   // most time first
   WorkTotals work;
   Where where;
+  std::vector<CollectiveRow> collectives;  // most exposed time first
+  std::vector<StepLoad> step_loads;        // of one GPU among several; only with AnalysisOptions::keep_slices
   std::vector<PhaseRow> phases;
   std::optional<GpuUse> use;
   TelemetrySeries readings;  // behind `use`, for drawing; only with AnalysisOptions::keep_slices

@@ -12,4 +12,5 @@ gpuwhy_embed(gpuwhy_present charts_js ${web}/charts/main.js)
 gpuwhy_embed(gpuwhy_present diff_js ${web}/diff/main.js)
 gpuwhy_embed(gpuwhy_present report_js
   ${web}/report/spotlight.js ${web}/report/summary.js ${web}/report/kernels.js ${web}/report/roofline.js
-  ${web}/report/flame.js ${web}/report/slices.js ${web}/report/timeline_canvas.js ${web}/report/timeline.js ${web}/report/main.js)
+  ${web}/report/flame.js ${web}/report/slices.js ${web}/report/timeline_canvas.js ${web}/report/timeline.js ${web}/report/heat_map.js
+  ${web}/report/main.js)

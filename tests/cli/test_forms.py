@@ -18,6 +18,10 @@ LOGS = [DATA / "h200_known/nvml_gpm.csv", DATA / "logs/dcgm_4.9.prom"]
 CASES = {
     "trace": ([NAIVE, "--tokens-per-step", 16384], "plan throughput figures ledger where kernels findings evidence"),
     "ranks": (["ranks"], "plan figures ledger where ranks kernels findings evidence"),
+    "collectives": (
+        [DATA / "faults/folder_two_cycles_per_rank"],
+        "plan figures ledger where ranks collectives kernels findings evidence",
+    ),
     "counters": (
         [f"{FUSED}.gpuwhy", "--baseline", f"{FUSED}_ncu.csv.gz"],
         "plan figures ledger where activity kernels telemetry findings evidence",

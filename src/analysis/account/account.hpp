@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/account/works.hpp"
+#include "analysis/collectives/pipeline.hpp"
 #include "analysis/counters/attribution.hpp"
 #include "analysis/kernels/peaks.hpp"
 #include "analysis/timeline/pauses.hpp"
@@ -24,6 +25,9 @@ struct Wait {
 // What the other ranks of the job show of this one.
 struct Peers {
   std::optional<Wait> wait;
+  std::optional<Pipeline> pipeline;
+  std::string busiest_stage;
+  double expert_wait = 0;  // the mean share of their time that ranks wait for busier experts
 };
 
 struct Account {
@@ -34,6 +38,7 @@ struct Account {
   std::vector<Pause> pauses;
   Attribution attribution;
   WorkTable work_table;
+  Traffic traffic;  // filled once all the ranks have accounts
 
   Ledger idle;    // the time in which none of its events ran
   Ledger ledger;  // that and every work's

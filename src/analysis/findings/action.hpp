@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "analysis/calculators/gemm.hpp"
+#include "analysis/collectives/row.hpp"
 
 namespace gpuwhy {
 
@@ -17,7 +18,8 @@ GPUWHY_NAMED_ENUM(ActionId,
   own_gpu, loader_workers /* Resize */, keep_allocator_cache, fixed_shapes, move_host_work, find_host_work,
   reduce_on_gpu, pin_memory, overlap_copies, no_synchronize, async_uploads, keep_values_on_gpu,
   cuda_graphs /* Resize, for an engine */,
-  prepare_ahead, larger_batch, balance_ranks, overlap_collectives,
+  prepare_ahead, larger_batch, balance_ranks, overlap_collectives /* Parallelism */,
+  more_microbatches /* Resize, if known */, interleave_stages, balance_stages, balance_experts, check_links,
   static_cache, grouped_experts, whole_sequence, no_anomaly_mode, jit, keep_data_on_gpu, prefetch_pages,
   // Kernels are slow
   autocast /* Dtype */, tf32 /* Tf32For */, narrow_activations, no_fp64, sdpa, fused_sdpa_backend,
@@ -55,7 +57,7 @@ struct Reshape {
 
 struct Action {
   ActionId id{};
-  std::variant<std::monostate, Dtype, Tf32For, CompileScope, LibraryKernel, Resize, Reshape> parameters;
+  std::variant<std::monostate, Dtype, Tf32For, CompileScope, LibraryKernel, Resize, Reshape, Parallelism> parameters;
 
   bool operator==(const Action&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/findings/engine_advice.hpp"
+#include "analysis/findings/parallel_wordings.hpp"
 #include "analysis/findings/wordings.hpp"
 
 namespace gpuwhy {
@@ -63,10 +64,14 @@ constexpr CatalogueRow kRows[] = {
     {balance_ranks, none, {0.5, 1},
      "Even out the work: balance batch and sequence lengths, move logging off that rank, and check its GPU's clocks "
      "and its CPUs. A report on that rank's file alone shows its own fixes."},
-    {overlap_collectives, none, {0.4, kAllOfIt},
-     "Run collectives on a stream of their own beside compute, or send less.",
-     "Overlap them (async_op=True, DDP buckets, FSDP prefetch), send less (16-bit gradients, no_sync() while "
-     "accumulating), and keep tensor parallelism inside a node."},
+    {overlap_collectives, none, {0.4, kAllOfIt}, words::overlap_collectives},
+    {more_microbatches, rounding, {0.7, 1}, words::more_microbatches},
+    {interleave_stages, memory, {0.3, 1}, words::interleave_stages},
+    {balance_stages, none, {0.5, 1},
+     "Even out the stages: move layers from that rank's stage to the others, counting the embedding and the loss as "
+     "layers. If it holds no more than they do, check its GPU's clocks."},
+    {balance_experts, training, {0.4, 1}, words::balance_experts},
+    {check_links, none, {0.5, 1.1}, words::check_links},
     {static_cache, memory, {}, words::static_cache},
     {grouped_experts, rounding, {}, words::grouped_experts},
     {whole_sequence, rounding, {},
@@ -168,6 +173,7 @@ std::vector<Parameter> parameters_of(const Action& action) {
   }
   if (const auto* dtype = std::get_if<Dtype>(&given)) return {{"dtype", name_of(*dtype)}};
   if (const auto* kernels = std::get_if<Tf32For>(&given)) return {{"for", name_of(*kernels)}};
+  if (const auto* split = std::get_if<Parallelism>(&given)) return {{"parallelism", name_of(*split)}};
   if (const auto* scope = std::get_if<CompileScope>(&given)) return {{"scope", name_of(*scope)}};
   if (const auto* kernel = std::get_if<LibraryKernel>(&given)) return {{"kernel", name_of(*kernel)}};
   return {};

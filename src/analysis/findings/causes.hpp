@@ -9,6 +9,10 @@
   CAUSE(exposed_copies)             \
   CAUSE(host_sync)                  \
   CAUSE(launch_bound)               \
+  CAUSE(pipeline_bubble)            \
+  CAUSE(uneven_stages)              \
+  CAUSE(uneven_experts)             \
+  CAUSE(slow_link)                  \
   CAUSE(straggler)                  \
   CAUSE(exposed_communication)      \
   CAUSE(no_tensor_cores)            \

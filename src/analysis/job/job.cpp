@@ -78,10 +78,14 @@ bool takes_counters(const Account& account) {
 
 }  // namespace
 
+std::size_t Job::input_of(const Account& account) const {
+  return std::ranges::find(recordings.sources, &account.timeline.recording(), &JoinedCycles::Source::recording)->input;
+}
+
 Job job_of(std::span<const Recording> recordings, const AccountOptions& options) {
-  Job job{.warnings = gaps_in_job(recordings)};
-  for (const Recording& recording : recordings) {
-    for (const Gpu& gpu : recording.gpus) job.gpus.push_back(open_account(recording, gpu, options));
+  Job job{.recordings = join_cycles(recordings), .warnings = gaps_in_job(recordings)};
+  for (const auto& [recording, input] : job.recordings.sources) {
+    for (const Gpu& gpu : recording->gpus) job.gpus.push_back(open_account(*recording, gpu, options));
   }
   const auto rank = [](const Account& account) {
     return account.timeline.gpu().rank.value_or(std::numeric_limits<int>::max());
@@ -105,7 +109,7 @@ Job job_of(std::span<const Recording> recordings, const AccountOptions& options)
 
   job.ranks = compare_ranks(job.gpus);
   if (job.ranks.typical) {
-    job.gpus[*job.ranks.typical].peers = Peers{job.ranks.wait};
+    job.gpus[*job.ranks.typical].peers = job.ranks.peers;
   } else {
     warn_of_separate_runs(job);
   }

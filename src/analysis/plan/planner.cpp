@@ -97,10 +97,14 @@ double unjudged_ns(const Script& script) {
 // How much of an input could be replayed.
 enum class Replayed : std::uint8_t { nothing, kernels, kernels_and_host };
 
+// A replay is of one rank, so it cannot show what a change to the others, or to the links between them, would do.
+bool is_between_ranks(Cause cause) { return cause >= Cause::pipeline_bubble && cause <= Cause::slow_link; }
+
 // The findings whose actions no replay shows: they are about other processes, larger batches or telemetry, or the input
 // lacks what a replay needs. A larger batch is another job, so outside serving it is offered only if little else helps.
 bool stands_alone(const Finding& finding, Replayed replayed, bool little_else) {
   if (finding.risk || finding.maybe_profiler) return false;
+  if (is_between_ranks(finding.cause)) return true;
   if (finding.cause == Cause::no_requests) return true;
   if (finding.cause == Cause::decode_bound) return finding.program.serves || little_else;
   if (replayed == Replayed::nothing || finding.cause == Cause::time_slicing || finding.cause >= Cause::idle_gpu)
@@ -113,15 +117,16 @@ bool little_helps(const Plan& plan) { return !plan.total || plan.total->share < 
 PlanEntry entry_from(const Finding& finding, std::size_t position) {
   const Action& action = finding.actions[0].action;
   const bool no_requests = action.id == ActionId::batch_requests && !finding.program.serves;
-  return {.action = no_requests ? Action{ActionId::larger_batch} : action,
-          .program = finding.program,
-          .saving = finding.saving,
-          .reason = finding.summary,
-          .caveat = finding.caveat,
-          .site = finding.sites.empty() ? Site{} : finding.sites[0],
-          .causes = {position},
-          .gpu = finding.gpu,
-          .kernels = finding.kernels};
+  return {
+      .action = no_requests ? Action{ActionId::larger_batch} : action,
+      .program = finding.program,
+      .saving = is_between_ranks(finding.cause) ? finding.actions[0].saving.value_or(finding.saving) : finding.saving,
+      .reason = finding.summary,
+      .caveat = finding.caveat,
+      .site = finding.sites.empty() ? Site{} : finding.sites[0],
+      .causes = {position},
+      .gpu = finding.gpu,
+      .kernels = finding.kernels};
 }
 
 struct Forecast {
@@ -245,7 +250,7 @@ Plan plan_for(const Job& job, const Report& report) {
     const Finding& finding = report.findings[i];
     if (!stands_alone(finding, replayed, little_else)) continue;
     plan.entries.push_back(entry_from(finding, i));
-    if (!plan.total || plan.total->basis == finding.saving.basis) add_to_total(finding.saving, plan.total);
+    if (!plan.total || plan.total->basis == finding.saving.basis) add_to_total(plan.entries.back().saving, plan.total);
   }
   std::ranges::stable_sort(plan.entries, std::ranges::greater(),
                            [](const PlanEntry& entry) { return entry.saving.share; });

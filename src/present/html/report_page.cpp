@@ -3,6 +3,7 @@
 
 #include "analysis/job/gpu_label.hpp"
 #include "present/html/page.hpp"
+#include "present/html/page_heat_map.hpp"
 #include "present/html/page_kernels.hpp"
 #include "present/html/page_stacks.hpp"
 #include "present/html/page_timeline.hpp"
@@ -130,6 +131,7 @@ std::string report_page(const Report& report) {
     json.array("gpus", [&] {
       for (std::size_t i = 0; i < report.gpus.size(); ++i) json.object([&] { write_gpu(json, report, i, kernels); });
     });
+    write_heat_map(json, report);
     kernels.write_names(json);
     json.object("highlights", [&] { write_highlights(json, report, kernels); });
   });

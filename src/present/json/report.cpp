@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "analysis/findings/catalogue.hpp"
+#include "present/json/collectives.hpp"
 #include "present/json/group_fields.hpp"
 #include "present/json/held_clock.hpp"
 
@@ -147,6 +148,7 @@ void write_gpu(JsonWriter& json, const Report& report, const GpuReport& gpu) {
   json.object_if("best_case", gpu.beside_layer, write_layer);
   json.objects("kernels", gpu.kernels, write_kernel);
   write_where(json, gpu.where);
+  json.objects("collectives", gpu.collectives, write_collective);
   json.objects("phases", gpu.phases, write_phase);
 }
 

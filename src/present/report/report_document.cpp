@@ -15,6 +15,7 @@ constexpr SectionRow kSections[] = {
     {"phases", phases_section, true},
     {"where", where_section, true},
     {"ranks", ranks_section},
+    {"collectives", collectives_section, true},
     {"activity", activity_section, true},
     {"layer", layer_section, true},
     {"kernels", kernels_section, true},

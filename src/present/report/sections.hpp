@@ -25,6 +25,7 @@ Section ledger_section(const View& view);
 Section phases_section(const View& view);
 Section where_section(const View& view);
 Section ranks_section(const View& view);
+Section collectives_section(const View& view);
 Section activity_section(const View& view);
 Section layer_section(const View& view);
 Section kernels_section(const View& view);

@@ -85,6 +85,7 @@ function showReport(report, gpu) {
     warningsCard(report.warnings),
     named('phases').map((section) => cardOf(section)),
     gpu?.phases?.cards.map(chartCard),
+    report.heat && heatMapCard(report, gpu, (other) => showOther(report, other, 'heat')),
     named('where').map((section) => cardOf(section)),
     gpu?.stacks && flameCard(gpu),
     take((section) => section.title && section.id !== 'kernels').map((section) => cardOf(section)),
