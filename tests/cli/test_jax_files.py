@@ -253,6 +253,40 @@ def test_a_loop_over_many_arrays_on_many_gpus_is_not_taken_for_damage():
     assert [gpu["flops"] for gpu in result["gpus"]] == [2 * 8**3] * 8
 
 
+MESH = message({1: message({1: [message({2: 2})] * 2}), 2: message({1: 0})})
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        {49: [message({1: [0, 2]}), message({1: [1, 3]})]},
+        {92: message({1: 2, 2: 2, 3: [2, 2], 4: [1, 0]})},
+        {93: MESH},
+    ],
+    ids=["listed", "iota", "mesh"],
+)
+def test_collectives_have_their_size_and_their_gpus_group(groups):
+    part, whole = "bf16 1000 500", "bf16 1000 1000"
+    ops = [
+        Op("a", "all-reduce-start", whole, whole, fields=groups | scope("jit(step)/dot_general")),
+        Op("b", "all-gather-start", [part, whole], part, fields=groups),
+        Op("c", "async-start", [[whole], part], whole, calls=Op("", "reduce-scatter", part, whole, fields=groups)),
+    ]
+    events = kernels(*((f"ncclDevKernel_{op.name}", op.name) for op in ops))
+    result = report(profile(ops, *[events] * 4))
+    assert by_name(result)["ncclDevKernel_a"]["operator"] == "all-reduce"
+    for gpu, group in zip(result["gpus"], ["[0, 2]", "[1, 3]"] * 2, strict=True):
+        assert sorted((row["name"], row["group"], row["group_size"], row["bytes"]) for row in gpu["collectives"]) == [
+            (kind, group, 2, 2 * 10**6) for kind in ("all_gather", "all_reduce", "reduce_scatter")
+        ]
+
+
+def test_collectives_in_a_graph_are_matched_in_their_order():
+    ops = [*SCHEDULE[:2], Op("a", "all-reduce-start", "f32 100", "f32 100"), Op("b", "all-to-all", "f32 9", "f32 9")]
+    (gpu,) = report(profile(ops, replay("loop_fusion", "nccl_a", "gemm_q", "nccl_b")))["gpus"]
+    assert {row["name"]: row["bytes"] for row in gpu["collectives"]} == {"all_reduce": 400, "all_to_all": 36}
+
+
 def test_copies_keep_their_direction_and_size():
     details = {"memcpy_details": "kind_src:pageable kind_dst:device size:5000000 dest:0 async:1"}
     events = [("MemcpyH2D", 0, 500, details), ("Memset 3", 500, 9, {"Memset_details": "kind:device num_bytes:4096"})]

@@ -75,6 +75,11 @@ Index site_of(const Metadata& metadata, SiteTable& sites) {
 }
 
 std::string operator_name(const Instruction& instruction) {
+  // A collective that sharding added has the name of the operator that needed it.
+  StringPool names;
+  if (const std::optional<Collective> collective = collective_of(instruction, names)) {
+    return std::string(names[collective->name]);
+  }
   // Math may have the name of what XLA folded into it, such as a transpose.
   const std::string_view target = instruction.custom_call_target;
   if (target == "__cublas$gemm" || target.starts_with("__cublas$lt$matmul") || has_dot(instruction))
