@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "import/core/graphs/lending.hpp"
 #include "import/core/source/folder.hpp"
 #include "import/core/timeline/sites.hpp"
 #include "import/formats.hpp"
@@ -190,7 +191,9 @@ class Importer {
 }  // namespace
 
 std::vector<Recording> import_paths(const std::vector<std::string>& paths, const ImportOptions& options) {
-  return Importer(options).import_all(paths);
+  std::vector<Recording> recordings = Importer(options).import_all(paths);
+  lend_captures(recordings);
+  return recordings;
 }
 
 Recording import_bytes(const std::string& name, std::string_view bytes, const ImportOptions& options) {

@@ -78,5 +78,42 @@ TEST(ShortName, TellsTheLoopsOfOneKernelApartByTheirFunctor) {
   for (const auto& [name, expected] : cases) EXPECT_EQ(short_kernel_name(name), expected);
 }
 
+TEST(KernelClass, ServingEnginesKernelsHaveTheirCategories) {
+  using enum Category;
+  const std::pair<Category, std::vector<const char*>> families[] = {
+      {attention,
+       {"flash_fwd_splitkv_mla_kernel", "cutlass::device_kernel<flash::FlashAttnFwdCombine<int> >",
+        "kernel_FlashAttentionForwardSm100", "flashinfer::BatchMLAPagedAttentionKernel",
+        "BatchPrefillWithPagedKVCacheKernel", "BatchDecodeWithPagedKVCacheKernel",
+        "flashinfer::PrefillWithKVCacheKernel", "flashinfer::PersistentVariableLengthMergeStatesKernel",
+        "kernel_unified_attention_3d", "_fwd_grouped_kernel_stage1", "_fwd_kernel_stage2",
+        "vllm::merge_attn_states_kernel", "fused_recurrent_gated_delta_rule_fwd_kernel"}},
+      {matmul,
+       {"deep_gemm::sm90_fp8_gemm_1d2d_impl", "marlin::Marlin",
+        "cutlass::device_kernel<machete::MacheteKernelTemplate<half> >", "_w8a8_triton_block_scaled_mm",
+        "fused_moe_kernel", "_matmul_ogs_NNT_bf16xbf16xmxfp4_16x128x256x1", "gemm_one_shot_all_reduce_kernel",
+        "kernel_all_gather_matmul"}},
+      {communication,
+       {"deep_ep::intranode::dispatch", "dpsk::ep::internode::combine", "vllm::cross_device_reduce_1stage",
+        "allreduce_fusion_kernel_oneshot_lamport", "userbuffers_fp16_sum_inplace_gpu_rr_rs_oop<8>(int)",
+        "mscclKernel_Sum_half", "multimem_all_gather_kernel", "one_shot_all_reduce_kernel<GemmTraits>(int)"}},
+      {elementwise, {"flashinfer::BatchQKApplyRotaryPosIdsKernel", "per_token_group_quant_8bit_kernel"}},
+      {reduction,
+       {"flashinfer::sampling::TopKTopPSamplingFromProbKernel", "vllm::moe::topkGating", "moe_sum_vec_kernel"}},
+      {indexing, {"vllm::moe::moe_align_block_size_kernel", "index_elementwise_kernel<index_copy_kernel_impl<int> >"}},
+      {copy, {"vllm::reshape_and_cache_flash_kernel", "vllm::concat_and_cache_mla_kernel"}},
+      {convolution, {"_causal_conv1d_update_kernel"}},
+      {norm, {"aiter::add_rmsnorm_quant_kernel"}},
+  };
+  for (const auto& [category, names] : families) {
+    for (const char* name : names) EXPECT_EQ(classify_kernel(name).category, category) << name;
+  }
+}
+
+TEST(KernelClass, RandomNumbersAreNoSignOfQuantizedWeights) {
+  EXPECT_EQ(classify_kernel("distribution_elementwise_grid_stride_kernel<unsigned int, uint4>").role, Role::other);
+  EXPECT_EQ(classify_kernel("gemv_int4_kernel").role, Role::quantized_weights);
+}
+
 }  // namespace
 }  // namespace gpuwhy

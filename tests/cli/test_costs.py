@@ -1,6 +1,9 @@
 """FLOPs and bytes from operator shapes, against figures worked out by hand."""
 
+import json
+
 import pytest
+from harness import gpuwhy_json, shared
 from traces import FP32, GEMM, POINTWISE, Trace, tensor, value
 
 FP8 = "c10::Float8_e4m3fn"
@@ -86,6 +89,84 @@ CASES = {
         65536,
         2 * (2560 + 4 * 1024),
     ),
+    "addend_after_a_type": (
+        "addmm",
+        [tensor(64, 16), tensor(64, 32), tensor(32, 16), value(6), value(0), value(1)],
+        GEMM,
+        None,
+        2 * 3584,
+    ),
+    "scaled_addend": (
+        "_scaled_addmm",
+        [tensor(64, 16), tensor(64, 32, dtype=FP8), tensor(32, 16, dtype=FP8)],
+        GEMM,
+        65536,
+        None,
+    ),
+    "few_rows_for_many_experts": (
+        "_grouped_mm",
+        [tensor(2, 32), tensor(8, 32, 16)],
+        GEMM,
+        2048,
+        2 * (64 + 2 * 512 + 32),
+    ),
+    "grouped_gradient_v2": (
+        "_scaled_grouped_mm_v2",
+        [tensor(64, 32, dtype=FP8), tensor(32, 16, dtype=FP8), *[value()] * 6, tensor(4, dtype="int")],
+        GEMM,
+        65536,
+        2560 + 4 * 2048,
+    ),
+    "four_bits": (
+        "_weight_int4pack_mm",
+        [tensor(2, 256), tensor(8, 2, 32, 4, dtype="int"), value(128), tensor(2, 64, 2)],
+        "tinygemm_m16n8k16_chunk_kernel",
+        2 * 2 * 256 * 64,
+        1024 + 256 * 64 // 2 + 512 + 256,
+    ),
+    "eight_bits": (
+        "_weight_int8pack_mm",
+        [tensor(2, 256), tensor(64, 256, dtype="signed char"), tensor(64)],
+        "weight_int8pack_mm_kernel",
+        2 * 2 * 256 * 64,
+        1024 + 256 * 64 + 128 + 256,
+    ),
+    "cudnn": ("_cudnn_attention_forward", [*QKV, *[value()] * 7, value(True)], FLASH, 2 * 64 * PAIRS, None),
+    "cudnn_backward": (
+        "_cudnn_attention_backward",
+        [QKV[0], *QKV, *[value()] * 10, value(False)],
+        FLASH,
+        10 * 64 * PAIRS,
+        None,
+    ),
+    "in_place": (
+        "_flash_attention_forward_no_dropout_inplace",
+        [tensor(9, 9, 9, 9), *[tensor(2, 128, 8, 64)] * 3, *[value()] * 5, value(True)],
+        FLASH,
+        2 * 64 * PAIRS,
+        None,
+    ),
+    "fp8_attention": (
+        "_scaled_dot_product_flash_attention",
+        [*[tensor(2, 8, 128, 64, dtype=FP8)] * 3, *[tensor(2, 8, dtype=FP32)] * 3, value(0), value(True)],
+        FLASH,
+        2 * 64 * PAIRS,
+        (3 + 2) * 2 * 8 * 128 * 64,
+    ),
+    "fp8_window": (
+        "_flash_attention_forward",
+        [*[tensor(2, 128, 8, 64, dtype=FP8)] * 3, *[value()] * 5, value(True), *[value()] * 5, value(31), value(0)],
+        FLASH,
+        4 * 64 * 2 * 8 * (128 * 32 - 32 * 32 // 2),
+        None,
+    ),
+    "efficient_window": (
+        "_efficient_attention_forward",
+        [*[tensor(2, 128, 8, 64)] * 3, *[value()] * 6, value(2), *[value()] * 3, value(32)],
+        FLASH,
+        4 * 64 * 2 * 8 * (128 * 32 - 32 * 32 // 2),
+        None,
+    ),
     "broadcast": ("add", [tensor(100, 1), tensor(50, dtype=FP32)], POINTWISE, None, 200 + 200 + 4 * 5000),
     "comparison": ("gt", [tensor(1000), value(0)], POINTWISE, None, 3000),
     "cast": ("copy_", [tensor(1000), tensor(1000, dtype=FP32)], POINTWISE, None, 6000),
@@ -130,8 +211,63 @@ def test_impossible_shapes_are_unknown(inputs, tmp_path):
 
 def test_an_assumed_cost_that_the_time_refutes_is_dropped(tmp_path):
     cache = tensor(1_000_000, 4096)
-    trace = Trace().op("_C::rotary_embedding", [tensor(8, 64), cache], ("rotary_embedding_kernel", 5))
+    trace = Trace().op("triton_poi_fused_0", [tensor(8, 64), cache], ("triton_poi_fused_0", 5))
     assert trace.report(tmp_path)["gpus"][0]["kernels"][0]["bytes"] is None
+
+
+def test_a_rotation_touches_only_its_tokens(tmp_path):
+    trace = Trace().op("_C::rotary_embedding", [tensor(8, 64), tensor(4096, 128)], ("rotary_embedding_kernel", 5))
+    assert trace.report(tmp_path)["gpus"][0]["kernels"][0]["bytes"] == 2 * 8 * 64 * 2
+
+
+INTS, NOTHING = "int", ([], "", "")
+QUANTIZED = {
+    "_C::marlin_gemm": [tensor(2, 256), NOTHING, tensor(16, 128, dtype=INTS), NOTHING, tensor(2, 64)],
+    "_C::machete_mm": [tensor(2, 256), tensor(32, 64, dtype=INTS), value(), value(), tensor(2, 64)],
+    "_C::awq_gemm": [tensor(2, 256), tensor(256, 8, dtype=INTS), tensor(2, 64)],
+    "_C::cutlass_scaled_fp4_mm": [tensor(2, 64), *(tensor(rows, 128, dtype="unsigned char") for rows in (2, 64))],
+}
+
+
+@pytest.mark.parametrize("op", QUANTIZED)
+def test_weights_of_four_bits_count_half_a_byte_each(op, tmp_path):
+    (row,) = Trace().op(op, QUANTIZED[op], (GEMM, 100)).report(tmp_path)["gpus"][0]["kernels"]
+    assert row["flops"] == 2 * 2 * 256 * 64
+    assert 256 * 64 / 2 < row["bytes"] <= 256 * 64 / 2 + 1536
+
+
+@pytest.mark.parametrize(("tokens", "reached"), [(1, 2), (4, 8 * (1 - 0.75**4)), (512, 8)])
+@pytest.mark.parametrize("form", ["plain", "marlin"])
+def test_experts_read_the_weights_that_their_tokens_reach(form, tokens, reached, tmp_path):
+    hidden, chosen = tensor(tokens, 1024), tensor(tokens, 2, dtype=INTS)
+    trace = Trace().matmul(tokens, 8, 1024, length=5)
+    if form == "plain":
+        kernels = [("fused_moe_kernel", 300), ("act_and_mul_kernel", 5), ("fused_moe_kernel", 200)]
+        trace.op("vllm::fused_experts", [hidden, tensor(8, 4096, 1024), tensor(8, 1024, 2048), chosen], *kernels)
+    else:
+        trace.op("_moe_C::moe_align_block_size", [chosen], ("moe_align_block_size_kernel", 5))
+        for k, n in [(1024, 4096), (2048, 1024)]:
+            inputs = [hidden, tensor(8, k // 16, 2 * n, dtype=INTS), tensor(8, k // 128, n)]
+            trace.op("_moe_C::moe_wna16_marlin_gemm", inputs, ("marlin_moe_wna16::Marlin", 250))
+    row = trace.report(tmp_path)["gpus"][0]["kernels"][0]
+    weights, width = 3 * 1024 * 2048, 2 if form == "plain" else 0.5 + 2 / 128
+    assert (row["flops"], row["evidence"]) == (2 * tokens * 2 * weights, "inferred")
+    assert row["bytes"] == pytest.approx(reached * weights * width + tokens * 2 * 8192 * 2)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "trace_efficient_attention_window.json",
+        "trace_grouped_mm_few_rows_many_experts.json",
+        "trace_scaled_grouped_mm_v2.json",
+        "trace_gemm_fused_with_all_reduce.json",
+        "trace_userbuffers_collective.json",
+    ],
+)
+def test_the_reported_faults_stay_mended(case):
+    [check] = [each["check"] for each in json.loads(shared("faults/cases.json").read_text()) if each["file"] == case]
+    assert eval(check, {"code": 0, "r": gpuwhy_json("report", shared(f"faults/{case}"))})
 
 
 def test_packed_sequences_have_unknown_flops(tmp_path):

@@ -53,6 +53,23 @@ def test_a_card_without_a_row_gets_its_math_peak_from_the_exports_clock(tmp_path
     assert (round(gpu["peak_tflops"]), gpu["peak_tflops_derived"], gpu["peak_gbps"]) == (312, True, None)
 
 
+def test_an_engine_s_ranges_give_the_phases(tmp_path):
+    steps = ["2 ctx reqs, 900 ctx tokens, 0 gen reqs", *["0 ctx reqs, 0 ctx tokens, 2 gen reqs"] * 3]
+    path = export(
+        tmp_path,
+        kernel=[kernel(i * MS + 100, (i + 1) * MS, correlationId=i) for i in range(1, 5)],
+        runtime=[call(i * MS + 10, i) for i in range(1, 5)],
+        NVTX_EVENTS=[
+            nvtx(i * MS, i * MS + 50, f"[Executor] _forward_step {i}: {text}") for i, text in enumerate(steps, 1)
+        ],
+    )
+    phases = gpuwhy_json("report", path)["gpus"][0]["phases"]
+    assert [(phase["name"], phase["tokens"], phase["window_ns"]) for phase in phases] == [
+        ("prefill", 900, MS),
+        ("decode", 6, 3 * MS),
+    ]
+
+
 def test_kernels_copies_and_memsets_make_the_timeline(tmp_path):
     path = export(
         tmp_path,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/cost/serving.hpp"
 #include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
@@ -54,7 +55,12 @@ OperatorMatch OperatorFinder::of(const GpuEvent& event) {
 
 std::vector<OperatorMatch> OperatorFinder::match_all(const std::vector<Interval>& steps) {
   std::vector<OperatorMatch> matches(timeline_.size());
-  for (Index i = 0; i < timeline_.size(); ++i) matches[i] = of(timeline_[i]);
+  for (Index i = 0; i < timeline_.size(); ++i) {
+    const GpuEvent& event = timeline_[i];
+    matches[i] = of(event);
+    // All replays of a graph may have the labels of its one capture.
+    if (event.in_graph && timeline_.has_label(event)) matches[i].echo = event.launch + 1;
+  }
   if (timeline_.recording().kind == SourceKind::run && host_.label_count == 0) lend(steps, matches);
   return matches;
 }
@@ -122,7 +128,9 @@ OpCost OperatorFinder::cost(const OperatorMatch& match, const KernelClass& main_
   const std::map<Index, StatedWork>& stated = timeline_.recording().stated;
   if (const auto work = stated.find(op.inputs); work != stated.end()) return cost_of(work->second, main_kernel);
   const std::vector<OperatorInputs>& inputs = timeline_.recording().inputs;
-  if (match.model == OperatorMatch::Model::touching) return cost_of_touching(inputs[op.inputs], main_kernel.category);
+  if (match.model == OperatorMatch::Model::touching) {
+    return (main_kernel.by_token ? cost_of_rows : cost_of_touching)(inputs[op.inputs], main_kernel.category);
+  }
   const Index result = result_inputs(match);
   return cost_of(
       name, inputs[op.inputs],

@@ -19,7 +19,8 @@ bool refuted(const Work& work, const Peaks& peaks) {
   const Roofs roofs = roofs_of(work, peaks);
   const double cache_bytes =
       (peaks.spec != nullptr && peaks.spec->cache_mb > 0 ? peaks.spec->cache_mb : kLargestCacheMb) * 1e6;
-  const double cache_margin = work.cost.bytes.value_or(0) > cache_bytes ? 1 : 3;
+  // The other layers and the weights push a layer's KV cache out before its next turn.
+  const double cache_margin = work.cost.bytes.value_or(0) > cache_bytes || work.cost.cache_width != 0 ? 1 : 3;
   return roofs.reference_ns > work.time_ns() || roofs.memory_ns > work.time_ns() * cache_margin;
 }
 
@@ -49,6 +50,12 @@ void take_cost_from_counters(Work& work) {
                   .bytes = per_call(&KernelCounters::dram_bytes)};
   if (!measured.known()) return;
   if (does_matrix_math(measured.category)) measured.shapes = work.cost.shapes;
+  // A decoding kernel fills its tiles with rows that are no queries, and the counters take those for math.
+  measured.cache_width = work.cost.cache_width;
+  if (measured.cache_width != 0 && work.cost.known()) {
+    measured.flops = work.cost.flops;
+    measured.precision = work.cost.precision;
+  }
   work.cost = std::move(measured);
   work.evidence = Evidence::measured;
 }

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analysis/account/operators.hpp"
+#include "analysis/account/pieced_costs.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -15,6 +16,7 @@ struct Instance {
   Index first = kNone;  // positions in the timeline
   Index main = kNone;
   Index work = kNone;
+  Index pieced = kNone;  // into the pieced calls
   double time_ns = 0;
   double inside_ns = 0;
   double own_ns = 0;
@@ -28,6 +30,14 @@ double weight_of(const GpuEvent& event) {
 double inside_of(const GpuEvent& event, const Window& window) {
   if (event.start < event.end) return static_cast<double>(window.overlap({event.start, event.end}));
   return window.overlap({event.start - 1, event.end + 1}) > 0 ? 1 : 0;
+}
+
+// Keeps a mean over calls whose lengths differ.
+void move_towards(const OpCost& call, double weight, OpCost& mean) {
+  for (const auto amount : {&OpCost::flops, &OpCost::bytes}) {
+    const double before = (mean.*amount).value_or(0);
+    mean.*amount = before + weight * ((call.*amount).value_or(0) - before);
+  }
 }
 
 class Gatherer {
@@ -71,14 +81,20 @@ class Gatherer {
     std::vector<Index> by_range(timeline_.host().ranges.size(), kNone);
     instances_.reserve(timeline_.size());
     const std::vector<OperatorMatch> matches = operators_.match_all(window_.steps);
+    pieced_ = pieced_calls(timeline_, window_, operators_, matches);
+    std::vector<Index> piece_of(pieced_.empty() ? 0 : timeline_.size(), kNone), by_piece(pieced_.size(), kNone);
+    for (Index piece = 0; piece < pieced_.size(); ++piece) {
+      for (const Index position : pieced_[piece].positions) piece_of[position] = piece;
+    }
     for (Index i = 0; i < timeline_.size(); ++i) {
       const GpuEvent& event = timeline_[i];
       const OperatorMatch& match = matches[i];
-      Index index = match.shared() ? by_range[match.range] : kNone;
+      const Index piece = piece_of.empty() ? kNone : piece_of[i];
+      Index lone = kNone;
+      Index& index = piece != kNone ? by_piece[piece] : match.shared() ? by_range[match.range] : lone;
       if (index == kNone || instances_[index].match.echo != match.echo) {
         index = static_cast<Index>(instances_.size());
-        instances_.push_back({.match = match, .first = i, .main = i});
-        if (match.shared()) by_range[match.range] = index;
+        instances_.push_back({.match = match, .first = i, .main = i, .pieced = piece});
       }
       Instance& instance = instances_[index];
       if (outranks(event, timeline_[instance.main])) instance.main = i;
@@ -98,8 +114,16 @@ class Gatherer {
     const Lane lane = timeline_.lane_of(main);
     const std::map<Index, Nanoseconds>& unlike = timeline_.host().unlike_labels;
     const auto lent = match.shared() ? unlike.find(match.range) : unlike.end();
-    const bool scaled = lent != unlike.end();
-    const Key key{op, inputs, operators_.result_inputs(match), main.name, main.geometry, lane, scaled};
+    const bool scaled = lent != unlike.end() && instance.pieced == kNone;
+    const PiecedCall* pieced = instance.pieced == kNone ? nullptr : &pieced_[instance.pieced];
+    const Key key{op,
+                  inputs,
+                  operators_.result_inputs(match),
+                  main.name,
+                  main.geometry,
+                  lane,
+                  scaled,
+                  pieced != nullptr ? pieced->group : Group{}};
     const auto [entry, fresh] = works_.try_emplace(key, result_.works.size());
     if (fresh) {
       const KernelClass& kernel = timeline_.class_of(main.name);
@@ -108,11 +132,13 @@ class Gatherer {
                                .lane = lane,
                                .parts = {{.name = main.name, .geometry = main.geometry}},
                                .kernel = kernel,
-                               .cost = operators_.cost(match, kernel),
+                               .cost = pieced != nullptr ? pieced->cost : operators_.cost(match, kernel),
                                .scaled = scaled});
     }
     instance.work = entry->second;
-    result_.works[instance.work].calls += instance.inside_ns / instance.time_ns;
+    Work& work = result_.works[instance.work];
+    work.calls += instance.inside_ns / instance.time_ns;
+    if (pieced != nullptr) move_towards(pieced->cost, instance.inside_ns / instance.time_ns / work.calls, work.cost);
     if (scaled) lent_ns_[instance.work] += static_cast<double>(lent->second) * instance.inside_ns / instance.time_ns;
     if (lane == Lane::compute)
       result_.sequence.push_back({instance.work, timeline_[instance.first].start, instance.own_ns});
@@ -126,7 +152,8 @@ class Gatherer {
     if (part == work.parts.end()) part = work.parts.insert(part, {.name = event.name, .geometry = event.geometry});
     const double share = inside / weight_of(event);
     const double time_ns = share * static_cast<double>(event.end - event.start);
-    const Index site = timeline_.site_at(instance.match.echo != 0 ? instance.match.range : timeline_.range_of(event));
+    const bool borrows = instance.match.echo != 0 && !timeline_.has_label(event);
+    const Index site = timeline_.site_at(borrows ? instance.match.range : timeline_.range_of(event));
     if (site != kNone) {
       SiteShare& at = sites_[instance.work].try_emplace(site, SiteShare{site}).first->second;
       at.time_ns += time_ns;
@@ -154,12 +181,14 @@ class Gatherer {
     return cost.known() ? cost : work.cost;
   }
 
-  using Key = std::tuple<NameId, Index, Index, NameId, Index, Lane, bool>;
+  using Group = decltype(PiecedCall::group);
+  using Key = std::tuple<NameId, Index, Index, NameId, Index, Lane, bool, Group>;
 
   const Timeline& timeline_;
   const Window& window_;
   const Sweep& sweep_;
   OperatorFinder operators_;
+  std::vector<PiecedCall> pieced_;
   std::vector<Instance> instances_;
   std::map<Key, Index> works_;
   std::map<NameId, double> copies_;                // how many times each touches its bytes

@@ -15,6 +15,8 @@ struct AttentionOp {
   std::size_t causal;      // the position of the argument that asks for a causal mask
   std::size_t window = 0;  // that of the keys visible to the left, with those to the right after it; 0 if there is none
   std::size_t offsets = 0;  // that of the tensor which cuts one row of the batch into sequences
+  std::size_t span = 0;     // that of the number of keys that each query sees, itself included
+  std::size_t skipped = 0;  // the arguments before q, other than a gradient
 };
 
 constexpr AttentionOp kAttentionOps[] = {
@@ -25,9 +27,12 @@ constexpr AttentionOp kAttentionOps[] = {
     {"aten::_scaled_dot_product_cudnn_attention", Layout::heads_first, false, 6},
     {"aten::_scaled_dot_product_cudnn_attention_backward", Layout::heads_first, true, 14},
     {"aten::_flash_attention_forward", Layout::tokens_first, false, 8, 11},
+    {"aten::_flash_attention_forward_no_dropout_inplace", Layout::tokens_first, false, 9, 12, 0, 0, 1},
+    {"aten::_cudnn_attention_forward", Layout::heads_first, false, 10, 0, 4},
+    {"aten::_cudnn_attention_backward", Layout::heads_first, true, 14, 0, 9},
     {"aten::_flash_attention_backward", Layout::tokens_first, true, 11, 15},
-    {"aten::_efficient_attention_forward", Layout::tokens_first, false, 9, 0, 4},
-    {"aten::_efficient_attention_backward", Layout::tokens_first, true, 14, 0, 6},
+    {"aten::_efficient_attention_forward", Layout::tokens_first, false, 9, 0, 4, 13},
+    {"aten::_efficient_attention_backward", Layout::tokens_first, true, 14, 0, 6, 18},
     {"flash_attn::_flash_attn_forward", Layout::tokens_first, false, 5, 6},
     {"flash_attn::_flash_attn_backward", Layout::tokens_first, true, 11, 12},
     {"FlashAttnFunc", Layout::tokens_first, false, 5},
@@ -51,7 +56,7 @@ double visible_share(const AttentionOp& op, const OperatorInputs& inputs, double
   const std::int64_t causal = integer(op.causal, 0);
   const bool from_first = (contains(op.name, "efficient") || contains(op.name, "cudnn")) && causal != 2;
   const double own = from_first ? 0 : keys - queries;
-  const std::int64_t left = op.window != 0 ? integer(op.window, -1) : -1;
+  const std::int64_t left = op.window != 0 ? integer(op.window, -1) : op.span != 0 ? integer(op.span, 0) - 1 : -1;
   const std::int64_t right = causal != 0 ? 0 : op.window != 0 ? integer(op.window + 1, -1) : -1;
   return (right < 0 ? 1 : under(own + static_cast<double>(right))) -
          (left < 0 ? 0 : under(own - static_cast<double>(left) - 1));
@@ -59,7 +64,7 @@ double visible_share(const AttentionOp& op, const OperatorInputs& inputs, double
 
 OpCost fused_cost(const AttentionOp& op, const OperatorInputs& inputs) {
   OpCost cost{.category = Category::attention};
-  const std::size_t first = op.backward ? 1 : 0;
+  const std::size_t first = op.backward ? 1 : op.skipped;
   const auto q = tensor_at(inputs, first);
   const auto k = tensor_at(inputs, first + 1);
   const auto v = tensor_at(inputs, first + 2);
@@ -74,7 +79,7 @@ OpCost fused_cost(const AttentionOp& op, const OperatorInputs& inputs) {
   const double rows = q->elements() / static_cast<double>(q->last());
   const double visible = visible_share(op, inputs, queries, keys);
   const auto widths = static_cast<double>(op.backward ? 3 * q->last() + 2 * v->last() : q->last() + v->last());
-  const double output_bytes = rows * static_cast<double>(v->last()) * q->element_bytes;
+  const double output_bytes = rows * static_cast<double>(v->last()) * (q->element_bytes == 1 ? 2 : q->element_bytes);
 
   cost.flops = 2 * rows * keys * widths * visible;
   cost.bytes = if_positive((q->bytes() + k->bytes() + v->bytes() + output_bytes) * (op.backward ? 2 : 1));
@@ -84,11 +89,21 @@ OpCost fused_cost(const AttentionOp& op, const OperatorInputs& inputs) {
   return cost;
 }
 
+// The overloads for FP8 share their names with the others, and have three scales before the mask or the window.
+AttentionOp overload_of(AttentionOp op, const OperatorInputs& inputs) {
+  constexpr std::size_t kScales = 3;
+  const std::optional<Tensor> q = tensor_at(inputs, 0);
+  if (!q || q->precision != Precision::fp8) return op;
+  if (op.name == "aten::_scaled_dot_product_flash_attention") op.causal += kScales;
+  if (op.name == "aten::_flash_attention_forward") op.window += kScales;
+  return op;
+}
+
 }  // namespace
 
 std::optional<OpCost> attention_cost(std::string_view op, const OperatorInputs& inputs) {
   for (const AttentionOp& row : kAttentionOps) {
-    if (row.name == op) return fused_cost(row, inputs);
+    if (row.name == op) return fused_cost(overload_of(row, inputs), inputs);
   }
   return std::nullopt;
 }

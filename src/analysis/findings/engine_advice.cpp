@@ -10,24 +10,24 @@ namespace {
 
 struct EngineRow {
   ActionId id;
-  std::array<std::string_view, 3> words;  // for vLLM, SGLang and TensorRT-LLM; {0} and {1} are a Resize's ends
+  std::array<std::string_view, 3> words;  // for vLLM, SGLang and TensorRT-LLM; the fields are from a Resize
 };
 
 // Checked against vLLM 0.36, SGLang 1.0.1, and the manual of TensorRT-LLM 1.3, whose keys go in its --config file.
 // clang-format off
 constexpr EngineRow kEngineRows[] = {
     {ActionId::batch_requests,
-     {"Batch more than {0} requests. If they queue, raise --max-num-seqs to {1}, and --gpu-memory-utilization if the KV "
-      "cache is full; if they do not, send more at once.",
-      "Batch more than {0} requests. If they queue, raise --max-running-requests to {1}, and --mem-fraction-static if "
-      "the KV cache is full; if they do not, send more at once.",
-      "Batch more than {0} requests. If they queue, raise --max_batch_size to {1}, and "
-      "kv_cache_config.free_gpu_memory_fraction if the KV cache is full; if they do not, send more at once."}},
+     {"Batch more requests. If they queue, raise --max-num-seqs{past}, and --gpu-memory-utilization if the KV cache is "
+      "full. If they do not, send more at once.",
+      "Batch more requests. If they queue, raise --max-running-requests{past}, and --mem-fraction-static if the KV "
+      "cache is full. If they do not, send more at once.",
+      "Batch more requests. If they queue, raise --max_batch_size{past}, and kv_cache_config.free_gpu_memory_fraction "
+      "if the KV cache is full. If they do not, send more at once."}},
     {ActionId::cuda_graphs,
-     {"Replay these steps as CUDA graphs: drop --enforce-eager, and set --max-cudagraph-capture-size to {1} or more.",
-      "Replay these steps as CUDA graphs: drop --disable-decode-cuda-graph, and set --cuda-graph-max-bs-decode to {1} "
-      "or more (before 1.0: --disable-cuda-graph, --cuda-graph-max-bs).",
-      "Replay these steps as CUDA graphs: in cuda_graph_config, set enable_padding, and max_batch_size to {1} or more."}},
+     {"Replay these steps as CUDA graphs: drop --enforce-eager, or raise --max-cudagraph-capture-size{to}.",
+      "Replay these steps as CUDA graphs: drop --disable-decode-cuda-graph, or raise --cuda-graph-max-bs-decode{to} "
+      "(before 1.0, --disable-cuda-graph and --cuda-graph-max-bs).",
+      "Replay these steps as CUDA graphs: in cuda_graph_config, set enable_padding, and raise max_batch_size{to}."}},
     {ActionId::prepare_ahead,
      {"Schedule the next step while this one runs: pass --async-scheduling, and give the engine's process a free core.",
       "Schedule the next step while this one runs: drop --disable-overlap-schedule if it is set, and give the "
@@ -39,9 +39,9 @@ constexpr EngineRow kEngineRows[] = {
       "Keep the KV cache in 8 bits: --kv-cache-dtype fp8_e4m3.",
       "Keep the KV cache in 8 bits: set kv_cache_config.dtype to fp8."}},
     {ActionId::larger_chunks,
-     {"Read prompts in larger chunks: raise --max-num-batched-tokens from {0} to {1}.",
-      "Read prompts in larger chunks: raise --chunked-prefill-size from {0} to {1}.",
-      "Read prompts in larger chunks: raise --max_num_tokens from {0} to {1}."}},
+     {"Read prompts in larger chunks: raise --max-num-batched-tokens{from}{to}.",
+      "Read prompts in larger chunks: raise --chunked-prefill-size{from}{to}.",
+      "Read prompts in larger chunks: raise --max_num_tokens{from}{to}."}},
     {ActionId::mix_prefill,
      {"Let replies go on in the steps that read prompts: --enable-chunked-prefill.",
       "Let replies go on in the steps that read prompts: --enable-mixed-chunk.",
@@ -87,11 +87,13 @@ std::optional<std::string> engine_words(const Action& action, const Program& pro
   const auto* row = std::ranges::find(kEngineRows, as_for_engine(action.id), &EngineRow::id);
   if (row == std::end(kEngineRows)) return std::nullopt;
   const auto* size = std::get_if<Resize>(&action.parameters);
-  const std::string from = size != nullptr && size->from ? std::to_string(*size->from) : "these";
-  const std::string to = size != nullptr                         ? std::to_string(size->to)
-                         : action.id == ActionId::batch_requests ? "twice as many"
-                                                                 : "their batch size";
-  return fmt::format(fmt::runtime(row->words[engine]), from, to);
+  const std::optional<std::int64_t> from = size != nullptr ? size->from : std::nullopt;
+  const auto phrase = [](std::string_view word, std::optional<std::int64_t> number) {
+    return number ? fmt::format(" {} {}", word, *number) : "";
+  };
+  return fmt::format(fmt::runtime(row->words[engine]), fmt::arg("past", phrase("past", from)),
+                     fmt::arg("from", phrase("from", from)),
+                     fmt::arg("to", phrase("to", size != nullptr ? std::optional(size->to) : std::nullopt)));
 }
 
 }  // namespace gpuwhy

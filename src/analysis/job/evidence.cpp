@@ -63,7 +63,8 @@ std::string advice_for(const Sources& sources) {
   const std::string counters = sources.amd ? "For measured counters: rocprofv3 --pmc (docs/counters.md)"
                                            : "For measured counters: gpuwhy run -- python train.py";
   if (!sources.counters && 2 * sources.graphed_ns > sources.busy_ns) {
-    return "Kernels inside CUDA graphs have no shapes, so trace one run without graphs. " + counters;
+    return "Kernels inside CUDA graphs have no shapes, so also name a trace of their capture (docs/serving.md). " +
+           counters;
   }
   if (sources.times && !sources.shapes) {
     return "For operators and shapes: with torch.profiler.profile(record_shapes=True) as p: step(); then "

@@ -19,30 +19,41 @@ struct Row {
 
 constexpr Row<Category> kCategories[] = {
     {Category::communication,
-     "nccl rccl dpsk::ep deep_ep:: nvshmem all_reduce allreduce all_gather allgather reduce_scatter reducescatter "
-     "alltoall all_to_all cross_device_reduce"},
+     "nccl rccl msccl dpsk::ep deep_ep:: nvshmem rocshmem mori:: pplx userbuffers_ quickreduce multimem_ all_reduce "
+     "allreduce all_gather allgather reduce_scatter reducescatter alltoall all_to_all all2all cross_device_reduce"},
     {Category::optimizer, "multi_tensor_apply fusedadam adam_ adamw"},
     // Helpers of the math libraries, whose names would otherwise pass for math.
+    {Category::indexing, "index_copy_kernel"},
     {Category::copy,
      "nchwtonhwc nhwctonchw nhwcaddpadding tensortransform batched_transpose subtensorop im2col im2d2col col2im "
-     "__amd_rocclr_ catarraybatchedcopy copy_kernel fillfunctor memcpy memset reshape_and_cache convert_dq"},
-    {Category::reduction, "splitkreduce _postgsu"},
+     "__amd_rocclr_ catarraybatchedcopy copy_kernel fillfunctor memcpy memset convert_dq reshape_and_cache "
+     "concat_and_cache "
+     "store_kvcache set_kv_buffer appendpagedkv"},
+    {Category::reduction, "splitkreduce _postgsu samplingfromprob renormprob"},
+    {Category::elementwise, "applyrotary"},
+    {Category::indexing,
+     "_finalize_matmul moe_align_block _combined_routing _sum_bitmatrix sort_expert_tokens _kv_indices"},
     {Category::attention,
      "flash_fwd flash_bwd flashattn flash_attn fmha _sdpa_ attn_fwd attn_bwd bwd_kernel_d attention flashinfer::batch "
-     "flash_mla mla_decode"},
+     "flash_mla mla_decode withkvcachekernel pagedkvcachekernel mergestate merge_attn_states _kernel_stage1 "
+     "_kernel_stage2 "
+     "reduce_segments delta_rule"},
     {Category::convolution,
      "fprop dgrad wgrad convolve conv1d conv2d conv3d convolution conv_depthwise naive_conv winograd scudnn hcudnn "
      "884cudnn 1688cudnn 16816cudnn igemm_fwd igemm_bwd igemm_wrw miopensp3asmconv grouped_conv fft2d_"},
-    {Category::matmul, "nvjet gemm gemv cijk_ matmul triton_tem_ fused_moe_kernel marlin wvsplitk bmm_ dot_kernel"},
+    {Category::matmul,
+     "nvjet gemm gemv cijk_ matmul triton_tem_ fused_moe_kernel marlin wvsplitk bmm_ dot_kernel machete scaled_mm "
+     "int4pack_mm int8pack_mm"},
     {Category::softmax, "softmax"},
     {Category::norm,
      "layer_norm layernorm rms_norm rmsnorm batch_norm batchnorm group_norm groupnorm bn_fw bn_bw gammabeta "
      "rowwisemoments computeinternalgradients cucomputegradinput cucomputepartgrad"},
-    {Category::elementwise, "rotary lstm_cell gru_cell"},
+    {Category::elementwise, "rotary lstm_cell gru_cell group_quant token_quant scaled_fp8_quant scaled_int8_quant"},
     {Category::indexing, "embedding index_elementwise indexselect indexing_backward indexfunc gather scatter nll_loss"},
     {Category::pooling, "_pool pooling upsample"},
     {Category::reduction,
-     "reduce_kernel triton_red_ triton_per_ reduce_fusion scan_ devicescan devicereduce reduction"},
+     "reduce_kernel triton_red_ triton_per_ reduce_fusion scan_ devicescan devicereduce reduction topkgating "
+     "_topk_forward moe_sum"},
     {Category::elementwise, "elementwise triton_poi_ act_and_mul dropout triu_tril optensor pointwise loop_ wrapped_"},
     {Category::copy, "transpose"},
 };
@@ -70,7 +81,7 @@ constexpr Row<Role> kRoles[] = {
     {Role::plain_batch_norm, "batch_norm_"},
     {Role::group_norm, "group_norm groupnorm computefusedparams"},
     {Role::paged_attention, "reshape_and_cache paged_attention pagedkv paged_kv vllm:: sglang:: sgl_ set_kv_buffer"},
-    {Role::quantized_weights, "marlin machete awq gptq dequant mul_mat_q mul_mat_vec_q int4 4bit w4a w8a"},
+    {Role::quantized_weights, "marlin machete awq gptq dequant mul_mat_q mul_mat_vec_q int4 4bit w4a w8a mxfp4"},
 };
 
 // Of kernels that do matrix math.
@@ -81,7 +92,8 @@ constexpr Row<bool> kTensorCores[] = {
     {false,
      "ffma dfma simt sgemm dgemm hgemm cgemm zgemm gemv gemmsn gemmk1 scudnn hcudnn dgrad_engine dgrad2d_ "
      "wgrad_alg wgrad2d_ conv_depthwise naive_conv winograd fft2d_ dot_kernel miopensp3asmconv"},
-    {true, "xmma cutlass flash fmha attn_fwd attn_bwd bwd_kernel_d _matmul_ogs bmm_ marlin deep_gemm gemm_fusion"},
+    {true,
+     "xmma cutlass flash fmha attn_fwd attn_bwd bwd_kernel_d _matmul_ogs bmm_ marlin machete deep_gemm gemm_fusion"},
 };
 
 constexpr Row<Precision> kTensorPrecisions[] = {
@@ -106,6 +118,10 @@ constexpr Row<int> kElementBytes[] = {
     {8, "<double dgemm f64"},
     {4, "<float (float sgemm f32 fp32 opaquetype<4"},
 };
+
+// Of the matmuls of experts whose names end in the type of their weights. MX formats have a byte for each 32.
+constexpr Row<double> kExpertWeightBytes[] = {
+    {0.5 + 1.0 / 32, "xmxfp4_"}, {1, "xfp8e4nv_ xfp8e4b8_"}, {2, "xbf16_ xfp16_"}};
 
 // In lower case alone, "BatchedGemm" would hold BLAS's "dgemm" and "BiasGemm" its "sgemm".
 std::string searchable(std::string_view name) {
@@ -162,6 +178,9 @@ int operand_bytes(Precision precision) {
 void describe_math(std::string_view name, KernelClass& kernel) {
   kernel.tensor_cores = look_up(kTensorCores, name);
   kernel.matrix_vector = matches(name, "gemv gemmsn wvsplitk dot_kernel");
+  kernel.experts = matches(name, "_matmul_ogs fused_moe_kernel marlin_moe");
+  kernel.own_cache = kernel.category == Category::attention && matches(name, "mla delta_rule");
+  if (kernel.experts) kernel.weight_bytes = look_up(kExpertWeightBytes, name).value_or(0);
   if (kernel.category != Category::attention) read_tile(name, kernel);
   if (kernel.tensor_cores == false) {
     kernel.precision = kernel.element_bytes == 8 || contains(name, "zgemm") ? Precision::fp64 : Precision::fp32;
@@ -194,8 +213,15 @@ KernelClass classify_kernel(std::string_view name) {
   const std::string_view head = text.starts_with("triton_") ? std::string_view(text).substr(0, 11) : text;
   const auto by_function = look_up(kCategories, head.substr(0, head.rfind(">(")));
   kernel.category = by_function ? *by_function : look_up(kCategories, head).value_or(Category::unknown);
+  // A matmul that also exchanges its result keeps the GPU's math busy, so its time is not exposed communication.
+  if (kernel.category == Category::communication && matches(head.substr(0, head.find_first_of("<(")), "gemm matmul"))
+    kernel.category = Category::matmul;
+  kernel.by_token = matches(head, "rotary _and_cache store_kvcache set_kv_buffer appendpagedkv");
   if (does_matrix_math(kernel.category)) describe_math(text, kernel);
   kernel.role = look_up(kRoles, text).value_or(Role::other);
+  // The vector type uint4 is in the name of any kernel that draws random numbers.
+  if (kernel.role == Role::quantized_weights && streams_memory(kernel.category) && !contains(text, "dequant"))
+    kernel.role = Role::other;
   kernel.backward = matches(text, "backward bprop _bwd bwd_ bn_bw dgrad wgrad cutlassb_ _wrw");
   kernel.strided = contains(text, "elementwise_kernel") && !contains(text, "vectorized_");
   return kernel;

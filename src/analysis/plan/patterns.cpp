@@ -18,15 +18,6 @@ bool mixes_tokens(const Launch& launch) {
   return launch.kernel->category == Category::attention || launch.kernel->category == Category::softmax;
 }
 
-// A token is the best of the last matmul's scores, or of a draw from them, and is appended to those before it.
-bool chooses_token(Launches launches, std::size_t at) {
-  constexpr std::size_t kFurthestAppend = 10;
-  const Launches after = launches.subspan(at + 1, std::min(kFurthestAppend, launches.size() - at - 1));
-  const auto ends =
-      std::ranges::find_if(after, [](const Launch& l) { return l.role() == Role::concatenate || l.does_math(); });
-  return launches[at].role() == Role::argmax && ends != after.end() && !ends->does_math();
-}
-
 // The grids of norms and activations follow the number of rows, and not the length of a cache.
 std::optional<Token> token_in(const Account& account, Launches launches, Run run) {
   Token token;
@@ -46,7 +37,9 @@ Generation find_generation(const Account& account, Launches launches) {
   Generation generation;
   std::vector<Token>& tokens = generation.tokens;
   for (std::size_t i = 0, first = 0; i < launches.size(); ++i) {
-    if (!chooses_token(launches, i)) continue;
+    if (!chooses_token(
+            i, launches.size(), [&](std::size_t at) -> auto& { return *launches[at].kernel; }))
+      continue;
     if (const auto token = token_in(account, launches, {first, i})) tokens.push_back(*token);
     first = i + 1;
   }

@@ -98,7 +98,6 @@ std::optional<Batch> batch_in(const Timeline& timeline, std::span<const ModelPas
     return like(at - 1) || like(at + 1) ? decode : Batch{.phase = Phase::prefill, .requests = *requests};
   }
   if (*rows <= *requests || (at > 0 && usual_rows(timeline, passes[at - 1]) == *rows - *requests)) return decode;
-  if (at == 0 && usual_rows(timeline, passes[1]) == *rows + *requests) return std::nullopt;  // it may be either
   return Batch{.phase = Phase::prefill, .requests = *requests, .tokens = rows};
 }
 

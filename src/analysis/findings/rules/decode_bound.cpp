@@ -53,6 +53,13 @@ bool streams_activations(const Account& account, const Work& work, const std::se
   return (shape.m > shape.n && batches.contains(shape.m)) || (batches.contains(shape.k) && in_backward(account, work));
 }
 
+Action more_requests(const Window& window) {
+  std::int64_t most = 0;
+  for (const Iteration& step : window.iterations)
+    most = std::max(most, step.batch.engine == Engine::none ? 0 : step.batch.requests);
+  return most > 0 ? Action{ActionId::batch_requests, Resize{most, 2 * most}} : Action{ActionId::batch_requests};
+}
+
 }  // namespace
 
 std::optional<Proposal> rules::decode_bound(const Account& account, const Unclaimed& unclaimed) {
@@ -60,7 +67,7 @@ std::optional<Proposal> rules::decode_bound(const Account& account, const Unclai
   const std::set<std::int64_t> batches = large_batches(account);
   const bool training =
       std::ranges::any_of(account.works(), [&](const Work& work) { return in_backward(account, work); });
-  const Action batch{training ? ActionId::less_accumulation : ActionId::batch_requests};
+  const Action batch = training ? Action{ActionId::less_accumulation} : more_requests(account.window);
   std::set<Index> over_scores;
   for (const auto& run : generated_attentions(account)) {
     for (const Call* call : run) over_scores.insert(call->work);

@@ -1,6 +1,7 @@
 // The GPU waits, step after step, while the host does something else.
 #include <algorithm>
 
+#include "analysis/account/phases.hpp"
 #include "analysis/findings/signs/feeding.hpp"
 #include "analysis/findings/signs/idle_time.hpp"
 #include "analysis/findings/signs/syncs.hpp"
@@ -121,6 +122,8 @@ std::optional<Proposal> rules::input_stall(const Account& account, const Unclaim
   for (const Pause& pause : account.pauses) {
     // What follows the last kernel of a lone step is as likely the profiler's shutdown.
     if (one_step && account.sweep.gaps[pause.gap].next == kNone && pause.cause != PauseCause::loading) continue;
+    if (account.window.step_source == StepSource::engine_steps && is_rest(account, account.sweep.gaps[pause.gap]))
+      continue;
     if (is_stall(account, pause)) stalls.push_back(&pause);
     if (pause.cause == PauseCause::preparing) preparations.push_back(&pause);
   }

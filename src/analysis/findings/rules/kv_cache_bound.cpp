@@ -24,8 +24,8 @@ std::optional<Proposal> rules::kv_cache_bound(const Account& account, const Uncl
     bytes += in_decode[i] * work.bytes().value_or(0);
     time_ns += in_decode[i] * work.own_ns();
   }
-  proposal.finding.summary = fmt::format("Attention takes {} to read {} of KV cache.", time_per_step(account, time_ns),
-                                         bytes_per_step(account, bytes));
+  proposal.finding.summary = fmt::format("Attention reads {1} from the KV cache, which takes {0}.",
+                                         time_per_step(account, time_ns), bytes_per_step(account, bytes));
   return proposal;
 }
 

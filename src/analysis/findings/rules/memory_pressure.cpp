@@ -30,6 +30,9 @@ std::optional<Finding> from_allocator(const AllocatorUse& allocator, std::option
 }  // namespace
 
 std::optional<Finding> rules::memory_pressure(const GpuTelemetry& it) {
+  // An engine gives its KV cache all the memory that it may.
+  const bool of_engine = it.gpu.timeline && it.gpu.timeline->step_source == StepSource::engine_steps;
+  if (of_engine && it.recorded.allocator.value_or(AllocatorUse{}).failures == 0) return std::nullopt;
   if (it.recorded.allocator) return from_allocator(*it.recorded.allocator, it.recorded.device.memory_bytes);
   if (!it.gpu.use || !(it.gpu.use->peak_memory_share >= kNearlyFull)) return std::nullopt;
   Finding finding = risk(fmt::format("Memory was {} full at its peak, so a larger input may not fit.",

@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/findings/signs/uncaptured.hpp"
 #include "analysis/plan/proposer.hpp"
 #include "base/format.hpp"
 
@@ -30,17 +31,25 @@ bool shapes_vary(const Scene& scene) {
 }  // namespace
 
 std::optional<Candidate> propose::cuda_graphs(const Scene& scene) {
-  const double eager = scene.count([](const Launch& l) { return !l.event.in_graph; });
+  const bool announced = scene.account.window.step_source == StepSource::engine_steps;
+  const std::optional<Resize> sizes = uncaptured_batches(scene.account);
+  const auto is_eager = [&](const Launch& launch) {
+    const Iteration* step = iteration_at(scene.account.window.iterations, launch.event.start);
+    return !launch.event.in_graph && (!announced || (step != nullptr && step->batch.phase == Phase::decode));
+  };
+  const double eager = scene.count(is_eager);
   const bool varies = scene.patterns.depends_on_data || !scene.patterns.generation.tokens.empty() || shapes_vary(scene);
-  if (!scene.script.has_host || 2 * eager < static_cast<double>(scene.launches().size())) return std::nullopt;
+  if (!scene.script.has_host || (announced ? !sizes : 2 * eager < static_cast<double>(scene.launches().size())))
+    return std::nullopt;
   // An engine pads its batches to the sizes that it captured.
   if ((varies && !scene.program.serves) || propose::jit(scene)) return std::nullopt;
   if (scene.host_ns(Chore::allocating) > 0) return std::nullopt;
   Candidate change(scene, {ActionId::cuda_graphs}, {Cause::launch_bound});
+  if (sizes) change.action.parameters = *sizes;
   for (std::size_t i = 0; i < scene.launches().size(); ++i) {
     const Launch& launch = scene.launches()[i];
     const bool after_wait = scene.launches()[i == 0 ? scene.launches().size() - 1 : i - 1].awaited;
-    if (launch.work->lane == Lane::transfer || launch.event.in_graph || after_wait) continue;
+    if (launch.work->lane == Lane::transfer || !is_eager(launch) || after_wait) continue;
     change[i].host[Chore::launching] = kReplayedHost;
     change[i].gap = kGapInGraph;
   }
@@ -53,8 +62,12 @@ std::optional<Candidate> propose::cuda_graphs(const Scene& scene) {
 // The host's work between graphs stays, and can only run beside them.
 std::optional<Candidate> propose::prepare_ahead(const Scene& scene) {
   const Finding* gaps = scene.finding(Cause::launch_bound);
-  if (gaps == nullptr || gaps->actions[0].action.id != ActionId::prepare_ahead) return std::nullopt;
-  Candidate change(scene, {ActionId::prepare_ahead}, {Cause::launch_bound, Cause::host_sync});
+  if (gaps != nullptr && gaps->actions[0].action.id != ActionId::prepare_ahead) gaps = nullptr;
+  // An engine's stalls are its scheduler's.
+  if (scene.program.engine != Engine::none && scene.finding(Cause::input_stall) != nullptr)
+    gaps = scene.finding(Cause::input_stall);
+  if (gaps == nullptr) return std::nullopt;
+  Candidate change(scene, {ActionId::prepare_ahead}, {gaps->cause, Cause::launch_bound, Cause::host_sync});
   for (Edit& edit : change.edits.of) edit.unawaited = true;
   change.error = kUnmeasured;
   change.reason = gaps->summary;

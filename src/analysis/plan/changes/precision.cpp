@@ -132,10 +132,23 @@ std::optional<Candidate> propose::quantize_weights(const Scene& scene) {
   const bool decodes = scene.program.serves || !scene.patterns.generation.tokens.empty();
   if (!decodes || scene.program.quantized) return std::nullopt;
   auto change = from_rule(scene, Cause::decode_bound, rules::decode_bound);
-  if (!change) return change;
-  for (std::size_t i = 0; i < scene.launches().size(); ++i) {
+  for (std::size_t i = 0; change && i < scene.launches().size(); ++i) {
     if ((*change)[i].gpu < 1) (*change)[i].gpu = sped_up(scene.launches()[i], kSpeedup);
   }
+  // In FP8, the math of a prefill gets faster too.
+  if (auto prefill = from_rule(scene, Cause::prefill_bound, rules::prefill_bound, ActionId::quantize_weights)) {
+    const auto saved_ns = [&](const Candidate& each) {
+      double ns = 0;
+      for (std::size_t i = 0; i < scene.launches().size(); ++i)
+        ns += scene.launches()[i].gpu_ns * (1 - each.edits.of[i].gpu);
+      return ns;
+    };
+    if (change && saved_ns(*change) > saved_ns(*prefill)) prefill->reason = change->reason;
+    if (change) prefill->edits = together(std::vector<const Edits*>{&change->edits, &prefill->edits});
+    prefill->causes.push_back(Cause::decode_bound);
+    change = std::move(prefill);
+  }
+  if (!change) return change;
   change->action = {ActionId::quantize_weights};
   change->caveat.clear();
   change->error = kUnmeasured;

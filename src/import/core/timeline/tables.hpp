@@ -29,7 +29,9 @@ inline std::optional<int> to_property(std::optional<std::int64_t> value, int lea
 template <typename Value, std::vector<Value> Recording::*kTable>
 class DistinctTable {
  public:
-  explicit DistinctTable(Recording& recording) : values_(recording.*kTable) {}
+  explicit DistinctTable(Recording& recording) : values_(recording.*kTable) {
+    for (Index i = 0; i < values_.size(); ++i) indices_.emplace(values_[i], i);
+  }
 
   Index intern(const Value& value) {
     const auto [entry, added] = indices_.try_emplace(value, static_cast<Index>(values_.size()));

@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "model/frameworks/engines.hpp"
 #include "model/frameworks/pytorch.hpp"
 #include "record/convert.hpp"
 
@@ -37,6 +38,7 @@ struct Stretch {
   std::vector<KernelRun> kernels;         // by start
   std::vector<Nanoseconds> graph_builds;  // when CUDA graphs were instantiated
   std::vector<Nanoseconds> optimizer_steps;
+  std::vector<Nanoseconds> engine_steps;
 };
 
 void add_window(const TracedWindow& window, const StringPool& names, Stretch& stretch) {
@@ -49,6 +51,7 @@ void add_window(const TracedWindow& window, const StringPool& names, Stretch& st
   }
   for (const record::Mark& mark : window.marks) {
     if (mark.begins && pytorch::is_optimizer_step(names[mark.name])) stretch.optimizer_steps.push_back(mark.time.ns);
+    if (mark.begins && batch_named(names[mark.name])) stretch.engine_steps.push_back(mark.time.ns);
   }
   for (const record::Call& call : window.calls) {
     if (contains(names[call.name], "GraphInstantiate")) stretch.graph_builds.push_back(call.start.ns);
@@ -67,6 +70,7 @@ std::vector<Stretch> stretches_with_kernels(const Contents& contents) {
   for (Stretch& stretch : stretches) {
     std::ranges::sort(stretch.graph_builds);
     std::ranges::sort(stretch.optimizer_steps);
+    std::ranges::sort(stretch.engine_steps);
     std::ranges::sort(stretch.kernels,
                       [](const KernelRun& a, const KernelRun& b) { return a.time.start < b.time.start; });
   }
@@ -173,6 +177,9 @@ std::optional<Nanoseconds> steady_from(const Stretch& stretch, std::unordered_se
   }
   const std::optional<Nanoseconds> built = graphs_built(stretch);
   const Nanoseconds from = std::max(stretch.time.start, built.value_or(0));
+  // Once its graphs are built, an engine serves. Its first prefill and each new batch size bring new kernels.
+  if (const auto step = std::ranges::lower_bound(stretch.engine_steps, from); step != stretch.engine_steps.end())
+    return *step;
   if (last_new && *last_new > from) {
     const Repeats head(stretch.kernels, {from, *last_new});
     const Repeats tail(stretch.kernels, {*last_new + 1, kForever});
