@@ -92,7 +92,7 @@ class Gatherer {
       const Index piece = piece_of.empty() ? kNone : piece_of[i];
       Index lone = kNone;
       Index& index = piece != kNone ? by_piece[piece] : match.shared() ? by_range[match.range] : lone;
-      if (index == kNone || instances_[index].match.echo != match.echo) {
+      if (index == kNone || (piece == kNone && instances_[index].match.echo != match.echo)) {
         index = static_cast<Index>(instances_.size());
         instances_.push_back({.match = match, .first = i, .main = i, .pieced = piece});
       }
