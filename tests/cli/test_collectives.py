@@ -13,6 +13,7 @@ import pytest
 from harness import DATA, gpuwhy, gpuwhy_json, page_data, shared
 from parallel_jobs import GENERIC, SEND_RECV, batched_pipeline, pipeline, simulate, stated
 from traces import H100, ids, repeat
+from xplanes import Op, gemm, kernels, profile
 
 pytest_plugins = ["browser"]
 
@@ -349,6 +350,21 @@ def test_a_slow_gpu_among_even_experts_is_a_straggler(tmp_path):
     assert ids(report) == ["straggler"] and report["straggler"] == 1
 
 
+def test_longer_sequences_on_one_rank_are_no_uneven_experts(tmp_path):
+    def tokens(rank):
+        return 8 * MB if rank == 3 else 4 * MB
+
+    def step(job):
+        for _ in range(4):
+            job.compute(lambda rank: tokens(rank) / 2000, "flash_fwd_kernel")
+            job.collective("all_to_allv", 100, tokens, 5 * MB)
+            job.compute(3000)
+            job.collective("all_to_allv", 100, 5 * MB, tokens)
+
+    report = report_on(simulate(4, step), tmp_path)
+    assert ids(report) == ["straggler"] and report["straggler"] == 3
+
+
 def test_ranks_may_take_turns_at_being_slow(tmp_path):
     def step(job):
         job.compute(lambda rank: 8000 if rank == job.steps else 4000)
@@ -445,6 +461,15 @@ def test_advice_fits_the_parallelism(name, purpose, kernel, op, parallelism, wor
 def test_all_reduces_in_every_layer_of_inference_are_tensor_parallelism(tmp_path):
     job = simulate(2, lambda job: [[job.compute(200), job.collective("allreduce", 100, MB)] for _ in range(32)])
     assert "tensor parallelism" in finding(report_on(job, tmp_path), "exposed_communication")["fix"]
+
+
+def test_a_jax_program_is_advised_in_xlas_terms():
+    ops = [gemm("mm", 512, 256, 128), Op("sum", "all-reduce-start", "f32 1000", "f32 1000")]
+    events = kernels(*[("nvjet_tst", "mm"), ("ncclDevKernel_Generic", "sum")] * 4)
+    report = gpuwhy_json("report", "-", stdin=profile(ops, events, events))
+    fix = finding(report, "exposed_communication")["fix"]
+    assert "XLA_FLAGS" in fix and "DDP" not in fix
+    assert [(row["name"], row["wait_ns"]) for row in report["gpus"][1]["collectives"]] == [("all_reduce", 0)]
 
 
 # Cycles

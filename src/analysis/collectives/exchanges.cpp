@@ -109,8 +109,10 @@ void list_exchanges(const Participant& rank, int world_size) {
   const ComputeTime computed(timeline);
   Describer describer(timeline);
   std::map<std::tuple<CollectiveKind, NameId, NameId, int, bool>, Index> rows;
+  Index attentions = 0;
   for (Index i = 0; i < timeline.size(); ++i) {
     const GpuEvent& event = timeline[i];
+    attentions += timeline.class_of(event.name).category == Category::attention ? 1 : 0;
     if (timeline.lane_of(event) != Lane::communication) continue;
     const Collective stated =
         event.collective == kNone ? Collective{} : timeline.recording().collectives[event.collective];
@@ -131,6 +133,7 @@ void list_exchanges(const Participant& rank, int world_size) {
     }
     traffic.calls.push_back({.position = i,
                              .row = row->second,
+                             .attentions = attentions,
                              .peer = stated.peer,
                              .time = {event.start, event.end},
                              .bytes = bytes,

@@ -32,21 +32,32 @@ struct Arrival {
   }
 };
 
-// Experts run between two all-to-alls, and a rank with busier ones gets more data and computes for longer. Where sizes
-// do not show it, it is slower only there, whereas a slow GPU is slower in the neighbouring stretch too.
+// Whether a rank that took `longer` times as long before a call was slower in the nearest other stretch of work too.
+// Nothing if there is no other call to tell by.
+std::optional<bool> is_slower_throughout(Arrival own, Arrival last, double longer) {
+  constexpr double kLeastStretch = 0.1, kAlsoSlower = 1.0 / 3;
+  std::optional<bool> slower;
+  for (const int offset : {-1, 1, -2, 2, -3, 3}) {
+    if (!own.has(offset) || !own.has(offset - 1) || !last.has(offset) || !last.has(offset - 1)) continue;
+    slower = false;
+    const double own_ns = own.computed_before(offset), last_ns = last.computed_before(offset);
+    if (own_ns > kLeastStretch * own.computed_before()) return last_ns / own_ns - 1 > kAlsoSlower * (longer - 1);
+  }
+  return slower;
+}
+
+// Experts run between two all-to-alls, with no attention, and a rank with busier ones gets more data and computes for
+// longer. Where sizes do not show it, it is slower only there, whereas a slow GPU is slower everywhere.
 bool waits_for_experts(Arrival own, Arrival last) {
-  constexpr double kMoreData = 1.05, kExplained = 0.5, kLonger = 0.2, kAlsoSlower = 1.0 / 3;
-  if (!own.has(-1) || !last.has(-1)) return false;
-  const double longer_ns = last.computed_before() - own.computed_before();
+  constexpr double kMoreData = 1.05, kExplained = 0.5, kLonger = 1.2;
+  if (!own.has(-1) || !last.has(-1) || last.call().attentions != last.call(-1).attentions) return false;
+  const double own_ns = own.computed_before(), last_ns = last.computed_before();
   const auto wait_ns = static_cast<double>(own.call().time.length() - last.call().time.length());
-  if (longer_ns <= 0 || longer_ns < kExplained * wait_ns) return false;
+  if (last_ns <= own_ns || last_ns - own_ns < kExplained * wait_ns) return false;
   if (last.call(-1).received_bytes > kMoreData * own.call(-1).received_bytes) return true;
   if (last.call().bytes > kMoreData * own.call().bytes) return true;
-  const int beside = own.has(-2) && last.has(-2) ? -1 : 1;
-  if (longer_ns < kLonger * own.computed_before() || !own.has(beside) || !last.has(beside)) return false;
-  const double also_ns = last.computed_before(beside) - own.computed_before(beside);
-  return also_ns * own.computed_before() <= kAlsoSlower * longer_ns * own.computed_before(beside) &&
-         also_ns < longer_ns;
+  const double longer = last_ns / std::max(own_ns, 1.0);
+  return longer >= kLonger && !is_slower_throughout(own, last, longer).value_or(true);
 }
 
 void match_group(std::vector<Side>& sides) {

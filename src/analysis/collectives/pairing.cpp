@@ -23,7 +23,8 @@ Pairing pair_by_time(const CallSeries& own, const CallSeries& other, Nanoseconds
   Index at = 0;
   for (std::size_t i = 0; i < own.size() && at < other.size(); ++i) {
     const auto distance = [&](Index j) { return std::abs(other[j]->time.end - own[i]->time.end - offset); };
-    while (at + 1 < other.size() && distance(at + 1) < distance(at)) ++at;
+    const auto is_past = [&](Index j) { return other[j]->time.end - own[i]->time.end < offset; };
+    while (at + 1 < other.size() && (is_past(at + 1) || distance(at + 1) < distance(at))) ++at;
     const Interval a = own[i]->time, b = other[at]->time;
     const bool overlap = a.start - b.end + offset <= kClockSlack && b.start - a.end - offset <= kClockSlack;
     const bool next_is_nearer = i + 1 < own.size() && std::abs(b.end - own[i + 1]->time.end - offset) < distance(at);

@@ -16,6 +16,7 @@ enum class WaitCause : std::uint8_t { late_rank, pipeline, experts };
 struct Exchange {
   Index position = kNone;  // in the timeline
   Index row = kNone;
+  Index attentions = 0;  // the attention kernels before it
   int peer = -1;
   WaitCause cause = WaitCause::late_rank;
   Interval time;

@@ -28,6 +28,7 @@ constexpr std::size_t kPointsPerChartLine = 4000;
 constexpr std::size_t kMostPointsOfOneGpu = 400;
 // Beyond this many, only the GPUs that a finding is about get a timeline, kernels and charts.
 constexpr std::size_t kMostDetailedGpus = 128;
+constexpr std::size_t kRowsWithoutDetails = 3;  // in the tables of each of the others
 
 struct Budget {
   TimelineBudget timeline;
@@ -73,7 +74,9 @@ void write_gpu(JsonWriter& json, const Report& report, std::size_t index, PageKe
   const Budget budget = budget_for(report, index);
   json.field("label", gpu_label(report, index));
   json.field("steps", gpu.steps());
-  if (gpu.has_work()) write_document(json, gpu_document(report, index, kRoomOnPage));
+  Room room = kRoomOnPage;
+  if (budget.stack_nodes == 0) room.parts = room.groups = kRowsWithoutDetails;
+  if (gpu.has_work()) write_document(json, gpu_document(report, index, room));
   if (gpu.ledger) json.field("ledger", std::vector(gpu.ledger->ns.begin(), gpu.ledger->ns.end()));
   write_roofs(json, gpu);
   kernels.write_rows(json, gpu, budget.timeline.kernels);
