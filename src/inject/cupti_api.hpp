@@ -22,6 +22,7 @@ struct CuptiApi : CuptiLibrary {
   GPUWHY_CUPTI(subscribe, cuptiSubscribe);
   GPUWHY_CUPTI(unsubscribe, cuptiUnsubscribe);
   GPUWHY_CUPTI(enable_callback, cuptiEnableCallback);
+  GPUWHY_CUPTI(node_id, cuptiGetGraphNodeId);
 };
 
 }  // namespace gpuwhy::inject

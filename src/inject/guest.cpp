@@ -13,6 +13,8 @@
 #include "inject/labels/labeller.hpp"
 #include "inject/link.hpp"
 #include "inject/newcomers.hpp"
+#include "inject/nvtx/store.hpp"
+#include "inject/nvtx/xla_domain.hpp"
 #include "inject/outbox.hpp"
 #include "inject/tracer.hpp"
 #include "record/placement.hpp"
@@ -44,8 +46,9 @@ class Guest {
 
   // Runs in the program's thread, so that the first window is open before the first kernel.
   void start() {
-    if (!link_.listening()) return;
+    if (!link_.listening()) return withdraw_from_xla();
     const std::string obstacle = attach();
+    if (labeller_ == nullptr) withdraw_from_xla();
     link_.send(record::Hello{{static_cast<std::uint32_t>(pid_), record::placement_in_environment()},
                              cupti_ ? cupti_->path : ""});
     if (!cupti_) {
@@ -75,6 +78,7 @@ class Guest {
   }
 
   void make_way() {
+    withdraw_from_xla();
     if (getpid() != pid_) return;
     if (labeller_ != nullptr) labeller_->make_way();
     tracer_->make_way();
@@ -109,6 +113,7 @@ class Guest {
         action();
       } catch (const TracingLost& lost) {
         can_trace_ = false;
+        withdraw_from_xla();
         if (labeller_ != nullptr) labeller_->make_way();
         link_.send(record::Note{lost.what()});
         end_window(wall_time());
@@ -179,7 +184,12 @@ class Guest {
     link_.send(record::Window{0, {closed}, false});
   }
 
+  void send_payloads() {
+    for (const record::Payloads& payloads : take_payloads()) link_.send(payloads);
+  }
+
   void send_labels() {
+    send_payloads();
     if (const std::optional<record::LabelBatch> batch = label_box().take()) link_.send(*batch);
     for (std::string& text : label_box().take_notes()) link_.send(record::Note{std::move(text), "no_labels"});
   }
@@ -187,6 +197,7 @@ class Guest {
   void send_activity() {
     const std::optional<record::Batch> batch = outbox().take();
     if (!batch) return;
+    send_payloads();  // which the batch points into
     // The driver answers only once it is initialized, which any work proves.
     if (!devices_sent_ && !batch->activity.work.empty()) {
       std::uint32_t ordinal = 0;

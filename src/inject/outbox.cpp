@@ -4,6 +4,49 @@
 
 namespace gpuwhy::inject {
 
+template <typename Change>
+void Outbox::if_room(Change change) noexcept {
+  if (!is_open()) return;
+  try {
+    const std::scoped_lock lock(mutex_);
+    bytes_ < kCapacityBytes ? change(batch_.activity) : count_dropped(1);
+  } catch (const std::exception&) {
+    count_dropped(1);
+  }
+}
+
+template <typename Item>
+void Outbox::append(Item item, std::string_view name, std::vector<Item>& items) {
+  item.name = intern(name.substr(0, kMaxNameBytes));
+  items.push_back(item);
+  bytes_ += sizeof item;
+}
+
+void Outbox::add(const record::KernelOrCopy& work, std::string_view name, const record::Node& node) noexcept {
+  if_room([&](record::Activity& activity) {
+    append(work, name, activity.work);
+    if (!node.purpose) return;
+    activity.nodes.resize(activity.work.size());
+    activity.nodes.back() = node;
+    bytes_ += sizeof node;
+  });
+}
+
+void Outbox::add(const record::Call& call, std::string_view name) noexcept {
+  if_room([&](record::Activity& activity) { append(call, name, activity.calls); });
+}
+
+void Outbox::add(const record::Mark& mark, std::string_view name) noexcept {
+  if_room([&](record::Activity& activity) { append(mark, name, activity.marks); });
+}
+
+void Outbox::add(const record::Turn& turn) noexcept {
+  if_room([&](record::Activity& activity) {
+    activity.turns.push_back(turn);
+    bytes_ += sizeof turn;
+  });
+}
+
 std::uint32_t Outbox::intern(std::string_view name) {
   if (const auto known = ids_.find(name); known != ids_.end()) return known->second;
   const auto id = static_cast<std::uint32_t>(batch_.names.size());

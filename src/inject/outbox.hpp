@@ -15,9 +15,10 @@ class Outbox {
   void set_open(bool open) { open_ = open; }
   bool is_open() const { return open_.load(std::memory_order_relaxed); }
 
-  void add(const record::KernelOrCopy& work, std::string_view name) noexcept { add(work, name, batch_.activity.work); }
-  void add(const record::Call& call, std::string_view name) noexcept { add(call, name, batch_.activity.calls); }
-  void add(const record::Mark& mark, std::string_view name) noexcept { add(mark, name, batch_.activity.marks); }
+  void add(const record::KernelOrCopy& work, std::string_view name, const record::Node& node) noexcept;
+  void add(const record::Call& call, std::string_view name) noexcept;
+  void add(const record::Mark& mark, std::string_view name) noexcept;
+  void add(const record::Turn& turn) noexcept;
   void count_dropped(std::uint64_t records) noexcept { dropped_ += records; }
 
   // Everything since the last call, if there is anything.
@@ -28,19 +29,10 @@ class Outbox {
     using is_transparent = void;
   };
 
+  template <typename Change>
+  void if_room(Change change) noexcept;
   template <typename Item>
-  void add(Item item, std::string_view name, std::vector<Item>& items) noexcept {
-    if (!is_open()) return;
-    try {
-      const std::scoped_lock lock(mutex_);
-      if (bytes_ >= kCapacityBytes) return count_dropped(1);
-      item.name = intern(name.substr(0, kMaxNameBytes));
-      items.push_back(item);
-      bytes_ += sizeof item;
-    } catch (const std::exception&) {
-      count_dropped(1);
-    }
-  }
+  void append(Item item, std::string_view name, std::vector<Item>& items);
   std::uint32_t intern(std::string_view name);
 
   static constexpr std::size_t kCapacityBytes = std::size_t{16} << 20;

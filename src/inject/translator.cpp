@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/clock.hpp"
+#include "inject/nvtx/graph_nodes.hpp"
 #include "inject/outbox.hpp"
 
 namespace gpuwhy::inject {
@@ -102,7 +103,7 @@ bool Translator::add_work(const Record& from, KernelOrCopy work, std::string_vie
   work.gpu = from.deviceId;
   work.stream = from.streamId;
   work.correlation = from.correlationId;
-  outbox().add(work, name);
+  outbox().add(work, name, work.in_graph ? node_with(from.graphNodeId) : record::Node{});
   return true;
 }
 

@@ -106,6 +106,30 @@ inline bool names_step(std::string_view name) {
   return name.starts_with(kStepRange) && (name.size() == kStepRange.size() || name[kStepRange.size()] == ' ');
 }
 
+// What some work was launched for, as positions in the tables of payloads.hpp.
+struct Purpose {
+  std::uint32_t instruction = 0;
+  std::uint32_t exchange = 0;
+  explicit operator bool() const { return instruction != 0 || exchange != 0; }
+  static void fields(auto& r, auto& f) { f(r.instruction, r.exchange); }
+};
+
+// What a thread launches from now until its next turn is for this purpose.
+struct Turn {
+  Time time;
+  std::uint32_t thread = 0;
+  Purpose purpose;
+  static void fields(auto& r, auto& f) { f(r.time, r.thread, r.purpose); }
+};
+
+// A node of a CUDA graph, with the purpose that it was made for.
+struct Node {
+  Purpose purpose;
+  std::uint32_t turn = 0;  // the same for the nodes that were made in one
+  std::uint32_t id = 0;    // within the graph
+  static void fields(auto& r, auto& f) { f(r.purpose, r.turn, r.id); }
+};
+
 struct Activity {
   static constexpr std::uint64_t kType = 5;
   std::uint32_t process = 0;
@@ -113,8 +137,24 @@ struct Activity {
   std::vector<Call> calls;
   std::vector<Mark> marks;
   std::uint64_t dropped = 0;  // records lost to full buffers
-  static void fields(auto& r, auto& f) { f(r.process, r.work, r.calls, r.marks, r.dropped); }
+  std::vector<Turn> turns;
+  std::vector<Node> nodes;  // beside `work`, as far as the last that has a purpose
+  static void fields(auto& r, auto& f) { f(r.process, r.work, r.calls, r.marks, r.dropped, r.turns, r.nodes); }
 };
+
+// Erases work together with its nodes, and returns how much.
+std::size_t erase_work(std::vector<KernelOrCopy>& work, std::vector<Node>& nodes, auto&& unwanted) {
+  std::size_t kept = 0, kept_nodes = 0;
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    if (unwanted(work[i])) continue;
+    work[kept++] = work[i];
+    if (i < nodes.size()) nodes[kept_nodes++] = nodes[i];
+  }
+  const std::size_t erased = work.size() - kept;
+  work.resize(kept);
+  nodes.resize(kept_nodes);
+  return erased;
+}
 
 // A process starts or stops tracing. The window's activity lies between the two in the file.
 struct Window {

@@ -105,7 +105,7 @@ bool Guests::receive(Guest& guest) {
     std::string_view rest = guest.unread;
     while (const std::optional<Raw> raw = Decoder::next(rest)) {
       if ((raw->type == Hello::kType) == guest.process.has_value()) throw Malformed();
-      visit<Hello, Device, Window, Batch, LabelBatch, Pending, Note>(*raw,
+      visit<Hello, Device, Window, Batch, LabelBatch, Payloads, Pending, Note>(*raw,
                                                                      [&](auto&& record) { handle(guest, record); });
     }
     if (rest.size() > kMostUnreadBytes) throw Malformed();
@@ -166,6 +166,11 @@ void Guests::handle(Guest& guest, LabelBatch& batch) {
   listener_.on_labels(labels, names_);
 }
 
+void Guests::handle(Guest& guest, Payloads& payloads) {
+  payloads.process = *guest.process;
+  writer_.add(payloads);
+}
+
 std::vector<NameId> Guests::intern(const std::vector<std::string>& names) {
   std::vector<NameId> ids;
   Names added;
@@ -179,8 +184,8 @@ std::vector<NameId> Guests::intern(const std::vector<std::string>& names) {
 }
 
 void Guests::renumber_gpus(Guest& guest, Activity& activity) {
-  activity.dropped +=
-      std::erase_if(activity.work, [&](const KernelOrCopy& work) { return !guest.devices.contains(work.gpu); });
+  const auto is_lost = [&](const KernelOrCopy& work) { return !guest.devices.contains(work.gpu); };
+  activity.dropped += erase_work(activity.work, activity.nodes, is_lost);
   std::map<std::uint32_t, std::uint64_t> busy_ns;
   for (KernelOrCopy& work : activity.work) {
     const auto [gpu, fresh] = guest.gpus.try_emplace(work.gpu);

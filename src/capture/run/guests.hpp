@@ -59,6 +59,7 @@ class Guests {
   void handle(Guest& guest, record::Window& window);
   void handle(Guest& guest, record::Batch& batch);
   void handle(Guest& guest, record::LabelBatch& batch);
+  void handle(Guest& guest, record::Payloads& payloads);
   void handle(Guest& guest, record::Pending& pending);
   void handle(Guest& guest, record::Note& note);
   std::vector<NameId> intern(const std::vector<std::string>& names);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "inject/nvtx/graph_nodes.hpp"
 #include "inject/translator.hpp"
 
 namespace gpuwhy::inject {
@@ -52,6 +53,7 @@ bool LaunchWatch::subscribe() {
   }
   for (const CUpti_CallbackId id : kCaptureBegins) cupti_.enable_callback(1U, handle, CUPTI_CB_DOMAIN_DRIVER_API, id);
   for (const CUpti_CallbackId id : kCaptureEnds) cupti_.enable_callback(1U, handle, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  watch_graph_nodes(cupti_, handle);
   return true;
 }
 
@@ -67,8 +69,9 @@ void LaunchWatch::unsubscribe() {
 }
 
 void CUPTIAPI LaunchWatch::hear(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) try {
-  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
-  const Listener& listener = static_cast<LaunchWatch*>(self)->listener_;
+  const LaunchWatch& watch = *static_cast<LaunchWatch*>(self);
+  if (hear_of_graph_nodes(watch.cupti_, domain, id, data) || domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+  const Listener& listener = watch.listener_;
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
   if (std::ranges::count(kCaptureBegins, id) > 0) {

@@ -13,6 +13,7 @@ namespace gpuwhy::inject {
 struct LoadedFile {
   std::string path;
   Address base = 0;  // what the loader added to its addresses
+  std::vector<std::pair<Address, Address>> writable;  // where its variables start and end
 };
 
 std::optional<LoadedFile> file_holding(Address address);

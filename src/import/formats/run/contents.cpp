@@ -27,7 +27,7 @@ class Collector {
   void add_frame(std::string_view bytes) {
     while (const std::optional<Raw> raw = Decoder::next(bytes)) {
       const bool known =
-          visit<Start, Device, Process, Names, Activity, Window, Burst, Telemetry, Xid, Note, End, Labels>(
+          visit<Start, Device, Process, Names, Activity, Window, Burst, Telemetry, Xid, Note, End, Labels, Payloads>(
               *raw, [this](auto&& record) { add(record); });
       unknown_ += known ? 0 : 1;
     }
@@ -41,12 +41,17 @@ class Collector {
     for (TracedWindow& window : contents_.windows) {
       trim(window);
       keep_outer_calls(window.calls);
+      std::ranges::stable_sort(window.turns, {}, [](const Turn& turn) { return std::pair(turn.thread, turn.time.ns); });
     }
     const auto lacks_calls = [](const TracedWindow& window) { return window.calls.empty() && !window.work.empty(); };
     warn(WarningId::missing_data, std::ranges::count_if(contents_.windows, lacks_calls), "window",
          "traced without the host's calls into CUDA, so waits for the GPU cannot be seen there");
     warn(WarningId::missing_data, dropped_, "trace record",
          "lost because the program produced them faster than they could be saved");
+    warn(WarningId::limit_reached, lost_names_, "NVTX range",
+         "left without a name, since the program registered more than 256 MiB of text after it last used that one");
+    warn(WarningId::limit_reached, lost_payloads_, "payload",
+         "lost to gpuwhy's limits on memory, so some kernels of XLA's or NCCL's lack their operator or size");
     warn(WarningId::skipped_rows, bogus_, "trace record", "skipped for impossible timestamps");
     warn(WarningId::skipped_rows, bad_samples_, "counter sample", "skipped for impossible timestamps");
     warn(WarningId::unused_data, unknown_, "record", "skipped as being of a kind that only a later gpuwhy reads");
@@ -75,6 +80,7 @@ class Collector {
   void add(Process& process) {
     contents_.processes.push_back(std::move(process));
     contents_.labels.emplace_back();
+    contents_.payloads.emplace_back();
     open_.emplace_back();
   }
   void add(Names& names) {
@@ -128,9 +134,32 @@ class Collector {
       existing(recording_.gpus, work.gpu);
       if (work.kind > EventKind::memset) throw Malformed();
     }
+    add_purposes(activity, window);
     keep(activity.work, window.work);
     keep(activity.calls, window.calls);
     keep(activity.marks, window.marks);
+  }
+
+  void add_purposes(const Activity& activity, TracedWindow& window) {
+    const auto check = [&tables = contents_.payloads[activity.process]](const auto& item) {
+      existing(tables.instructions, item.purpose.instruction);
+      existing(tables.exchanges, item.purpose.exchange);
+    };
+    std::ranges::for_each(activity.turns, check);
+    std::ranges::for_each(activity.nodes, check);
+    if (activity.nodes.size() > activity.work.size()) throw Malformed();
+    window.turns.insert(window.turns.end(), activity.turns.begin(), activity.turns.end());
+    if (!activity.nodes.empty()) window.nodes.resize(window.work.size());
+    window.nodes.insert(window.nodes.end(), activity.nodes.begin(), activity.nodes.end());
+  }
+
+  void add(Payloads& payloads) {
+    PayloadTables& tables = existing(contents_.payloads, payloads.process);
+    std::ranges::move(payloads.instructions, std::back_inserter(tables.instructions));
+    std::ranges::move(payloads.exchanges, std::back_inserter(tables.exchanges));
+    std::ranges::move(payloads.communicators, std::back_inserter(tables.communicators));
+    lost_names_ += payloads.lost_names;
+    lost_payloads_ += payloads.lost_payloads;
   }
 
   void add(Labels& labels) {
@@ -183,7 +212,7 @@ class Collector {
       bogus_ += possible ? 0 : 1;
       return !possible || (window.closed && start.ns > *window.closed);
     };
-    std::erase_if(window.work, [&](const KernelOrCopy& work) { return outside(work.start, work.duration); });
+    erase_work(window.work, window.nodes, [&](const KernelOrCopy& work) { return outside(work.start, work.duration); });
     std::erase_if(window.calls, [&](const Call& call) { return outside(call.start, call.duration); });
     std::erase_if(window.marks, [&](const Mark& mark) { return outside(mark.time, 0); });
   }
@@ -208,7 +237,7 @@ class Collector {
   std::vector<std::optional<std::size_t>> open_;  // each process's open window
   bool started_ = false;
   bool ended_ = false;
-  std::uint64_t dropped_ = 0, bogus_ = 0, bad_samples_ = 0, unknown_ = 0;
+  std::uint64_t dropped_ = 0, bogus_ = 0, bad_samples_ = 0, unknown_ = 0, lost_names_ = 0, lost_payloads_ = 0;
 };
 
 std::string read_up_to(Input& input, std::size_t size) {

@@ -3,6 +3,7 @@
 
 #include "import/core/input.hpp"
 #include "record/labels.hpp"
+#include "record/payloads.hpp"
 
 namespace gpuwhy::run_import {
 
@@ -15,6 +16,8 @@ struct TracedWindow {
   std::vector<record::KernelOrCopy> work;
   std::vector<record::Call> calls;  // one for each correlation id
   std::vector<record::Mark> marks;
+  std::vector<record::Node> nodes;  // beside the first of `work`
+  std::vector<record::Turn> turns;  // by thread, then by time
   std::vector<record::LabelledCall> labelled;
   std::vector<record::StackSample> samples;
 };
@@ -34,11 +37,19 @@ struct LabelTables {
   }
 };
 
+// Likewise, those that its purposes point into.
+struct PayloadTables {
+  std::vector<record::Instruction> instructions{1};
+  std::vector<record::Exchange> exchanges{1};
+  std::vector<record::Communicator> communicators;
+};
+
 struct Contents {
   Recording recording;  // with names, devices, counters, telemetry and warnings, but no timeline
   record::Start start;
   std::vector<record::Process> processes;
   std::vector<LabelTables> labels;    // beside them
+  std::vector<PayloadTables> payloads;  // likewise
   std::vector<TracedWindow> windows;  // in order of opening; names are those of `recording`
   // The readings since the first process appeared, again, so that they can be cut at the end of start-up.
   std::vector<record::Telemetry> readings;

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "import/core/timeline/builder.hpp"
 #include "import/formats/run/labels/carrier.hpp"
+#include "import/formats/run/payloads/purposes.hpp"
 
 namespace gpuwhy::run_import {
 namespace {
@@ -46,6 +47,7 @@ class WindowReader {
       : contents_(contents), from_(from), gpus_(std::exchange(contents.recording.gpus, {})), users_(gpus_.size()) {
     builder_.recording() = std::move(contents.recording);
     carrier_.emplace(contents, builder_.recording());
+    purposes_.emplace(contents, builder_.recording(), carrier_->sites());
   }
 
   Recording read() && {
@@ -56,13 +58,15 @@ class WindowReader {
       for (std::size_t i = 0; i < contents_.windows.size(); ++i) {
         const TracedWindow& window = contents_.windows[i];
         if (!users.contains(window.process) || (window.closed && *window.closed < from_)) continue;
-        const CarriedLabels carried = carrier_->carry(window, labels);
+        CarriedLabels carried = carrier_->carry(window, labels);
+        const std::vector<Index> collectives = purposes_->apply(window, labels, carried);
         add_calls(i, group, carried);
         add_ranges(window, group);
         add_samples(window, group);
-        add_work(i, group, users, carried);
+        add_work(i, group, users, carried, collectives);
       }
     }
+    purposes_->warn();
     Recording recording = builder_.finish([](ProfilerId gpu) { return DeviceInfo{.index = static_cast<int>(gpu)}; });
     for (Gpu& built : std::exchange(recording.gpus, {})) {
       Gpu& gpu = gpus_[built.device.index.value()];
@@ -100,17 +104,19 @@ class WindowReader {
   }
 
   // A window counts from its first event, since work that was queued before it opened runs unseen.
-  void add_work(std::size_t index, ProfilerId group, const Processes& users, const CarriedLabels& carried) {
+  void add_work(std::size_t index, ProfilerId group, const Processes& users, const CarriedLabels& carried, std::span<const Index> collectives) {
     const TracedWindow& window = contents_.windows[index];
     std::map<std::uint32_t, Interval> extents;
     for (std::size_t i = 0; i < window.work.size(); ++i) {
       const KernelOrCopy& work = window.work[i];
       if (work.start.ns < from_ || users_[work.gpu] != users) continue;
       const Geometry geometry{work.grid, work.block, work.registers, work.shared_bytes};
+      const Collective message = collectives[i] != kNone ? builder_.recording().collectives[collectives[i]] : Collective{};
       const bool kept = builder_.add_work(
           {group, work.gpu, within(index, work.correlation)}, {work.start.ns, end_of(work)},
-          {.bytes = work.bytes,
+          {.bytes = std::max({work.bytes, message.in_bytes, message.out_bytes}),
            .name = work.name,
+           .collective = collectives[i],
            .geometry = work.kind == EventKind::kernel ? builder_.geometry(geometry) : kNone,
            .stream = streams_.try_emplace(within(window.process, work.stream), streams_.size()).first->second,
            .kind = work.kind,
@@ -195,6 +201,7 @@ class WindowReader {
   std::vector<Processes> users_;  // of each GPU
   TimelineBuilder builder_;
   std::optional<Carrier> carrier_;
+  std::optional<Purposes> purposes_;
   std::vector<HostLabels> labels_;             // of each group of processes
   std::map<std::size_t, std::size_t> groups_;  // by GPU
   std::map<const Gpu*, std::size_t> last_labelled_;

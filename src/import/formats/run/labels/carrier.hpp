@@ -23,6 +23,7 @@ class Carrier {
 
   // A process's windows must come in order.
   CarriedLabels carry(const TracedWindow& window, HostLabels& labels);
+  SiteTable& sites() { return sites_; }
   Index site_of(std::size_t process, const record::StackSample& sample) {
     return processes_[process].meanings.site_of(sample);
   }

@@ -1,0 +1,48 @@
+"""jax_transformer.py LAYERS SECONDS: trains a transformer in Flax whose layers are unrolled, and prints its times."""
+
+import json
+import sys
+import time
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+
+LAYERS, SECONDS = int(sys.argv[1]), float(sys.argv[2])
+BATCH, LENGTH, WIDTH, HEADS = 8, 512, 512, 8
+
+
+class Block(nn.Module):
+    @nn.compact
+    def __call__(self, x):
+        x += nn.MultiHeadDotProductAttention(HEADS, dtype=x.dtype)(nn.LayerNorm(dtype=x.dtype)(x))
+        hidden = nn.Dense(4 * WIDTH, dtype=x.dtype)(nn.LayerNorm(dtype=x.dtype)(x))
+        return x + nn.Dense(WIDTH, dtype=x.dtype)(nn.gelu(hidden))
+
+
+model = nn.Sequential([Block() for _ in range(LAYERS)])
+optimizer = optax.adam(1e-4)
+x = jax.random.normal(jax.random.key(0), (BATCH, LENGTH, WIDTH), jnp.bfloat16)
+weights = model.init(jax.random.key(1), x)
+state = weights, optimizer.init(weights)
+
+
+def step(state, x):
+    weights, moments = state
+    gradients = jax.grad(lambda weights, x: model.apply(weights, x).astype(jnp.float32).var(), (0, 1))(weights, x)
+    updates, moments = optimizer.update(gradients[0], moments)
+    return (optax.apply_updates(weights, updates), moments), gradients[1]
+
+
+lowered = jax.jit(step, donate_argnums=0).lower(state, x)
+began = time.perf_counter()
+compiled = lowered.compile()
+compile_s, times = time.perf_counter() - began, []
+while sum(times) < SECONDS:
+    began = time.perf_counter()
+    state, _ = jax.block_until_ready(compiled(state, x))
+    times.append(time.perf_counter() - began)
+tokens = BATCH * LENGTH
+flops = 3 * LAYERS * (24 * tokens * WIDTH**2 + 4 * tokens * LENGTH * WIDTH)
+print(json.dumps({"compile_s": compile_s, "step_ms": 1e3 * sorted(times)[len(times) // 2], "flops": flops}))
