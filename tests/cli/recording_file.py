@@ -11,6 +11,7 @@ ZSTD.ZSTD_getFrameContentSize.restype = ZSTD.ZSTD_compress.restype = ctypes.c_si
 # Each field is NAME:KIND. A kind ending in ? is optional, and one ending in * is a list.
 PLACEMENT = "job:text rank:int? world_size:int?"
 ORIGIN = "frame:uint forward_frame:uint op:uint"
+PURPOSE = "instruction:uint exchange:uint"
 PARTS = {
     "Work": "start:time duration:uint kind:uint pageable:uint in_graph:uint name:uint gpu:uint stream:uint "
     "correlation:uint bytes:uint grid_x:uint grid_y:uint grid_z:uint block_x:uint block_y:uint block_z:uint "
@@ -25,6 +26,11 @@ PARTS = {
     "Labelled": f"correlation:uint {ORIGIN}",
     "Captured": f"capture:uint name:uint grid_x:uint grid_y:uint grid_z:uint {ORIGIN}",
     "Sample": "time:time thread:uint frame:uint",
+    "Turn": f"time:time thread:uint {PURPOSE}",
+    "Node": f"{PURPOSE} turn:uint id:uint",
+    "Instruction": "hlo:text called:text operands:text callers:text sources:text",
+    "NcclCall": "name:text communicator:uint bytes:uint peer:int",
+    "Communicator": "hash:uint ranks:uint",
 }
 RECORDS = {
     "Start": f"time:time writer:text host:text {PLACEMENT} keep_startup:uint without_counters:uint",
@@ -33,7 +39,7 @@ RECORDS = {
     "max_clock_mhz:d? memory_clock_mhz:d? memory_bus_bits:int?",
     "Process": f"pid:uint {PLACEMENT}",
     "Names": "names:text*",
-    "Activity": "process:uint work:Work* calls:Call* marks:Mark* dropped:uint",
+    "Activity": "process:uint work:Work* calls:Call* marks:Mark* dropped:uint turns:Turn* nodes:Node*",
     "Window": "process:uint time:time opens:uint requested:uint",
     "Burst": "gpu:uint untraced:uint spans:Span* columns:Column* dropped:uint",
     "Telemetry": "gpu:uint time:time values:Value*",
@@ -42,9 +48,11 @@ RECORDS = {
     "End": "time:time",
     "Labels": "process:uint frames:Frame* inputs:int** operators:Operator* calls:Labelled* captured:Captured* "
     "samples:Sample*",
+    "Payloads": "process:uint instructions:Instruction* exchanges:NcclCall** communicators:Communicator* "
+    "lost_names:uint lost_payloads:uint",
 }
 # Fields that earlier writers lack. A record that is not given one ends before it.
-ADDED = {"without_counters", "vendor", "id", "max_clock_mhz", "memory_clock_mhz", "memory_bus_bits"}
+ADDED = {"without_counters", "vendor", "id", "max_clock_mhz", "memory_clock_mhz", "memory_bus_bits", "turns", "nodes"}
 TYPES = [None, *RECORDS]
 FIELDS = {name: [field.split(":") for field in fields.split()] for name, fields in {**PARTS, **RECORDS}.items()}
 

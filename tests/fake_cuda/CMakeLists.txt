@@ -24,3 +24,8 @@ endforeach()
 target_compile_definitions(fake_linked_program PRIVATE LINKED_WITH_CUPTI)
 target_link_libraries(fake_linked_program PRIVATE fake_cupti)
 target_link_options(fake_linked_program PRIVATE LINKER:-z,now,-z,relro)
+
+add_executable(fake_nvtx_program nvtx_program.cpp own_profiler.cpp)
+target_include_directories(fake_nvtx_program SYSTEM PRIVATE ${GPUWHY_INCLUDE_nvtx})
+target_link_libraries(fake_nvtx_program PRIVATE fake_cuda)
+add_dependencies(fake_nvtx_program fake_cupti fake_nvml)

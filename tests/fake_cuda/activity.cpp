@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -28,6 +29,7 @@ struct Tracing {
   std::atomic<CUpti_CallbackFunc> subscriber = nullptr;
   void* subscriber_data = nullptr;
   std::array<std::atomic<bool>, CUPTI_DRIVER_TRACE_CBID_SIZE> subscribed{};
+  std::atomic<bool> hears_of_nodes = false;
   std::atomic<CUpti_TimestampCallbackFunc> clock = nullptr;
   std::atomic<bool> kernels = false, memsets = false, calls = false, hooked = false;
   std::uint8_t* buffer = nullptr;
@@ -86,13 +88,14 @@ void add_work(Tracing& state, Launch launch) {
   kernel.name = launch.kernel;
   kernel.deviceId = launch.gpu;
   kernel.graphId = launch.way == Launch::Way::alone ? 0 : 1;
+  kernel.graphNodeId = launch.node;
   kernel.gridX = static_cast<int>(launch.grid);
   kernel.blockX = 256;
   kernel.gridY = kernel.gridZ = kernel.blockY = kernel.blockZ = 1;
   add(state, kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, launch.start, launch.end);
 }
 
-void tell_subscriber(CUpti_CallbackId id, const Launch& launch = {}) {
+void tell_subscriber(CUpti_CallbackId id, const Launch& launch = {}, const std::function<void()>& inside = [] {}) {
   Tracing& state = tracing();
   const CUpti_CallbackFunc subscriber = state.subscriber;
   if (subscriber == nullptr || !state.subscribed[id]) return;
@@ -106,7 +109,34 @@ void tell_subscriber(CUpti_CallbackId id, const Launch& launch = {}) {
   for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
     data.callbackSite = site;
     subscriber(state.subscriber_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+    if (site == CUPTI_API_ENTER) inside();
   }
+}
+
+// A node's handle is the address of its id.
+void tell_of_node(CUpti_CallbackId event, std::uint64_t& node, std::uint64_t original = 0) {
+  const CUpti_CallbackFunc subscriber = tracing().subscriber;
+  if (subscriber == nullptr || !tracing().hears_of_nodes) return;
+  CUpti_GraphData graph{};
+  graph.node = reinterpret_cast<CUgraphNode>(&node);
+  graph.originalNode = reinterpret_cast<CUgraphNode>(&original);
+  CUpti_ResourceData data{};
+  data.resourceDescriptor = &graph;
+  subscriber(tracing().subscriber_data, CUPTI_CB_DOMAIN_RESOURCE, event, &data);
+}
+
+// Every other node is treated as one of a child graph, whose copy gets yet another id without a word.
+void instantiate(std::vector<Launch>& graph) {
+  constexpr std::uint64_t kNextGraph = std::uint64_t{1} << 32;
+  tell_subscriber(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, {}, [&] {
+    for (Launch& launch : graph) {
+      std::uint64_t original = std::exchange(launch.node, launch.node + kNextGraph);
+      tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, launch.node);
+      tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, launch.node, original);
+      tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, original);
+      launch.node += launch.node % 2 * kNextGraph;
+    }
+  });
 }
 
 void tell_of_capture(bool begins) {
@@ -124,7 +154,9 @@ void trace(const Launch& launch) {
   const bool opens_graph = launch.way == Launch::Way::opens_graph;
   ++state.launches;
   tell_subscriber(opens_graph ? kDriverGraph : kDriverLaunch, launch);
-  if (launch.way == Launch::Way::captured) return;
+  if (std::uint64_t node = launch.node; launch.way == Launch::Way::captured) {
+    return tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node);
+  }
   if ((state.kernels || state.memsets) && ++depth == 1 && state.kernels) {
     if (record_us > 0) usleep(record_us);
     add_work(state, launch);
@@ -198,9 +230,12 @@ FAKE_CUPTI(cuptiUnsubscribe, CUpti_SubscriberHandle) {
   return change([](Tracing& state) {
     state.subscriber = nullptr;
     for (std::atomic<bool>& each : state.subscribed) each = false;
+    state.hears_of_nodes = false;
   });
 }
-FAKE_CUPTI(cuptiEnableCallback, std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId id) {
+FAKE_CUPTI(cuptiEnableCallback, std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) return change([&](Tracing& state) { state.hears_of_nodes = on != 0; });
+  on_instantiate = instantiate;
   on_launch = trace;
   on_capture = tell_of_capture;
   tracing().subscribed.at(id) = on != 0;
@@ -208,7 +243,11 @@ FAKE_CUPTI(cuptiEnableCallback, std::uint32_t on, CUpti_SubscriberHandle, CUpti_
   return CUPTI_SUCCESS;
 }
 
-// Not through the settings, which are too slow to read for every record.
+// Not through the settings, which are too slow to read for every node and record.
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, std::uint64_t* id) {
+  *id = *reinterpret_cast<std::uint64_t*>(node);
+  return CUPTI_SUCCESS;
+}
 CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t used, CUpti_Activity** record) {
   std::uint8_t* next = *record == nullptr ? buffer : reinterpret_cast<std::uint8_t*>(*record) + kRecordBytes;
   *record = reinterpret_cast<CUpti_Activity*>(next);

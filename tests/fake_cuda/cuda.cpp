@@ -15,6 +15,7 @@ namespace fake_cuda {
 
 std::atomic<void (*)(const Launch&)> on_launch;
 std::atomic<void (*)(bool)> on_capture;
+std::atomic<void (*)(std::vector<Launch>&)> on_instantiate;
 std::atomic<bool> running;
 
 Time now() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }

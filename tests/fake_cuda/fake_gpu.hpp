@@ -20,6 +20,7 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "../fake_nvml/settings.hpp"
 
@@ -38,11 +39,13 @@ struct Launch {
   unsigned grid = 1056;
   enum class Way { alone, captured, opens_graph, in_graph } way = Way::alone;
   Time called = 0;  // 0 is just before the start
+  std::uint64_t node = 0;
 };
 
 // CUPTI's hooks in the driver.
 extern std::atomic<void (*)(const Launch&)> on_launch;
 extern std::atomic<void (*)(bool begins)> on_capture;
+extern std::atomic<void (*)(std::vector<Launch>& graph)> on_instantiate;  // gives its nodes the ids that they run with
 extern std::atomic<bool> running;  // cuInit has returned
 
 Time now();

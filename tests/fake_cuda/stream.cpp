@@ -14,6 +14,7 @@ struct Stream {
   std::set<std::string> names;
   Time free_at = 0;
   std::vector<Launch> graph;
+  std::uint64_t nodes = 0;
   bool capturing = false;
 };
 
@@ -43,6 +44,7 @@ extern "C" void fake_launch(const char* kernel, int nanoseconds, unsigned grid) 
   Launch launch{stream().names.emplace(kernel).first->c_str(), 0, 0, nanoseconds, grid};
   if (stream().capturing) {
     launch.way = stream().graph.empty() ? Launch::Way::opens_graph : Launch::Way::in_graph;
+    launch.node = ++stream().nodes;
     stream().graph.push_back(launch);
     launch.way = Launch::Way::captured;
   }
@@ -53,6 +55,7 @@ extern "C" void fake_capture(bool begins) {
   stream().capturing = begins;
   if (begins) stream().graph.clear();
   if (const auto hook = on_capture.load()) hook(begins);
+  if (const auto hook = on_instantiate.load(); hook && !begins) hook(stream().graph);
 }
 
 extern "C" void fake_replay() {

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import payloads
 from jobs import WORKLOADS, gated
 
 TINY = ["fused", "--batch", "1", "--seq", "128"]
@@ -224,6 +225,7 @@ ALL = {
     "killed_sampler": killed_sampler,
     "in_turns": in_turns,
     "between_windows": python("launches.py", flags=["--delay", "1e6", "--duration", "0.6"]),
+    **payloads.EXPERIMENTS,
     "ncu_naive": partial(ncu, "naive"),
     "ncu_fused": partial(ncu, "fused"),
     "overhead_fused": partial(overhead, ["fused"]),

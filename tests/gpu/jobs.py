@@ -8,10 +8,18 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS = HERE / "workloads"
 PATIENCE_SECONDS = float(os.environ.get("GPU_CHECK_PATIENCE", 300))
+
+
+class Row(NamedTuple):
+    what: str
+    target: str
+    measured: str
+    passed: bool
 
 
 def gated(script, *arguments):

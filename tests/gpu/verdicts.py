@@ -6,18 +6,11 @@ import signal
 import statistics
 import subprocess
 from functools import partial
-from typing import NamedTuple
 
+import payloads
 import recording_file
 from experiments import HEAD_STARTS
-from jobs import WORKLOADS
-
-
-class Row(NamedTuple):
-    what: str
-    target: str
-    measured: str
-    passed: bool
+from jobs import WORKLOADS, Row
 
 
 def share(report, line):
@@ -265,6 +258,7 @@ JUDGES = {
     "ncu_fused": partial(against_ncu, "fused"),
     "overhead_fused": partial(overhead, 0.01),
     "overhead_tiny_batch": partial(overhead, 0.03),
+    **payloads.JUDGES,
 }
 
 

@@ -57,8 +57,9 @@ std::uint64_t Schemas::add(Library library, const void* attributes) {
   std::map<Field, Slot>& layout = layouts_[{library, id}];
   layout.clear();
   for (const nvtxPayloadSchemaEntry_t& entry : std::span(schema.entries, schema.numEntries)) {
-    // After the first entry, an offset of 0 means that none is given.
-    const bool is_plain = entry.flags == 0 && entry.name != nullptr && (entry.offset != 0 || &entry == schema.entries);
+    // After the first entry, an offset of 0 should mean that none is given. But XLA may list that one second.
+    const bool is_placed = entry.offset != 0 || &entry == schema.entries || schema.entries[0].offset != 0;
+    const bool is_plain = entry.flags == 0 && entry.name != nullptr && is_placed;
     const std::size_t size = is_plain ? size_of_entry(entry.type) : 0;
     for (const auto& [name, field] : kEntryNames) {
       if (size != 0 && name == entry.name) layout[field] = {entry.offset, size};

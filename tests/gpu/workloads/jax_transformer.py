@@ -1,8 +1,11 @@
 """jax_transformer.py LAYERS SECONDS: trains a transformer in Flax whose layers are unrolled, and prints its times."""
 
 import json
+import os
 import sys
 import time
+
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 import flax.linen as nn
 import jax
@@ -18,13 +21,13 @@ class Block(nn.Module):
     def __call__(self, x):
         x += nn.MultiHeadDotProductAttention(HEADS, dtype=x.dtype)(nn.LayerNorm(dtype=x.dtype)(x))
         hidden = nn.Dense(4 * WIDTH, dtype=x.dtype)(nn.LayerNorm(dtype=x.dtype)(x))
-        return x + nn.Dense(WIDTH, dtype=x.dtype)(nn.gelu(hidden))
+        return x + nn.Dense(WIDTH, dtype=x.dtype)(nn.gelu(hidden))  # transformer
 
 
 model = nn.Sequential([Block() for _ in range(LAYERS)])
 optimizer = optax.adam(1e-4)
 x = jax.random.normal(jax.random.key(0), (BATCH, LENGTH, WIDTH), jnp.bfloat16)
-weights = model.init(jax.random.key(1), x)
+weights = jax.tree.map(lambda like: jnp.full(like.shape, 0.01), jax.eval_shape(model.init, jax.random.key(1), x))
 state = weights, optimizer.init(weights)
 
 

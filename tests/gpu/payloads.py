@@ -1,0 +1,89 @@
+"""Experiments and verdicts on what gpuwhy run takes from XLA's and NCCL's NVTX payloads."""
+
+import gzip
+import json
+import statistics
+import sys
+from functools import partial
+
+from jobs import WORKLOADS, Row, gated
+
+MIB = 1 << 20
+NO_COUNTERS = ["--no-counters"]
+
+
+def printed(lab, name):
+    return json.loads(lab.result(name)["stdout"])
+
+
+def model(script, arguments, lab, name):
+    job = lab.start(name, gated(script, *arguments), NO_COUNTERS)
+    yield
+    lab.finish(job)
+
+
+def judge_model(script, comment, lab, name):
+    gpu, lines = lab.report(name)["gpus"][0], (WORKLOADS / script).read_text().splitlines()
+    ratio = sum(kernel["flops"] or 0 for kernel in gpu["kernels"]) / gpu["steps"] / printed(lab, name)["flops"]
+    yield Row(f"{name} FLOPs", "within 5%", f"{ratio - 1:+.2%}", abs(ratio - 1) <= 0.05)
+    unknown = gpu["ledger_ns"]["unknown"] / sum(kernel["time_ns"] for kernel in gpu["kernels"])
+    yield Row("  unknown", "<=5% of kernel time", f"{unknown:.1%}", unknown <= 0.05)
+    own = [site for site in gpu["sites"] if site["file"] == str(WORKLOADS / script) and site["flops"]]
+    named = {site["pass"] for site in own if lines[site["line"] - 1].endswith(f"# {comment}")}
+    yield Row("  its line", "forward, backward", ", ".join(map(str, named)), named == {"forward", "backward"})
+
+
+def own_profiler(lab, name):
+    jobs = [
+        lab.start(each, gated("jax_models.py", "conv", 1, lab.file(each, "profile")), flags)
+        for each, flags in ((f"{name}_alone", None), (name, NO_COUNTERS))
+    ]
+    yield
+    for job in jobs:
+        lab.finish(job)
+
+
+def judge_own_profiler(lab, name):
+    def operators(run):
+        trace = json.load(gzip.open(max(lab.file(run, "profile").rglob("*.trace.json.gz"))))
+        kernels = [event["args"] for event in trace["traceEvents"] if "kernel_details" in event.get("args", {})]
+        return sum("hlo_op" in kernel for kernel in kernels), len(kernels)
+
+    (ours, of), alone = operators(name), operators(f"{name}_alone")
+    yield Row("jax.profiler", "hlo_op on every kernel", f"{ours} of {of}; alone {alone[0]} of {alone[1]}", ours == of > 0)
+
+
+def cost(lab, name):
+    """Each program has the machine to itself, since compiling takes every core."""
+    sides = [(f"{name}_{i}_{flags is None:d}", flags) for i in range(lab.rounds) for flags in (NO_COUNTERS, None)]
+    jobs = [lab.start(each, gated("jax_transformer.py", 12, 4), flags) for each, flags in sides]
+    yield
+    for job in jobs:
+        lab.finish(job)
+    lab.save(name, {})
+
+
+def judge_cost(lab, name):
+    for key, limit in (("compile_s", 0.15), ("step_ms", 0.03)):
+        ours, alone = ([printed(lab, f"{name}_{i}_{side}")[key] for i in range(lab.rounds)] for side in (0, 1))
+        more = statistics.median(ours) / statistics.median(alone) - 1
+        figures = " against ".join(" ".join(f"{value:.2f}" for value in side) for side in (ours, alone))
+        yield Row(f"{name} {key}", f"<={limit:.0%}", f"{more:+.1%} ({figures})", more <= limit)
+
+
+def nccl(lab, name):
+    yield
+    command = [sys.executable, WORKLOADS / "nccl_ranks.py", lab.out]
+    lab.finish(lab.start(name, command, [*NO_COUNTERS, "--trace-all", "--delay", "0"]), "")
+
+
+def judge_nccl(lab, name):
+    yield from ()
+
+
+EXPERIMENTS = {"jax_profiler": own_profiler, "jax_cost": cost, "nccl": nccl}
+JUDGES = {"jax_profiler": judge_own_profiler, "jax_cost": judge_cost, "nccl": judge_nccl}
+for kind in ("mlp", "conv", "attention", "scan", "transformer"):
+    script, arguments = ("jax_transformer.py", [4, 3]) if kind == "transformer" else ("jax_models.py", [kind, 3])
+    EXPERIMENTS[f"jax_{kind}"] = partial(model, script, arguments)
+    JUDGES[f"jax_{kind}"] = partial(judge_model, script, kind)
