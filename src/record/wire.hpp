@@ -1,8 +1,8 @@
 // What the injected library and `gpuwhy run` say to each other over a socket. Both come from one build, so unlike the
 // file format this may change freely.
 //
-// The library sends a Hello, then Device, Window, Batch, LabelBatch, Payloads, Pending and Note records, with CUDA's own
-// device ordinals for GPUs. `gpuwhy run` answers with one-byte orders.
+// The library sends a Hello, then Device, Window, Batch, LabelBatch, Payloads, Pending and Note records, with CUDA's
+// own device ordinals for GPUs. `gpuwhy run` answers with one-byte orders.
 #pragma once
 
 #include <sys/socket.h>

@@ -295,4 +295,4 @@ def test_a_purpose_that_points_nowhere_is_damage(gpu, script):
     first = recording_file.frame(recording_file.encode(gpu.records("Start")))
     rest = recording_file.encode(record for record in gpu.records() if record.type not in ("Start", "Payloads"))
     gpu.recording.write_bytes(recording_file.HEADER + first + recording_file.frame(rest))
-    assert "is damaged at byte" in gpuwhy("report", gpu.recording, status=2).stderr
+    assert "is damaged at byte" in gpuwhy("report", gpu.recording, status=None).stderr

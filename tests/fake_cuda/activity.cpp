@@ -95,7 +95,8 @@ void add_work(Tracing& state, Launch launch) {
   add(state, kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, launch.start, launch.end);
 }
 
-void tell_subscriber(CUpti_CallbackId id, const Launch& launch = {}, const std::function<void()>& inside = [] {}) {
+void tell_subscriber(
+    CUpti_CallbackId id, const Launch& launch = {}, const std::function<void()>& inside = [] {}) {
   Tracing& state = tracing();
   const CUpti_CallbackFunc subscriber = state.subscriber;
   if (subscriber == nullptr || !state.subscribed[id]) return;
@@ -233,7 +234,8 @@ FAKE_CUPTI(cuptiUnsubscribe, CUpti_SubscriberHandle) {
     state.hears_of_nodes = false;
   });
 }
-FAKE_CUPTI(cuptiEnableCallback, std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+FAKE_CUPTI(cuptiEnableCallback, std::uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
+           CUpti_CallbackId id) {
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) return change([&](Tracing& state) { state.hears_of_nodes = on != 0; });
   on_instantiate = instantiate;
   on_launch = trace;

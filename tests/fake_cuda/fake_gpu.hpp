@@ -46,7 +46,7 @@ struct Launch {
 extern std::atomic<void (*)(const Launch&)> on_launch;
 extern std::atomic<void (*)(bool begins)> on_capture;
 extern std::atomic<void (*)(std::vector<Launch>& graph)> on_instantiate;  // gives its nodes the ids that they run with
-extern std::atomic<bool> running;  // cuInit has returned
+extern std::atomic<bool> running;                                         // cuInit has returned
 
 Time now();
 Time step_length(const std::string& key = "step_us");

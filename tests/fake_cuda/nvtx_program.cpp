@@ -1,5 +1,5 @@
-// A program for the fake GPU that uses NVTX as XLA, NCCL and serving engines do. It follows the script that it is given,
-// in which a zero byte ends each word and an empty word each step. tests/cli/nvtx_script.py writes those.
+// A program for the fake GPU that uses NVTX as XLA, NCCL and serving engines do. It follows the script that it is
+// given, in which a zero byte ends each word and an empty word each step. tests/cli/nvtx_script.py writes those.
 //
 //   domain NAME               uses this one from here on       string KEY TEXT   registers it
 //   schema ID NAME TYPE ...   registers a layout               flood COUNT SIZE  registers strings that it never uses
@@ -65,7 +65,8 @@ class Script {
     for (int i = 0; i < count; ++i) nvtxDomainRegisterStringA(domain_, (std::to_string(i) + text).c_str());
   }
 
-  // Each entry gets eight bytes. NCCL chooses its ids. XLA takes those that it is given, and lists entries out of order.
+  // Each entry gets eight bytes. NCCL chooses its ids. XLA takes those that it is given, and lists entries out of
+  // order.
   void add_schema(const Words& words) {
     Schema& schema = schemas_[words[1]];
     for (std::size_t i = 2; i < words.size(); i += 2) {

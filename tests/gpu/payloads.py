@@ -50,7 +50,9 @@ def judge_own_profiler(lab, name):
         return sum("hlo_op" in kernel for kernel in kernels), len(kernels)
 
     (ours, of), alone = operators(name), operators(f"{name}_alone")
-    yield Row("jax.profiler", "hlo_op on every kernel", f"{ours} of {of}; alone {alone[0]} of {alone[1]}", ours == of > 0)
+    yield Row(
+        "jax.profiler", "hlo_op on every kernel", f"{ours} of {of}; alone {alone[0]} of {alone[1]}", ours == of > 0
+    )
 
 
 def cost(lab, name):

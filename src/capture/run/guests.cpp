@@ -105,8 +105,8 @@ bool Guests::receive(Guest& guest) {
     std::string_view rest = guest.unread;
     while (const std::optional<Raw> raw = Decoder::next(rest)) {
       if ((raw->type == Hello::kType) == guest.process.has_value()) throw Malformed();
-      visit<Hello, Device, Window, Batch, LabelBatch, Payloads, Pending, Note>(*raw,
-                                                                     [&](auto&& record) { handle(guest, record); });
+      visit<Hello, Device, Window, Batch, LabelBatch, Payloads, Pending, Note>(
+          *raw, [&](auto&& record) { handle(guest, record); });
     }
     if (rest.size() > kMostUnreadBytes) throw Malformed();
     guest.unread.erase(0, guest.unread.size() - rest.size());

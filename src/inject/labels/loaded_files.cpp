@@ -28,8 +28,8 @@ std::optional<LoadedFile> first_file(Test wanted) {
   if (dl_iterate_phdr(visit, &search) == 0) return std::nullopt;
   std::error_code ignored;
   LoadedFile file{*search.name != '\0' ? std::filesystem::absolute(search.name, ignored)
-                                         : std::filesystem::read_symlink("/proc/self/exe", ignored),
-                    search.base};
+                                       : std::filesystem::read_symlink("/proc/self/exe", ignored),
+                  search.base};
   for (const Elf64_Phdr& segment : search.segments) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
     file.writable.emplace_back(file.base + segment.p_vaddr, file.base + segment.p_vaddr + segment.p_memsz);

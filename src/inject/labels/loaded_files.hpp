@@ -12,7 +12,7 @@ namespace gpuwhy::inject {
 
 struct LoadedFile {
   std::string path;
-  Address base = 0;  // what the loader added to its addresses
+  Address base = 0;                                   // what the loader added to its addresses
   std::vector<std::pair<Address, Address>> writable;  // where its variables start and end
 };
 

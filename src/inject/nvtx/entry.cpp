@@ -68,7 +68,8 @@ struct LastName : std::string {};
 const char* name_in(Attributes attributes) {
   if (attributes == nullptr) return nullptr;
   if (attributes->messageType == NVTX_MESSAGE_TYPE_ASCII) return attributes->message.ascii;
-  if (attributes->messageType != NVTX_MESSAGE_TYPE_REGISTERED || attributes->message.registered == nullptr) return nullptr;
+  if (attributes->messageType != NVTX_MESSAGE_TYPE_REGISTERED || attributes->message.registered == nullptr)
+    return nullptr;
   return or_nothing([&] {
     std::string& name = per_thread<LastName>();
     const LockedStore store;
@@ -79,7 +80,8 @@ const char* name_in(Attributes attributes) {
 }
 
 Data payload_in(Attributes attributes) {
-  if (attributes == nullptr || attributes->payloadType != NVTX_PAYLOAD_TYPE_EXT || attributes->reserved0 < 1) return nullptr;
+  if (attributes == nullptr || attributes->payloadType != NVTX_PAYLOAD_TYPE_EXT || attributes->reserved0 < 1)
+    return nullptr;
   return reinterpret_cast<Data>(attributes->payload.ullValue);  // NOLINT(performance-no-int-to-ptr)
 }
 
@@ -147,28 +149,36 @@ void install(const NvtxExportTableCallbacks& callbacks) {
   domains.set(NVTX_CBID_CORE2_DomainCreateA, create_domain);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string);
   domains.set(
-      NVTX_CBID_CORE2_DomainRangePushEx, +[](Domain in, Attributes with) { return push(in, name_in(with), payload_in(with)); });
-  domains.set(NVTX_CBID_CORE2_DomainRangePop, +[](Domain in) { return pop(in); });
+      NVTX_CBID_CORE2_DomainRangePushEx,
+      +[](Domain in, Attributes with) { return push(in, name_in(with), payload_in(with)); });
+  domains.set(
+      NVTX_CBID_CORE2_DomainRangePop, +[](Domain in) { return pop(in); });
   domains.set(
       NVTX_CBID_CORE2_DomainRangeStartEx, +[](Domain, Attributes with) { return start(name_in(with)); });
   domains.set(
       NVTX_CBID_CORE2_DomainRangeEnd, +[](Domain, nvtxRangeId_t id) { end(id); });
 }
 
-// A range may begin or end through these and have its other end in the core, as those that make NCCL's communicators do.
+// A range may begin or end through these and have its other end in the core, as those that make NCCL's communicators
+// do.
 void install_payloads(const nvtxExtModuleSegment_t& segment) {
   const auto set = [&](std::size_t id, auto* function) {
     if (id < segment.slotCount) segment.functionSlots[id] = reinterpret_cast<std::intptr_t>(function);
   };
-  set(NVTX3EXT_CBID_nvtxPayloadSchemaRegister, +[](Domain in, const nvtxPayloadSchemaAttr_t* schema) {
-    return or_nothing([&] { return LockedStore()->schemas.add(library_of(in), schema); });
-  });
-  set(NVTX3EXT_CBID_nvtxRangePushPayload,
+  set(
+      NVTX3EXT_CBID_nvtxPayloadSchemaRegister, +[](Domain in, const nvtxPayloadSchemaAttr_t* schema) {
+        return or_nothing([&] { return LockedStore()->schemas.add(library_of(in), schema); });
+      });
+  set(
+      NVTX3EXT_CBID_nvtxRangePushPayload,
       +[](Domain in, Data data, std::size_t count) { return push(in, nullptr, count > 0 ? data : nullptr); });
-  set(NVTX3EXT_CBID_nvtxRangePopPayload,
+  set(
+      NVTX3EXT_CBID_nvtxRangePopPayload,
       +[](Domain in, Data data, std::size_t count) { return pop(in, count > 0 ? data : nullptr); });
-  set(NVTX3EXT_CBID_nvtxRangeEndPayload, +[](Domain, nvtxRangeId_t id, Data, std::size_t) { end(id); });
-  set(NVTX3EXT_CBID_nvtxDomainIsEnabled, +[](Domain) -> std::uint8_t { return 1; });
+  set(
+      NVTX3EXT_CBID_nvtxRangeEndPayload, +[](Domain, nvtxRangeId_t id, Data, std::size_t) { end(id); });
+  set(
+      NVTX3EXT_CBID_nvtxDomainIsEnabled, +[](Domain) -> std::uint8_t { return 1; });
 }
 
 }  // namespace
@@ -185,7 +195,8 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) n
 // Likewise, for each extension of NVTX. The argument's type would hide this function.
 extern "C" int InitializeInjectionNvtxExtension(void* extension) noexcept {
   const auto& module = *static_cast<const nvtxExtModuleInfo_t*>(extension);
-  const bool is_known = module.moduleId == NVTX_EXT_PAYLOAD_MODULEID && module.compatId >> 8 == NVTX_EXT_PAYLOAD_COMPATID >> 8;
+  const bool is_known =
+      module.moduleId == NVTX_EXT_PAYLOAD_MODULEID && module.compatId >> 8 == NVTX_EXT_PAYLOAD_COMPATID >> 8;
   if (is_known && module.segmentsCount > 0) gpuwhy::inject::install_payloads(module.segments[0]);
   return 1;
 }

@@ -30,7 +30,8 @@ class NcclCalls {
     if (open_.empty()) return;
     note_communicator(payload);
     // The size that these give is that of the communicator they start from.
-    if (contains(open_.back(), "CommSplit") || contains(open_.back(), "CommShrink") || contains(open_.back(), "CommGrow"))
+    if (contains(open_.back(), "CommSplit") || contains(open_.back(), "CommShrink") ||
+        contains(open_.back(), "CommGrow"))
       LockedStore()->add({});
     open_.pop_back();
     if (!open_.empty() || groups_ > 0) return;
@@ -39,7 +40,9 @@ class NcclCalls {
   }
 
   // Null unless they are being launched.
-  const record::Exchange* launching() const { return groups_ == 0 && !calls_.empty() && !overfull_ ? &calls_ : nullptr; }
+  const record::Exchange* launching() const {
+    return groups_ == 0 && !calls_.empty() && !overfull_ ? &calls_ : nullptr;
+  }
 
  private:
   void note_communicator(const Payload& payload) const {
@@ -94,7 +97,8 @@ void enter_range(Library library, std::string_view name, const Payload& payload)
     const auto handle = [&](Field field) { return payload[field].value_or(0); };
     const StringHandle callers = payload[Field::callers].value_or(thunks.empty() ? 0 : thunks.back().callers);
     // A library that an instruction calls may mark ranges of its own.
-    const bool is_inside = !thunks.empty() && !payload[Field::hlo] && !payload[Field::callers] && !name.starts_with("Thunk:");
+    const bool is_inside =
+        !thunks.empty() && !payload[Field::hlo] && !payload[Field::callers] && !name.starts_with("Thunk:");
     thunks.push_back(is_inside ? Thunk(thunks.back())
                                : Thunk{handle(Field::hlo), handle(Field::called), handle(Field::sources), callers});
   });

@@ -51,8 +51,9 @@ std::uint64_t Schemas::add(Library library, const void* attributes) {
   const std::uint64_t id = has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID) && schema.schemaId != 0
                                ? schema.schemaId
                                : NVTX_PAYLOAD_SCHEMA_ID_DYNAMIC_START + made_ids_++;
-  const bool is_listed = has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES) && has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES) &&
-                         schema.entries != nullptr && schema.type == NVTX_PAYLOAD_SCHEMA_TYPE_STATIC;
+  const bool is_listed = has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES) &&
+                         has(NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES) && schema.entries != nullptr &&
+                         schema.type == NVTX_PAYLOAD_SCHEMA_TYPE_STATIC;
   if (library == Library::other || !is_listed || layouts_.size() >= kMostLayouts) return id;
   std::map<Field, Slot>& layout = layouts_[{library, id}];
   layout.clear();

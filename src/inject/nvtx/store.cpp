@@ -45,8 +45,8 @@ std::uint32_t Store::position_of(const Thunk& thunk) {
   const auto text = [&](StringHandle handle) { return std::string(shelf.text(handle).value_or("")); };
   record::Instruction made{std::string(*hlo), index_.called_by(*hlo, text(thunk.called)), index_.operands_of(*hlo),
                            text(thunk.callers), text(thunk.sources)};
-  const std::size_t bytes =
-      sizeof made + made.hlo.size() + made.called.size() + made.operands.size() + made.callers.size() + made.sources.size();
+  const std::size_t bytes = sizeof made + made.hlo.size() + made.called.size() + made.operands.size() +
+                            made.callers.size() + made.sources.size();
   unsent(bytes).instructions.push_back(std::move(made));
   instruction_bytes_ += bytes;
   return instructions_[thunk.hlo] = ++instruction_count_;

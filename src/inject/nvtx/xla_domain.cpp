@@ -21,7 +21,8 @@ XlaLoans& xla_loans() {
 __attribute__((no_sanitize("address"))) bool clear_variable(const LoadedFile& file, std::uint64_t value) {
   bool found = false;
   for (const auto& [start, end] : file.writable) {
-    for (Address at = (start + sizeof value - 1) / sizeof value * sizeof value; at + sizeof value <= end; at += sizeof value) {
+    for (Address at = (start + sizeof value - 1) / sizeof value * sizeof value; at + sizeof value <= end;
+         at += sizeof value) {
       volatile auto& word = *reinterpret_cast<volatile std::uint64_t*>(at);  // NOLINT(performance-no-int-to-ptr)
       if (word != value) continue;
       word = 0;

@@ -196,7 +196,8 @@ void fill_operand_shapes(Instruction& instruction, std::string_view makers) {
   }
   if (instruction.opcode != "fusion" || instruction.called.empty()) return;
   for (const Instruction& inner : instruction.called[0]->instructions) {
-    if (inner.opcode != "parameter" || inner.parameter < 0 || inner.parameter >= std::ssize(instruction.operands)) continue;
+    if (inner.opcode != "parameter" || inner.parameter < 0 || inner.parameter >= std::ssize(instruction.operands))
+      continue;
     Shape& shape = instruction.operands[inner.parameter].shape;
     if (shape.type.empty()) shape = inner.shape;
   }

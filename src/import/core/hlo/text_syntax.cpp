@@ -77,7 +77,8 @@ std::string unquoted(std::string_view text) {
 
 Dims numbers_in(std::string_view text) {
   Dims numbers;
-  for (auto digit = std::ranges::find_if(text, is_digit); digit != text.end(); digit = std::ranges::find_if(text, is_digit)) {
+  for (auto digit = std::ranges::find_if(text, is_digit); digit != text.end();
+       digit = std::ranges::find_if(text, is_digit)) {
     const auto end = std::find_if_not(digit, text.end(), is_digit);
     std::string_view digits(digit, end);
     numbers.push_back(take_integer<std::int64_t>(digits).value_or(-1));

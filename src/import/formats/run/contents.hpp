@@ -48,9 +48,9 @@ struct Contents {
   Recording recording;  // with names, devices, counters, telemetry and warnings, but no timeline
   record::Start start;
   std::vector<record::Process> processes;
-  std::vector<LabelTables> labels;    // beside them
+  std::vector<LabelTables> labels;      // beside them
   std::vector<PayloadTables> payloads;  // likewise
-  std::vector<TracedWindow> windows;  // in order of opening; names are those of `recording`
+  std::vector<TracedWindow> windows;    // in order of opening; names are those of `recording`
   // The readings since the first process appeared, again, so that they can be cut at the end of start-up.
   std::vector<record::Telemetry> readings;
 };

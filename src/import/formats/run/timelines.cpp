@@ -104,14 +104,16 @@ class WindowReader {
   }
 
   // A window counts from its first event, since work that was queued before it opened runs unseen.
-  void add_work(std::size_t index, ProfilerId group, const Processes& users, const CarriedLabels& carried, std::span<const Index> collectives) {
+  void add_work(std::size_t index, ProfilerId group, const Processes& users, const CarriedLabels& carried,
+                std::span<const Index> collectives) {
     const TracedWindow& window = contents_.windows[index];
     std::map<std::uint32_t, Interval> extents;
     for (std::size_t i = 0; i < window.work.size(); ++i) {
       const KernelOrCopy& work = window.work[i];
       if (work.start.ns < from_ || users_[work.gpu] != users) continue;
       const Geometry geometry{work.grid, work.block, work.registers, work.shared_bytes};
-      const Collective message = collectives[i] != kNone ? builder_.recording().collectives[collectives[i]] : Collective{};
+      const Collective message =
+          collectives[i] != kNone ? builder_.recording().collectives[collectives[i]] : Collective{};
       const bool kept = builder_.add_work(
           {group, work.gpu, within(index, work.correlation)}, {work.start.ns, end_of(work)},
           {.bytes = std::max({work.bytes, message.in_bytes, message.out_bytes}),

@@ -46,7 +46,10 @@ Collective sends_and_receives(std::span<const record::NcclCall* const> calls, in
   const bool counts_from_0 = *peers.begin() == 0 && *peers.rbegin() == std::ssize(peers) - 1;
   const bool is_everyone = counts_from_0 && (ranks > 0 ? std::ssize(peers) == ranks && ranks > 1 : peers.size() > 2);
   const bool is_all_to_all = is_everyone && to == from;
-  return {.name = names.intern(is_all_to_all ? "ncclAlltoAll" : from.empty() ? "ncclSend" : to.empty() ? "ncclRecv" : "ncclSendRecv"),
+  return {.name = names.intern(is_all_to_all  ? "ncclAlltoAll"
+                               : from.empty() ? "ncclSend"
+                               : to.empty()   ? "ncclRecv"
+                                              : "ncclSendRecv"),
           .peer = peers.size() == 1 ? std::max(*peers.begin(), -1) : -1,
           .in_bytes = whole_size(sent),
           .out_bytes = whole_size(received)};

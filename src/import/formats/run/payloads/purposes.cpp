@@ -13,9 +13,8 @@ namespace {
 // Null if the thread had none. The middle of a call is safe from small errors between the two clocks.
 const record::Turn* turn_of(const record::Call& call, std::span<const record::Turn> turns) {
   const std::pair middle(call.thread, call.start.ns + static_cast<Nanoseconds>(call.duration / 2));
-  const auto after = std::ranges::upper_bound(turns, middle, {}, [](const record::Turn& turn) {
-    return std::pair(turn.thread, turn.time.ns);
-  });
+  const auto after = std::ranges::upper_bound(
+      turns, middle, {}, [](const record::Turn& turn) { return std::pair(turn.thread, turn.time.ns); });
   return after != turns.begin() && (after - 1)->thread == call.thread ? &*(after - 1) : nullptr;
 }
 
@@ -43,7 +42,8 @@ std::vector<Purposes::Execution> Purposes::executions_in(const TracedWindow& win
   for (const record::Call& call : window.calls) calls[call.correlation] = &call;
   std::vector<Execution> executions;
   std::unordered_map<const record::Turn*, std::size_t> of_turn;
-  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::pair<std::size_t, std::set<std::uint32_t>>> in_graph;
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, std::pair<std::size_t, std::set<std::uint32_t>>>
+      in_graph;
   std::optional<std::uint32_t> launch;
   for (const Index i : in_launch_order(window.work)) {
     const record::KernelOrCopy& work = window.work[i];
@@ -66,7 +66,8 @@ std::vector<Purposes::Execution> Purposes::executions_in(const TracedWindow& win
     const Nanoseconds start = call != nullptr ? call->start.ns : work.start.ns;
     if (which == executions.size()) executions.push_back({purpose, {start, start}});
     Execution& execution = executions[which];
-    execution.time.end = std::max(execution.time.end, start + static_cast<Nanoseconds>(call != nullptr ? call->duration : 0));
+    execution.time.end =
+        std::max(execution.time.end, start + static_cast<Nanoseconds>(call != nullptr ? call->duration : 0));
     execution.work.push_back(i);
   }
   return executions;
@@ -105,15 +106,18 @@ void Purposes::add_collectives(const TracedWindow& window, const Execution& exec
   }
   if (kernels.empty()) return;
   if (stated && purpose.exchange == 0) {
-    of_work[std::ranges::max(kernels, {}, [&](Index i) { return window.work[i].duration; })] = collectives_.intern(*stated);
+    of_work[std::ranges::max(kernels, {}, [&](Index i) { return window.work[i].duration; })] =
+        collectives_.intern(*stated);
     return;
   }
   // In a graph they may run in any order, but were made in that of their launches.
   std::ranges::stable_sort(kernels, {}, [&](Index i) { return i < window.nodes.size() ? window.nodes[i].id : 0; });
-  const auto [entry, fresh] = shared_out_.try_emplace({window.process, purpose.instruction, purpose.exchange, kernels.size()});
+  const auto [entry, fresh] =
+      shared_out_.try_emplace({window.process, purpose.instruction, purpose.exchange, kernels.size()});
   if (fresh) {
     const record::Exchange& exchange = contents_.payloads[window.process].exchanges[purpose.exchange];
-    for (const Collective& each : exchanges_.collectives_of(window.process, exchange, kernels.size(), stated ? stated->group_size : 0)) {
+    for (const Collective& each :
+         exchanges_.collectives_of(window.process, exchange, kernels.size(), stated ? stated->group_size : 0)) {
       entry->second.push_back(collectives_.intern(each));
     }
   }
@@ -140,11 +144,12 @@ std::vector<Index> Purposes::apply(const TracedWindow& window, HostLabels& label
 }
 
 void Purposes::warn() {
-  recording_.warnings.add_count(WarningId::missing_data, "could not read the HLO of {}, whose kernels have no FLOPs or bytes",
-                                unreadable_, "instruction");
   recording_.warnings.add_count(WarningId::missing_data,
-                                "found no size for {} of NCCL's, launched for a group of calls on several communicators",
-                                unmatched_, "kernel");
+                                "could not read the HLO of {}, whose kernels have no FLOPs or bytes", unreadable_,
+                                "instruction");
+  recording_.warnings.add_count(
+      WarningId::missing_data, "found no size for {} of NCCL's, launched for a group of calls on several communicators",
+      unmatched_, "kernel");
 }
 
 }  // namespace gpuwhy::run_import

@@ -34,10 +34,12 @@ std::optional<SourceLine> parse_source_line(std::string_view text) {
   for (std::size_t colon = text.find(':'); colon != kNowhere; colon = text.find(':', colon + 1)) {
     std::string_view rest = text.substr(colon + 1);
     const std::optional<int> number = take_integer<int>(rest);
-    if (number && rest.starts_with(':')) rest.remove_prefix(std::min(rest.find_first_not_of("0123456789", 1), rest.size()));
+    if (number && rest.starts_with(':'))
+      rest.remove_prefix(std::min(rest.find_first_not_of("0123456789", 1), rest.size()));
     if (!number || *number < 0 || !(rest.empty() || rest[0] == '[' || rest[0] == ' ')) continue;
     const std::size_t end = rest.starts_with('[') ? std::min(rest.find(']'), rest.size() - 1) + 1 : 0;
-    line.frame = {without_entities(text.substr(0, colon)), end > 1 ? without_entities(rest.substr(1, end - 2)) : "", *number};
+    line.frame = {without_entities(text.substr(0, colon)), end > 1 ? without_entities(rest.substr(1, end - 2)) : "",
+                  *number};
     line.op_ending = without_entities(trim(rest.substr(end)));
     return line;
   }
