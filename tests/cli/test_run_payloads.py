@@ -262,8 +262,17 @@ def test_xla_gives_the_size_of_a_group_that_nccl_does_not(gpu, script):
 
 
 def test_a_real_recording_of_nccl_has_the_sizes_that_the_program_gave():
-    sizes = [("all_gather", 2, 2), ("all_gather", 3, 3), ("all_to_all", 3, 3), ("broadcast", 3, 1)]
-    assert set(sizes) <= set(collectives(gpuwhy_json("report", DATA / "payloads/nccl_ranks.gpuwhy")))
+    """Of tests/gpu/workloads/nccl_ranks.py. An all-reduce is 1 MiB, or 5 in a graph."""
+    found = collectives(gpuwhy_json("report", DATA / "payloads/nccl_ranks.gpuwhy"))
+    of_three = {
+        "all_gather": 3,
+        "all_reduce": 3,
+        "all_to_all": 3,
+        "broadcast": 1,
+        "reduce_scatter": 3,
+        "send_receive": 1,
+    }
+    assert found == [("all_gather", 2, 2), *((name, 3, approx(size, rel=0.01)) for name, size in of_three.items())]
 
 
 def test_a_servers_ranges_arrive_whole_after_any_number_of_names(gpu, script):

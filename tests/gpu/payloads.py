@@ -58,7 +58,7 @@ def judge_own_profiler(lab, name):
 def cost(lab, name):
     """Each program has the machine to itself, since compiling takes every core."""
     sides = [(f"{name}_{i}_{flags is None:d}", flags) for i in range(lab.rounds) for flags in (NO_COUNTERS, None)]
-    jobs = [lab.start(each, gated("jax_transformer.py", 12, 4), flags) for each, flags in sides]
+    jobs = [lab.start(each, gated("jax_transformer.py", 12, 6), flags) for each, flags in sides]
     yield
     for job in jobs:
         lab.finish(job)
@@ -80,7 +80,15 @@ def nccl(lab, name):
 
 
 def judge_nccl(lab, name):
-    yield from ()
+    rows = lab.report(name)["gpus"][0]["collectives"]
+    found = {(row["name"], row["group_size"], (row["bytes"] or 0) / row["calls"] / MIB) for row in rows}
+    # Each step runs an all-reduce of 1 MiB and replays one of 5. The window's edge may cut a call.
+    expected = [("all_reduce", 3, 3), ("all_gather", 3, 3), ("all_gather", 2, 2), ("reduce_scatter", 3, 3)]
+    expected += [("all_to_all", 3, 3), ("broadcast", 3, 1), ("send_receive", 3, 1)]
+    for kind, ranks, size in expected:
+        sizes = [mib for *group, mib in found if group == [kind, ranks]]
+        passed = len(sizes) == 1 and abs(sizes[0] / size - 1) < 0.05
+        yield Row(f"{kind} of {ranks}", f"{size:.2f} MiB", " ".join(f"{mib:.2f}" for mib in sizes), passed)
 
 
 EXPERIMENTS = {"jax_profiler": own_profiler, "jax_cost": cost, "nccl": nccl}

@@ -1,6 +1,6 @@
 """shrink.py RECORDING SMALLER: cuts a labelled recording to its last labelled steps and a few timed ones.
 
-This makes the fixtures in tests/data/jobs. Only the first period of tracing of the first process is kept.
+This makes the fixtures in tests/data/jobs and tests/data/payloads. Only the first period of tracing of the first process is kept.
 """
 
 import sys
@@ -43,9 +43,12 @@ def shrink(source):
 
     def gathered(type, field):
         own = (r for r in records[:closed] if r.type == type and getattr(r, "process", 0) == 0)
-        return [item for each in own for item in getattr(each, field)]
+        return [item for each in own for item in getattr(each, field, [])]
 
     work, calls, labels = gathered("Activity", "work"), gathered("Activity", "calls"), gathered("Labels", "calls")
+    for activity in (each for each in records if each.type == "Activity"):
+        for each, node in zip(activity.work, getattr(activity, "nodes", [])):
+            each.node = node
     gpu = gpuwhy_json("report", source)["gpus"][0]
     step_ns = (gpu["window_ns"] + (gpu["overhead_ns"] or 0)) / gpu["steps"]
     launches = sum(kernel["calls"] for kernel in gpu["kernels"]) / gpu["steps"]
@@ -70,12 +73,16 @@ def shrink(source):
     operators = Table(
         gathered("Labels", "operators"), lambda o: renumber(o, parent=operators, name=names, inputs=inputs)
     )
+    instructions, exchanges = Table(gathered("Payloads", "instructions")), Table(gathered("Payloads", "exchanges"))
+    purpose = {"instruction": instructions, "exchange": exchanges}
     origin = {"frame": frames, "forward_frame": frames, "op": operators}
     activity = record(
         "Activity",
         work=[renumber(each, name=names) for each in work],
         calls=[renumber(each, name=names) for each in calls],
         marks=[renumber(each, name=names) for each in gathered("Activity", "marks") if first <= each.time <= last],
+        turns=[renumber(each, **purpose) for each in gathered("Activity", "turns") if first <= each.time <= last],
+        nodes=[renumber(each.node, **purpose) if hasattr(each, "node") else record("Node") for each in work],
     )
     kept_labels = record(
         "Labels",
@@ -92,6 +99,12 @@ def shrink(source):
         next(each for each in records if each.type == "Process"),
         record("Names", names=["", *names.kept]),
         record("Window", time=first - 1, opens=1),
+        record(
+            "Payloads",
+            instructions=instructions.kept,
+            exchanges=exchanges.kept,
+            communicators=gathered("Payloads", "communicators"),
+        ),
         activity,
         kept_labels,
         record("Window", time=end),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import sys
 import time
 
@@ -48,4 +49,5 @@ while sum(times) < SECONDS:
     times.append(time.perf_counter() - began)
 tokens = BATCH * LENGTH
 flops = 3 * LAYERS * (24 * tokens * WIDTH**2 + 4 * tokens * LENGTH * WIDTH)
-print(json.dumps({"compile_s": compile_s, "step_ms": 1e3 * sorted(times)[len(times) // 2], "flops": flops}))
+early, late = (1e3 * statistics.median(part) for part in (times[: len(times) // 8], times[len(times) // 2 :]))
+print(json.dumps({"compile_s": compile_s, "early_step_ms": early, "step_ms": late, "flops": flops}))

@@ -7,6 +7,9 @@ import os
 import subprocess
 import sys
 
+import torch
+import torch.distributed as dist
+
 RANKS, FLOATS = 3, 1 << 18
 
 if "RANK" not in os.environ:
@@ -16,9 +19,6 @@ if "RANK" not in os.environ:
         for rank in range(RANKS)
     ]
     sys.exit(any([rank.wait() for rank in ranks]))
-
-import torch
-import torch.distributed as dist
 
 rank = int(os.environ["RANK"])
 torch.cuda.set_device(0)
