@@ -87,7 +87,7 @@ class Module:
 
 
 class Nccl:
-    """Versions before 2.26 give no hash, call some sizes "Bytes", and end a send with a group of their own."""
+    """Versions before 2.25 give no hash, call some sizes "Bytes", and end a send with a group of their own."""
 
     def __init__(self, script, hashes=True):
         self.script, self.hashes = script, hashes

@@ -1,6 +1,7 @@
 """shrink.py RECORDING SMALLER: cuts a labelled recording to its last labelled steps and a few timed ones.
 
-This makes the fixtures in tests/data/jobs and tests/data/payloads. Only the first period of tracing of the first process is kept.
+This makes the fixtures in tests/data/jobs and tests/data/payloads. Only the first period of tracing of the first
+process is kept.
 """
 
 import sys
