@@ -39,7 +39,8 @@ INNER = (
 LOOP = (
     "loop = f32[1000]{0} fusion(y), kind=kLoop, calls=fused",
     "- /job/net.py:50:1[g] jit(step)/neg\n- /job/net.py:51:1[g] jit(step)/exp\n- /job/net.py:51:9[g] jit(step)/tanh",
-    'fused {\n  r = bf16[1000]{0} parameter(0)\n  ROOT e = f32[1000]{0} exponential(r), metadata={op_name="jit(step)/exp"}\n}',
+    "fused {\n  r = bf16[1000]{0} parameter(0)\n"
+    '  ROOT e = f32[1000]{0} exponential(r), metadata={op_name="jit(step)/exp"}\n}',
 )
 MAKERS = [("x = f32[512,256]{1,0:T(8,128)} parameter(0)",), ("bitcast.2 = f32[256,128]{1,0} bitcast(w)",)]
 GEMM_FLOPS, TRITON_FLOPS = 2 * 512 * 256 * 128, 2 * 64 * 16 * 32

@@ -45,7 +45,7 @@ def own_profiler(lab, name):
 
 def judge_own_profiler(lab, name):
     def operators(run):
-        trace = json.load(gzip.open(max(lab.file(run, "profile").rglob("*.trace.json.gz"))))
+        trace = json.loads(gzip.decompress(max(lab.file(run, "profile").rglob("*.trace.json.gz")).read_bytes()))
         kernels = [event["args"] for event in trace["traceEvents"] if "kernel_details" in event.get("args", {})]
         return sum("hlo_op" in kernel for kernel in kernels), len(kernels)
 
@@ -55,22 +55,43 @@ def judge_own_profiler(lab, name):
     )
 
 
-def cost(lab, name):
-    """Each program has the machine to itself, since compiling takes every core."""
-    sides = [(f"{name}_{i}_{flags is None:d}", flags) for i in range(lab.rounds) for flags in (NO_COUNTERS, None)]
-    jobs = [lab.start(each, gated("jax_transformer.py", 12, 6), flags) for each, flags in sides]
+def twins(lab, name, seconds, around=()):
+    """Pairs of a transformer of twelve layers, under gpuwhy and alone."""
+    command = gated("jax_transformer.py", 12, seconds)
+    sides = (NO_COUNTERS, None)
+    return [lab.start(f"{name}_{i}_{side}", command, sides[side], around) for i in range(lab.rounds) for side in (0, 1)]
+
+
+def compiling(lab, name):
+    jobs = twins(lab, name, 0.1)
     yield
     for job in jobs:
         lab.finish(job)
-    lab.save(name, {})
+    lab.save(name, [printed(lab, job.name)["compile_s"] for job in jobs])
 
 
-def judge_cost(lab, name):
-    for key, limit in (("compile_s", 0.15), ("step_ms", 0.03)):
-        ours, alone = ([printed(lab, f"{name}_{i}_{side}")[key] for i in range(lab.rounds)] for side in (0, 1))
-        more = statistics.median(ours) / statistics.median(alone) - 1
-        figures = " against ".join(" ".join(f"{value:.2f}" for value in side) for side in (ours, alone))
-        yield Row(f"{name} {key}", f"<={limit:.0%}", f"{more:+.1%} ({figures})", more <= limit)
+def stepping(lab, name):
+    """They take turns once the first period of tracing is over, and share a cache so that they run the same kernels."""
+
+    def ask(job, line):
+        job.stdin.write(f"{line}\n")
+        return job.stdout.readline()
+
+    jobs = twins(lab, name, 2.5, ["env", f"JAX_COMPILATION_CACHE_DIR={lab.file(name, 'cache')}"])
+    yield
+    for job in jobs:
+        ask(job, "")
+    turns = [[float(ask(job, 0.25)) for job in jobs] for _ in range(12)]
+    for job in jobs:
+        lab.finish(job, "")
+    lab.save(name, [statistics.median(each) for each in zip(*turns)])
+
+
+def judge_twins(limit, lab, name):
+    ours, alone = lab.result(name)[::2], lab.result(name)[1::2]
+    more = statistics.median(ours) / statistics.median(alone) - 1
+    figures = " against ".join(" ".join(f"{value:.2f}" for value in side) for side in (ours, alone))
+    yield Row(name, f"<={limit:.0%}", f"{more:+.1%} ({figures})", more <= limit)
 
 
 def nccl(lab, name):
@@ -91,8 +112,13 @@ def judge_nccl(lab, name):
         yield Row(f"{kind} of {ranks}", f"{size:.2f} MiB", " ".join(f"{mib:.2f}" for mib in sizes), passed)
 
 
-EXPERIMENTS = {"jax_profiler": own_profiler, "jax_cost": cost, "nccl": nccl}
-JUDGES = {"jax_profiler": judge_own_profiler, "jax_cost": judge_cost, "nccl": judge_nccl}
+EXPERIMENTS = {"jax_profiler": own_profiler, "jax_compile_s": compiling, "jax_step_ms": stepping, "nccl": nccl}
+JUDGES = {
+    "jax_profiler": judge_own_profiler,
+    "jax_compile_s": partial(judge_twins, 0.1),
+    "jax_step_ms": partial(judge_twins, 0.03),
+    "nccl": judge_nccl,
+}
 for kind in ("mlp", "conv", "attention", "scan", "transformer"):
     script, arguments = ("jax_transformer.py", [4, 3]) if kind == "transformer" else ("jax_models.py", [kind, 3])
     EXPERIMENTS[f"jax_{kind}"] = partial(model, script, arguments)

@@ -1,4 +1,7 @@
-"""jax_transformer.py LAYERS SECONDS: trains a transformer in Flax whose layers are unrolled, and prints its times."""
+"""jax_transformer.py LAYERS SECONDS: trains a transformer in Flax whose layers are unrolled, and prints its times.
+
+Each line of input then asks for the median step of that many more seconds.
+"""
 
 import json
 import os
@@ -42,12 +45,21 @@ def step(state, x):
 lowered = jax.jit(step, donate_argnums=0).lower(state, x)
 began = time.perf_counter()
 compiled = lowered.compile()
-compile_s, times = time.perf_counter() - began, []
-while sum(times) < SECONDS:
-    began = time.perf_counter()
-    state, _ = jax.block_until_ready(compiled(state, x))
-    times.append(time.perf_counter() - began)
+compile_s = time.perf_counter() - began
+
+
+def median_step_ms(seconds):
+    global state
+    times = []
+    while sum(times) < seconds:
+        began = time.perf_counter()
+        state, _ = jax.block_until_ready(compiled(state, x))
+        times.append(time.perf_counter() - began)
+    return 1e3 * statistics.median(times)
+
+
 tokens = BATCH * LENGTH
 flops = 3 * LAYERS * (24 * tokens * WIDTH**2 + 4 * tokens * LENGTH * WIDTH)
-early, late = (1e3 * statistics.median(part) for part in (times[: len(times) // 8], times[len(times) // 2 :]))
-print(json.dumps({"compile_s": compile_s, "early_step_ms": early, "step_ms": late, "flops": flops}))
+print(json.dumps({"compile_s": compile_s, "step_ms": median_step_ms(SECONDS), "flops": flops}), flush=True)
+for line in sys.stdin:
+    print(median_step_ms(float(line)), flush=True)
