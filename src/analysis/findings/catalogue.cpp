@@ -68,7 +68,7 @@ constexpr CatalogueRow kRows[] = {
     {more_microbatches, rounding, {0.7, 1}, words::more_microbatches},
     {interleave_stages, memory, {0.3, 1}, words::interleave_stages},
     {balance_stages, none, {0.5, 1},
-     "Even out the stages: move layers from that rank's stage to the others, counting the embedding and the loss as "
+     "Even out the stages: move layers from the busiest one to the others, counting the embedding and the loss as "
      "layers. If it holds no more than they do, check its GPU's clocks."},
     {balance_experts, training, {0.4, 1}, words::balance_experts},
     {check_links, none, {0.5, 1.1}, words::check_links},

@@ -9,6 +9,7 @@ const HEAT_MEASURES = {
 };
 const HEAT_LEAST_COLUMN = 4; // pixels; ranks share a column beyond that
 const HEAT_LEAST_RANGE = 0.1; // of the usual step, so that noise does not look like a fault
+const HEAT_FEW_RANKS = 16; // up to here, each column is wide enough to pick
 let heatMeasure = Object.keys(HEAT_MEASURES)[0];
 
 /** For each GPU, its cell in each row; null where it has no step. */
@@ -128,12 +129,8 @@ class HeatMap {
     fill(
       this.key,
       el('span', {}, formatDuration(low), el('i'), formatDuration(high)),
-      el(
-        'span',
-        { class: 'muted' },
-        `Median rank: ${formatDuration(heatMedian(ranked.map((each) => each.mean)))}. Most:`,
-      ),
-      ranked.slice(0, Math.min(4, count >> 1)).map(pick),
+      el('span', { class: 'muted' }, `Median rank: ${formatDuration(heatMedian(ranked.map((each) => each.mean)))}`),
+      count > HEAT_FEW_RANKS && [el('span', { class: 'muted' }, 'Most:'), ranked.slice(0, 4).map(pick)],
     );
   }
 }
