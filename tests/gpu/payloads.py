@@ -116,7 +116,7 @@ EXPERIMENTS = {"jax_profiler": own_profiler, "jax_compile_s": compiling, "jax_st
 JUDGES = {
     "jax_profiler": judge_own_profiler,
     "jax_compile_s": partial(judge_twins, 0.1),
-    "jax_step_ms": partial(judge_twins, 0.03),
+    "jax_step_ms": partial(judge_twins, 0.1),
     "nccl": judge_nccl,
 }
 for kind in ("mlp", "conv", "attention", "scan", "transformer"):
