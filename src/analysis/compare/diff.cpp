@@ -160,7 +160,7 @@ void warn_of_what_the_mean_hides(const Run& before, const Run& after, Diff& diff
   if (diff.basis != Basis::step) return;
   const double usual =
       median_length(after.gpus.front()->timeline->steps) / median_length(before.gpus.front()->timeline->steps) - 1;
-  if (usual > kNotableSkew && usual > diff.slowdown() + kNotableSkew) {
+  if (usual > kNotableSkew && 1 + usual > (1 + diff.slowdown()) * (1 + kNotableSkew)) {
     diff.warnings.add(WarningId::uncertain_steps,
                       "the median step is {} slower; a few uneven steps hide that from the mean",
                       format_percent(usual));

@@ -1,7 +1,5 @@
 #include "import/formats/jax/labels.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -82,24 +80,6 @@ std::optional<hlo::Instruction> Labeller::instruction_of(const Origin& origin) {
   }
 }
 
-// Like instructions share one entry, so that the layers of a model make one row of the report.
-Index Labeller::inputs_of(const hlo::Instruction& instruction, Vendor vendor) {
-  std::optional<StatedWork> work = hlo::work_of(instruction);
-  if (!work) return kNone;
-  if (vendor == Vendor::amd && work->precision == Precision::tf32) work->precision = Precision::fp32;
-  OperatorInputs inputs = hlo::inputs_of(instruction);
-  std::string key = fmt::format("{} {} {} {} {} {}", static_cast<int>(work->math), work->flops.value_or(-1),
-                                work->bytes.value_or(-1), work->precision ? name_of(*work->precision) : "",
-                                work->bmnk.value_or(std::array<std::int64_t, 4>{}), work->shapes);
-  for (const Argument& input : inputs) key += fmt::format(" {}{}", input.type, input.dims);
-  const auto [entry, fresh] = inputs_.try_emplace(std::move(key), recording_.inputs.size());
-  if (fresh) {
-    recording_.inputs.push_back(std::move(inputs));
-    recording_.stated[entry->second] = std::move(*work);
-  }
-  return entry->second;
-}
-
 const Labeller::Meaning& Labeller::meaning_of(const Origin& origin, const DeviceInfo& device) {
   const auto [entry, fresh] =
       meanings_.try_emplace({origin.program, origin.instruction, origin.op_name, origin.source});
@@ -120,7 +100,7 @@ const Labeller::Meaning& Labeller::meaning_of(const Origin& origin, const Device
   if (const std::optional<Collective> collective = hlo::collective_of(instruction, names, replica)) {
     meaning.collective = collectives_.intern(*collective);
   } else if (meaning.compiled) {
-    meaning.range.inputs = inputs_of(instruction, device.vendor);
+    meaning.range.inputs = costs_.add(instruction, device.vendor);
   }
   return meaning;
 }

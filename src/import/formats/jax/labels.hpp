@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "import/core/hlo/cost_table.hpp"
 #include "import/core/timeline/site_table.hpp"
 #include "import/core/timeline/tables.hpp"
 #include "import/formats/jax/program.hpp"
@@ -47,7 +48,6 @@ class Labeller {
   void match_replays(const Gpu& gpu, NameId program, std::vector<Origin>& origins, const std::vector<Index>& events);
   void match_graphs(const Gpu& gpu, std::vector<Origin>& origins);
   std::optional<hlo::Instruction> instruction_of(const Origin& origin);
-  Index inputs_of(const hlo::Instruction& instruction, Vendor vendor);
   const Meaning& meaning_of(const Origin& origin, const DeviceInfo& device);
   void add_label(Gpu& gpu, const Execution& execution, const Meaning& meaning);
 
@@ -58,7 +58,7 @@ class Labeller {
   CollectiveTable collectives_;
   std::map<std::string_view, std::optional<Program>> programs_;  // nothing for a damaged one
   std::map<std::array<NameId, 4>, Meaning> meanings_;
-  std::map<std::string, Index> inputs_;
+  hlo::CostTable costs_{recording_};
   std::set<NameId> damaged_;
   std::int64_t unmatched_ = 0;
 };

@@ -222,7 +222,10 @@ Recording assemble(Collected trace, const Header& header) {
                                drop_stray_events(trace.tracks), "GPU event");
   recording.warnings.add_count(WarningId::missing_data, "could not read the shapes of {}", trace.unreadable_inputs,
                                "operator");
-  if (trace.tracks.empty()) return std::move(recording);
+  if (trace.tracks.empty()) {
+    nest(recording.hosts.emplace_back(std::move(trace.host)));
+    return std::move(recording);
+  }
 
   reunite_threads(trace);
   if (!trace.threads.empty()) recording.job = "process " + std::to_string(main_process(trace));

@@ -128,6 +128,7 @@ void Collector::add_call(const Event& event) {
                                .end = event.end,
                                .name = names.intern(event.name),
                                .thread = thread,
+                               .geometry = geometry_of(event),
                                .kernel = event.kernel.empty() ? 0 : names.intern(event.kernel)});
   Launch launch{.correlation = event.correlation.value_or(kNoCorrelation),
                 .bytes = static_cast<std::uint64_t>(event.bytes),

@@ -15,10 +15,14 @@ bool holds_whole_workgroups(const Geometry& geometry) {
 }
 
 // These two take a grid in work-items, where every other launch takes it in workgroups.
+bool takes_work_items(const Recording& recording, const HostCall& call) {
+  const std::string_view name = recording.names[call.name];
+  return name == "hipExtModuleLaunchKernel" || name == "hipHccModuleLaunchKernel";
+}
+
 bool launched_with_work_items(const Recording& recording, const Gpu& gpu, const GpuEvent& event) {
-  if (event.launch == kNone || event.geometry == kNone) return false;
-  const std::string_view call = recording.names[recording.hosts[gpu.host].calls[event.launch].name];
-  return call == "hipExtModuleLaunchKernel" || call == "hipHccModuleLaunchKernel";
+  return event.launch != kNone && event.geometry != kNone &&
+         takes_work_items(recording, recording.hosts[gpu.host].calls[event.launch]);
 }
 
 // In case Kineto has converted them already: it then records few grids that are a multiple of their workgroup.
@@ -28,6 +32,14 @@ bool keeps_work_items(const Recording& recording) {
     for (const GpuEvent& event : gpu.events) {
       if (!launched_with_work_items(recording, gpu, event)) continue;
       votes += holds_whole_workgroups(recording.geometries[event.geometry]) ? 1 : -1;
+    }
+  }
+  if (votes != 0) return votes > 0;
+  // The launches of a graph's capture run no kernel.
+  for (const HostTimeline& host : recording.hosts) {
+    for (const HostCall& call : host.calls) {
+      if (call.geometry != kNone && takes_work_items(recording, call))
+        votes += holds_whole_workgroups(recording.geometries[call.geometry]) ? 1 : -1;
     }
   }
   return votes > 0;
@@ -43,14 +55,17 @@ void normalize_rocm_grids(Recording& recording) {
 
   const std::vector<Geometry> recorded = std::exchange(recording.geometries, {});
   GeometryTable table(recording);
+  const auto convert = [&](Index& position, bool in_work_items) {
+    if (position == kNone) return;
+    Geometry geometry = recorded[position];
+    if (swapped) std::swap(geometry.grid, geometry.block);
+    position = table.intern(swapped || in_work_items ? from_work_items(geometry) : geometry);
+  };
   for (Gpu& gpu : recording.gpus) {
-    for (GpuEvent& event : gpu.events) {
-      if (event.geometry == kNone) continue;
-      Geometry geometry = recorded[event.geometry];
-      if (swapped) std::swap(geometry.grid, geometry.block);
-      if (swapped || launched_with_work_items(recording, gpu, event)) geometry = from_work_items(geometry);
-      event.geometry = table.intern(geometry);
-    }
+    for (GpuEvent& event : gpu.events) convert(event.geometry, launched_with_work_items(recording, gpu, event));
+  }
+  for (HostTimeline& host : recording.hosts) {
+    for (HostCall& call : host.calls) convert(call.geometry, takes_work_items(recording, call));
   }
 }
 

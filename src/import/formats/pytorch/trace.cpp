@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "import/core/graphs/captures.hpp"
 #include "import/formats.hpp"
 #include "import/formats/pytorch/assemble.hpp"
 #include "import/formats/pytorch/event_stream.hpp"
@@ -70,7 +71,8 @@ Recording read_events(const std::string& name, ChunkReader& reader) {
   if (recording.gpus.empty() && cut_off && !counter_mode) {
     throw Error(name + " is cut off before any GPU activity", "export or copy it again");
   }
-  if (recording.gpus.empty()) throw no_gpu_activity(name, recording, counter_mode);
+  // The capture of a graph runs nothing, and yet serves a trace of its replay.
+  if (recording.gpus.empty() && captures_in(recording).empty()) throw no_gpu_activity(name, recording, counter_mode);
   return recording;
 }
 
