@@ -58,7 +58,17 @@ Warnings held_clock_warnings(const Report& report) {
   return warnings;
 }
 
-Warnings unapplied_views(const Report& report, const AnalysisOptions& options) {
+std::string_view how_to_record(GroupBy grouping, Framework framework) {
+  const bool jax = framework == Framework::jax;
+  if (grouping == GroupBy::range)
+    return jax ? "Mark ranges with jax.profiler.TraceAnnotation."
+               : "Mark ranges with torch.profiler.record_function or NVTX.";
+  if (!jax) return "Make a new recording with gpuwhy run, or give torch.profiler with_stack=True.";
+  return grouping == GroupBy::module ? "Name the parts of the model with jax.named_scope."
+                                     : "Give the profile's .xplane.pb, or make a new recording with gpuwhy run.";
+}
+
+Warnings unapplied_views(const Report& report, const AnalysisOptions& options, Framework framework) {
   Warnings warnings;
   const auto any_gpu = [&](auto test) { return std::ranges::any_of(report.gpus, test); };
   if (options.range && !any_gpu([](const GpuReport& gpu) { return gpu.timeline.has_value(); })) {
@@ -71,9 +81,7 @@ Warnings unapplied_views(const Report& report, const AnalysisOptions& options) {
   if (options.grouping &&
       !any_gpu([&](const GpuReport& gpu) { return std::ranges::any_of(gpu.where.groups, is_known); })) {
     warnings.add(WarningId::flag_not_applied, "The input tells no kernel's {}. {}", name_of(*options.grouping),
-                 options.grouping == GroupBy::range
-                     ? "Mark ranges with torch.profiler.record_function or NVTX."
-                     : "Make a new recording with gpuwhy run, or give torch.profiler with_stack=True.");
+                 how_to_record(*options.grouping, framework));
   }
   return warnings;
 }
@@ -134,7 +142,7 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
   if (options.layer_baseline) warnings.append(doubts_about(*options.layer_baseline, report.gpus));
   warnings.append(profile.warnings);
   warnings.append(throughputs.warnings);
-  warnings.append(unapplied_views(report, options));
+  warnings.append(unapplied_views(report, options, recordings.empty() ? Framework::none : recordings[0].framework));
   const Warnings of_clocks = held_clock_warnings(report);
   warnings.insert(warnings.begin(), of_clocks.begin(), of_clocks.end());
   report.main_gpu = main_gpu_of(report);

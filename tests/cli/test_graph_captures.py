@@ -92,19 +92,20 @@ def public_decode(replay, capture):
     assert (phase["name"], phase["batch"], phase["steps"], gpu["startup_ns"]) == ("decode", 32, 1, None)
     assert gpu["ledger_ns"]["unknown"] < 0.05 * gpu["window_busy_ns"]
     assert report["plan"][0]["action"] == "batch_requests" and "compile" not in str(report["plan"] + report["findings"])
-    return gpu, phase["bytes"]
+    return gpu, phase["bytes"], [entry["action"] for entry in report["plan"]]
 
 
 def test_sglang_s_decode_step_reads_qwen3_8b_and_its_cache():
-    gpu, read = public_decode("tracelens_mi300x_sglang_decode_graph", "sglang_decode_bs32")
+    gpu, read, _ = public_decode("tracelens_mi300x_sglang_decode_graph", "sglang_decode_bs32")
     weights = 36 * 4096 * (6144 + 4096 + 3 * 12288) + 4096 * 151936
     assert read == approx(2 * weights + 32785 * 36 * 2 * 8 * 128 * 2, rel=0.03)
     assert max(gpu["sites"], key=lambda site: site["time_ns"])["module"].startswith("MergedColumnParallelLinear")
 
 
 def test_vllm_s_decode_step_reads_gpt_oss_20b_and_its_cache():
-    _, read = public_decode("tracelens_mi300_vllm_decode_graph", "vllm_decode")
+    _, read, actions = public_decode("tracelens_mi300_vllm_decode_graph", "vllm_decode")
     experts = 24 * 32 * 3 * 2880 * 2880 * 17 / 32
     others = 2 * (24 * 2880 * (5120 + 4096 + 32) + 2880 * 201088)
     cache = 12 * (55086 + 32 * 128) * 2 * 8 * 64 * 2  # every other layer looks at 128 tokens
     assert read == approx(experts + others + cache, rel=0.1)
+    assert actions == ["batch_requests", "faster_experts"]  # its weights have 4 bits already

@@ -306,3 +306,12 @@ def test_a_purpose_that_points_nowhere_is_damage(gpu, script):
     rest = recording_file.encode(record for record in gpu.records() if record.type not in ("Start", "Payloads"))
     gpu.recording.write_bytes(recording_file.HEADER + first + recording_file.frame(rest))
     assert "is damaged at byte" in gpuwhy("report", gpu.recording, status=None).stderr
+
+
+def test_a_jax_loop_that_waits_for_each_step_is_told_so_on_that_line():
+    """A Flax transformer on an H200, whose line 47 calls the compiled step and block_until_ready."""
+    report = gpuwhy_json("report", DATA / "payloads/jax_transformer.gpuwhy")
+    assert [(entry["action"], entry["site"]["line"]) for entry in report["plan"]] == [("prepare_ahead", 47)]
+    assert "block_until_ready" in report["plan"][0]["fix"]
+    [gpu] = report["gpus"]
+    assert sum(site["idle_ns"] for site in gpu["sites"] if site["line"] == 47) > 0.95 * gpu["ledger_ns"]["launch_gaps"]

@@ -28,7 +28,7 @@ GPUWHY_NAMED_ENUM(ActionId,
   batch_requests /* Resize, for an engine */, quantize_weights, compile /* CompileScope */,
   library_kernel /* LibraryKernel */, fused_optimizer,
   channels_last, kv_cache, no_checkpointing, sparse_gradients, sparse_product, tune_matmuls, faster_attention,
-  quantize_kv_cache, larger_chunks /* Resize */, mix_prefill,
+  faster_experts, quantize_kv_cache, larger_chunks /* Resize */, mix_prefill,
   // From telemetry
   use_idle_instances, release_gpu, free_holder, find_waits, feed_gpu, relieve_cpus, find_small_kernels,
   check_power_supply, check_cooling, raise_power_limit /* Resize in watts, if known */, use_less_memory,

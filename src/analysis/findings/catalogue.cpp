@@ -58,8 +58,7 @@ constexpr CatalogueRow kRows[] = {
      "Keep values on the GPU: call .item(), .cpu() or print only every few steps, and use torch.where for branches. "
      "torch.cuda.set_sync_debug_mode(1) names each line."},
     {cuda_graphs, memory, kLaunches, words::cuda_graphs},
-    {prepare_ahead, none, kLaunches,
-     "Prepare the next step while this one runs, or capture more of the step in the graph."},
+    {prepare_ahead, none, kLaunches, words::prepare_ahead},
     {larger_batch, training, {}, "Give each kernel more work, with a larger batch or by merging small ones.", "Use a larger batch."},
     {balance_ranks, none, {0.5, 1},
      "Even out the work: balance batch and sequence lengths, move logging off that rank, and check its GPU's clocks "
@@ -129,6 +128,7 @@ constexpr CatalogueRow kRows[] = {
     {tune_matmuls, rounding, {}, words::tune_matmuls},
     {faster_attention, rounding, {}, "Try another attention kernel, such as the newest FlashAttention for this card.",
      "Try another attention back end with torch.nn.attention.sdpa_kernel, or the newest FlashAttention for this card."},
+    {faster_experts, rounding, {}, "Try another kernel for the experts' matmuls, or tune this one for this card."},
     {quantize_kv_cache, precision, {}, "Keep the KV cache in 8 bits."},
     {larger_chunks, memory, {}, "Read prompts in larger chunks."},
     {mix_prefill, none, {}, "Let replies go on in the steps that read prompts."},

@@ -72,6 +72,13 @@ std::string cuda_graphs(const Action& /*action*/, const Program& program) {
   return "Capture the launches in a CUDA or HIP graph.";
 }
 
+std::string prepare_ahead(const Action& /*action*/, const Program& program) {
+  return program.framework == Framework::jax
+             ? "Let JAX prepare the next step while this one runs: call block_until_ready, or read a value, only every "
+               "few steps."
+             : "Prepare the next step while this one runs, or capture more of the step in the graph.";
+}
+
 std::string static_cache(const Action& /*action*/, const Program& program) {
   return by_model(program, "Give the cache a fixed size, and replay each token as a CUDA graph",
                   "cache_implementation=\"static\" to generate(), which then replays each token as a CUDA graph");

@@ -109,18 +109,28 @@ void HostClock::share_out(Interval time, Nanoseconds gpu_done, Launch& before, L
   if (to != nullptr && to->end > time.end) visit(*to);
 
   // A host may also wait where no call shows it, as JAX's does. Then it is far ahead, or goes on just as the GPU ends.
+  bool dispatching = false;
   if (left >= kShortestAbsence) {
     const auto idle = static_cast<double>(time.end - gpu_done);
-    const bool woken = idle >= 0 && idle < kWakingShare * left;
+    dispatching = idle > 0 && idle < left && is_dispatching(time, next);
+    const bool woken = dispatching || (idle >= 0 && idle < kWakingShare * left);
     before.awaited = before.awaited || woken;
     if (woken || -idle > left) left = std::max(idle, usual_call_ns_);
   }
   next.host_ns[Chore::launching] += left;
-  if (left >= kShortestPause) name_absence(time, next);
+  if (left >= kShortestPause && !dispatching) name_absence(time, next);
 }
 
-// The longest pause of the GPU in that time says what the host did.
-void HostClock::name_absence(Interval time, Launch& next) const {
+// JAX takes milliseconds to hand a program its many arrays, all on the line that calls it.
+bool HostClock::is_dispatching(Interval time, const Launch& next) const {
+  const Timeline& timeline = account_.timeline;
+  if (timeline.recording().framework != Framework::jax) return false;
+  const Site& seen = timeline.site(longest_pause(time, next).site);
+  const Site& call = timeline.site(timeline.replay_site(next.event));
+  return seen.line != 0 && seen.line == call.line && seen.file == call.file;
+}
+
+Pause HostClock::longest_pause(Interval time, const Launch& next) const {
   const auto time_of = [&](const Pause& pause) { return account_.sweep.gaps[pause.gap].time; };
   auto pause =
       std::ranges::partition_point(account_.pauses, [&](const Pause& p) { return time_of(p).end <= time.start; });
@@ -131,6 +141,12 @@ void HostClock::name_absence(Interval time, Launch& next) const {
     longest = *pause;
     longest_ns = time_of(*pause).length();
   }
+  return longest;
+}
+
+// The longest pause of the GPU in that time says what the host did.
+void HostClock::name_absence(Interval time, Launch& next) const {
+  const Pause longest = longest_pause(time, next);
   const double ns = next.host_ns[Chore::launching];
   if (longest.cause == PauseCause::preparing && next.host_ns[Chore::allocating] > ns) return;
   next.host_ns[Chore::launching] = 0;

@@ -20,6 +20,8 @@ class HostClock {
 
   Nanoseconds issued_at(const Launch& launch) const;
   void share_out(Interval time, Nanoseconds gpu_done, Launch& before, Launch& next) const;
+  Pause longest_pause(Interval time, const Launch& next) const;
+  bool is_dispatching(Interval time, const Launch& next) const;
   void name_absence(Interval time, Launch& next) const;
 
   const Account& account_;

@@ -31,7 +31,9 @@ std::vector<Index> IdleSites::seen_during(Interval time, std::uint32_t thread) c
 
 std::vector<IdleSites::Share> IdleSites::of(const Gap& gap) const {
   const auto site_of = [&](Index position) {
-    return position == kNone ? kNone : timeline_.launch_site(timeline_[position]);
+    if (position == kNone) return kNone;
+    const Index replay = timeline_.replay_site(timeline_[position]);
+    return replay != kNone ? replay : timeline_.site_at(timeline_.range_of(timeline_[position]));
   };
   const auto launch_of = [&](Index position) {
     return position == kNone ? nullptr : timeline_.launch_of(timeline_[position]);

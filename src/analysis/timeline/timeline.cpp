@@ -55,10 +55,10 @@ Index Timeline::range_of(const GpuEvent& event) const {
   return launch != nullptr ? launch->range : kNone;
 }
 
-Index Timeline::launch_site(const GpuEvent& event) const {
+Index Timeline::replay_site(const GpuEvent& event) const {
   const HostCall* launch = launch_of(event);
   const Index of_call = event.in_graph && launch != nullptr ? site_at(launch->range) : kNone;
-  return site(of_call).frame != kNone ? of_call : site_at(range_of(event));
+  return site(of_call).frame != kNone ? of_call : kNone;
 }
 
 const Frame* Timeline::library_frame(Index position) const {

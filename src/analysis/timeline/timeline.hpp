@@ -35,8 +35,8 @@ class Timeline {
   Index range_of(const GpuEvent& event) const;
   bool has_label(const GpuEvent& event) const;
   Index site_at(Index range) const { return range == kNone ? kNone : host().ranges[range].site; }
-  // Where the host was when it launched the event. A graph's kernels were written elsewhere than it is replayed.
-  Index launch_site(const GpuEvent& event) const;
+  // Where the host replayed the event's graph, which is not where its kernels were written. kNone if no line is known.
+  Index replay_site(const GpuEvent& event) const;
   const CallSite& site(Index site) const;  // all empty for kNone
   // The innermost frame of a site that is not machinery, if it is a library's and not the site's own; else null.
   const Frame* library_frame(Index site) const;

@@ -25,7 +25,9 @@ std::optional<Candidate> in_own_kernels(const Scene& scene, std::optional<Candid
                            framework_of_kernel(scene.name_of(launch)) != Framework::numba;
     const bool closed =
         category == Category::norm || category == Category::convolution || category == Category::attention;
-    if (closed || (!by_shape && (generated || category == Category::matmul))) (*change)[i] = {};
+    const bool xla_tiles_it =
+        change->action.id == ActionId::split_rows && framework_of_kernel(scene.name_of(launch)) == Framework::jax;
+    if (closed || xla_tiles_it || (!by_shape && (generated || category == Category::matmul))) (*change)[i] = {};
   }
   return change;
 }
@@ -108,6 +110,7 @@ std::optional<Candidate> propose::tune_kernels(const Scene& scene) {
     if (change[i].gpu < 1 && (worst == nullptr || work.own_ns() > worst->own_ns())) worst = &work;
   }
   if (worst == nullptr) return std::nullopt;
+  if (worst->kernel.experts) change.action = {ActionId::faster_experts};
   change.error = {0, kUnmeasured.high};
   change.reason =
       fmt::format("{} reaches {} of its roof, and nothing in its sizes explains that.", label_of(scene.account, *worst),

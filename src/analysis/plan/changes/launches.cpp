@@ -69,6 +69,8 @@ std::optional<Candidate> propose::prepare_ahead(const Scene& scene) {
   if (gaps == nullptr) return std::nullopt;
   Candidate change(scene, {ActionId::prepare_ahead}, {gaps->cause, Cause::launch_bound, Cause::host_sync});
   for (Edit& edit : change.edits.of) edit.unawaited = true;
+  const auto replay = std::ranges::find_if(scene.launches(), [](const Launch& l) { return l.event.in_graph; });
+  if (replay != scene.launches().end()) change.site = scene.account.timeline.replay_site(replay->event);
   change.error = kUnmeasured;
   change.reason = gaps->summary;
   return change;

@@ -43,6 +43,7 @@ std::optional<Candidate> propose::tune_prefill(const Scene& scene) {
   }
   const Index worst =
       std::ranges::max(matmuls, {}, [&](Index i) { return account.works()[i].time_ns() * (1 - share_of(i) / best); });
+  if (account.works()[worst].kernel.experts) change.action = {ActionId::faster_experts};
   change.error = {0, kUnmeasured.high};
   change.reason =
       fmt::format("{} reaches {} of the peak, where another matmul of the prefill reaches {}.",
