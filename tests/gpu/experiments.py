@@ -213,6 +213,7 @@ ALL = {
     "tiny_batch": python("gpt.py", *TINY, "--steps", 150),
     "slow_loader": python("gpt.py", "fused", "--stall-ms", 60, "--steps", 25, "--mark"),
     "graphs": python("graphs.py", 2.5),
+    "server": python("server.py", 12, flags=["--trace-all"]),
     "jax": python("jax_mlp.py", 2.5),
     "compiled": python("gpt.py", "compiled", "--layers", 2, "--steps", 150),
     "other_libraries": python("other_libraries.py", 2),

@@ -88,6 +88,15 @@ def other_libraries(lab, name):
     yield Row(name, "each its own line", " ".join(found), found == ["numba", "triton"])
 
 
+def server(lab, name):
+    phases = {(phase["name"], phase["batch"]): phase for phase in lab.report(name)["gpus"][0]["phases"]}
+    for batch, expected in json.loads(lab.result(name)["stdout"]).items():
+        decode = phases["decode", int(batch)]
+        for key in ("measured_bytes", "bytes"):
+            error = decode[key] / decode["steps"] / expected - 1
+            yield Row(f"decode at batch {batch}", f"{key} within 10%", f"{error:+.1%}", abs(error) <= 0.1)
+
+
 def functors(lab, name):
     gpu = lab.report(name)["gpus"][0]
     found = {site["function"] for site in gpu["sites"]} | {each["short_name"].split()[-1] for each in gpu["kernels"]}
@@ -245,6 +254,7 @@ JUDGES = {
     "tiny_batch": partial(explained, first="launch_bound"),
     "slow_loader": partial(explained, first="input_stall"),
     "other_libraries": other_libraries,
+    "server": server,
     "functors": functors,
     "unchanged": unchanged,
     "own_profiler": own_profiler,
