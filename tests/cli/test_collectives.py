@@ -544,3 +544,46 @@ def test_the_heat_map_folds_many_steps_and_needs_several_ranks(tmp_path):
     assert [units * heat["unit_ns"] for units in heat["cells"][3:6]] == pytest.approx([1e6, 9e5, 1e5], rel=0.01)
     gpuwhy("report", tmp_path / "job/rank0.json", "--html", tmp_path / "page.html")
     assert "heat" not in page_data(tmp_path / "page.html")
+
+
+def buckets_beside_backward(slow_rank):
+    """Each layer's all-reduce runs beside the next layers, and only the end of the step waits for them."""
+
+    def step(job):
+        sent_until = 0
+        for _ in range(6):
+            job.compute(lambda rank: 13000 if rank == slow_rank else 10000)
+            free, end = list(job.now), max(*job.now, sent_until) + 9000
+            for rank in job.ranks:
+                job.now[rank] = max(free[rank], sent_until)
+                job.run(rank, GENERIC, end, "record_param_comms", 20, **stated("allreduce", MB, MB, list(job.ranks)))
+            job.now, sent_until = free, end
+        job.now = [sent_until] * len(job.now)
+
+    return simulate(4, step)
+
+
+def test_a_straggler_is_found_where_compute_hides_the_waiting(tmp_path):
+    report, sound = (report_on(buckets_beside_backward(rank), tmp_path / str(rank)) for rank in (2, None))
+    assert (report["straggler"], report["plan"][0]["action"]) == (2, "balance_ranks")
+    assert planned(report, "balance_ranks")["saving"] == pytest.approx(1 - step_ns(sound) / step_ns(report), abs=0.04)
+    assert planned(report, "overlap_collectives")["saving_high"] * step_ns(report) <= 1.35 * 9e6
+
+
+def test_collectives_that_only_overlap_each_other_are_not_hidden(tmp_path):
+    def step(job):
+        job.compute(5000)
+        start = list(job.now)
+        job.collective("allgather", 2000, MB, 2 * MB)
+        job.now = start
+        job.collective("reduce_scatter", 2000, 2 * MB, MB)
+
+    report = report_on(simulate(2, step), tmp_path)
+    assert [row["hidden_ns"] for row in report["gpus"][0]["collectives"]] == [0, 0]
+    assert planned(report, "overlap_collectives")["saving_high"] <= 2 / 7 + 0.001
+
+
+def test_a_bubble_is_whole_without_the_files_of_some_stages(tmp_path):
+    report = report_on(pipeline(8, 16, told="all"), tmp_path, ranks=[0, 1, 7])
+    assert finding(report, "pipeline_bubble")["saving"] == pytest.approx(7 / 23, abs=0.03)
+    assert [entry["action"] for entry in report["plan"]].count("more_microbatches") == 1

@@ -260,3 +260,41 @@ def test_the_page_plots_time_per_token_beside_the_roof(tmp_path):
     assert [point[0] for point in taken] == [point[0] for point in roof] == [1, 8, 32]
     assert roof[0][1] == approx(2.2e9 / 4.8e6, rel=0.03) and all(a[1] > b[1] for a, b in zip(taken, roof))
     assert "prefill" in prefill["title"]
+
+
+def served(path, prefills, batch, pace=0):
+    server = Server()
+    for _ in range(prefills):
+        server.prefill(1, 4096, pace=pace)
+    for _ in range(24):
+        server.decode(batch, length=100, pace=pace)
+    return server.save(path)
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [((1, 32), "noise"), ((1, 32, 90), "slower"), ((8, 64), "faster")],
+    ids=["fewer_prefills", "fewer_prefills_and_slower", "larger_batch"],
+)
+def test_diff_compares_the_time_for_the_same_tokens(after, verdict, tmp_path):
+    runs = served(tmp_path / "a.json", 8, 32), served(tmp_path / "b.json", *after)
+    diff = gpuwhy_json("diff", *runs, "--fail-if-slower", "5%", status=int(verdict == "slower"))
+    assert diff["verdict"] == verdict
+    assert (diff["time_ns"]["after"] < diff["time_ns"]["before"]) == (verdict != "faster")
+    assert {phase["name"] for phase in diff["phases"]} == {"prefill", "decode"}
+
+
+def test_the_true_step_time_shrinks_the_scheduler_s_part_of_the_plan(tmp_path):
+    server = Server()
+    for _ in range(12):
+        server.decode(8, graph=True).pause(3000)
+    report = server.report(tmp_path, "--step-ms", 2)
+    assert report["plan_basis"]["length_ns"] == approx(2e6, rel=0.05)
+    assert "prepare_ahead" in plan(report) and "input_stall" not in ids(report)
+
+
+def test_a_range_of_an_engine_keeps_its_attention_and_its_flags(tmp_path):
+    name = DECODES["vllm"].format(16, 64000)
+    report = repeated(name, 16, keys=64000).report(tmp_path, "--range", name)
+    assert report["gpus"][0]["ledger_ns"]["unknown"] == 0
+    assert "--max-num-seqs" in plan(report)["batch_requests"]["fix"]

@@ -21,6 +21,7 @@ struct PhaseSums {
   std::map<Index, Share> works;
   Ledger idle;
   Nanoseconds length_ns = 0;
+  double paces = 0, squared_paces = 0;  // of each step's time for a token
   double sampled_bytes = 0, sampled_busy_ns = 0;
 };
 
@@ -37,6 +38,7 @@ class PhaseCounter {
     add_events();
     for (const Gap& gap : account_.sweep.gaps) add_gap(gap);
     add_samples();
+    add_paces();
     std::vector<PhaseRow> rows;
     for (auto& [key, sums] : phases_) {
       fill_ledger(sums);
@@ -84,10 +86,26 @@ class PhaseCounter {
       const Interval part{std::max(gap.time.start, at->time.start), std::min(gap.time.end, at->time.end)};
       if (rest) {
         sums.length_ns -= part.length();
+        rests_ns_[at - iterations_.begin()] += part.length();
         continue;
       }
       sums.idle[gap.line()] += part.length();
       sums.row.between_steps_ns += part.length() - overlap_of(part, at->issued);
+    }
+  }
+
+  void add_paces() {
+    for (std::size_t i = 0; i < iterations_.size(); ++i) {
+      const Iteration& step = iterations_[i];
+      const double pace = static_cast<double>(step.time.length() - rests_ns_[i]) /
+                          static_cast<double>(std::max<std::int64_t>(step.batch.tokens.value_or(1), 1));
+      sums_of(step).paces += pace;
+      sums_of(step).squared_paces += pace * pace;
+    }
+    for (auto& [key, sums] : phases_) {
+      const auto steps = static_cast<double>(sums.row.steps);
+      const double mean = sums.paces / steps, squares = std::max(sums.squared_paces - steps * mean * mean, 0.0);
+      if (steps > 1 && mean > 0) sums.row.unevenness = std::sqrt(squares / (steps - 1)) / mean;
     }
   }
 
@@ -174,6 +192,7 @@ class PhaseCounter {
 
   const Account& account_;
   const std::vector<Iteration>& iterations_;
+  std::vector<Nanoseconds> rests_ns_ = std::vector<Nanoseconds>(iterations_.size());
   Ledger gaps_ = gaps_of(account_.sweep);
   std::map<std::pair<Phase, std::int64_t>, PhaseSums> phases_;
 };

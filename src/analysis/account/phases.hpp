@@ -19,6 +19,7 @@ struct PhaseRow {
   std::int64_t steps = 0;
   std::optional<std::int64_t> tokens;
   Ledger ledger;
+  double unevenness = 0;             // the standard deviation of its steps' time for a token, over their mean
   Nanoseconds between_steps_ns = 0;  // of its idle time, that in which the host was in no step
 
   // Both are unknown unless the work of most of the kernel time is known, and `counted` is that share.

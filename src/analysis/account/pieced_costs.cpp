@@ -48,8 +48,8 @@ class Piecer {
   }
 
   bool is_paged(Index i) {
-    return window_.step_source == StepSource::engine_steps && class_at(i).category == Category::attention &&
-           !class_at(i).own_cache && !cost_at(i).known();
+    return window_.is_served() && class_at(i).category == Category::attention && !class_at(i).own_cache &&
+           !cost_at(i).known();
   }
 
   // A draft model runs between the ranges, on other lengths.

@@ -140,6 +140,7 @@ void list_exchanges(const Participant& rank, int world_size) {
                              .received_bytes = call.out_bytes,
                              .share = share_inside(rank.window, {event.start, event.end}),
                              .computed_ns = computed.until(event.start),
+                             .hidden_ns = static_cast<double>(computed.during({event.start, event.end})),
                              .exposed_ns = rank.sweep.own_ns[i]});
   }
   traffic.calls.shrink_to_fit();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "analysis/collectives/names.hpp"
 
@@ -55,6 +56,20 @@ Stage stage_of(const Participant& rank, std::size_t position) {
 // A stage that has drained waits in whichever collective ends the step.
 bool is_stall(const Traffic& traffic, const Exchange& call, double long_ns) {
   return is_message(traffic, call) || (call.wait_ns >= long_ns && call.cause != WaitCause::experts);
+}
+
+// Where the neighbour's file is missing, the rank's own quickest message of that size stands for the transfer.
+void find_lone_waits(Traffic& traffic) {
+  std::map<double, Nanoseconds> quickest;  // by size
+  const auto is_lone = [&](const Exchange& call) { return is_message(traffic, call) && !call.transfer_ns; };
+  for (const Exchange& call : traffic.calls) {
+    if (!is_lone(call)) continue;
+    Nanoseconds& least = quickest.try_emplace(call.bytes, call.time.length()).first->second;
+    least = std::min(least, call.time.length());
+  }
+  for (Exchange& call : traffic.calls) {
+    if (is_lone(call)) call.wait_ns = std::max(call.exposed_ns - static_cast<double>(quickest[call.bytes]), 0.0);
+  }
 }
 
 // The two ends of a pipeline have one neighbour, and so about half as many messages.
@@ -143,6 +158,7 @@ std::optional<Pipeline> find_pipeline(std::span<const Participant> ranks) {
   for (const Stage& stage : stages) {
     mean_work += stage.work / static_cast<double>(stages.size());
     Traffic& traffic = ranks[stage.rank].traffic;
+    find_lone_waits(traffic);
     for (Exchange& call : traffic.calls) {
       if (is_stall(traffic, call, long_ns)) call.cause = WaitCause::pipeline;
     }

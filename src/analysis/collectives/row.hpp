@@ -32,6 +32,7 @@ struct CollectiveRow {
   std::int64_t calls = 0;
   std::optional<double> bytes;  // full sizes: what an all-gather gives, and what a reduce-scatter takes
   Nanoseconds time_ns = 0;
+  Nanoseconds hidden_ns = 0;   // behind compute
   Nanoseconds exposed_ns = 0;  // its part of the ledger's line
   // Parts of the exposed time, in the calls that another rank shows too.
   std::optional<Nanoseconds> wait_ns;

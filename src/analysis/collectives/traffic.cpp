@@ -26,7 +26,7 @@ void split_exposed_time(const Participant& rank) {
 }
 
 struct RowSums {
-  double calls = 0, bytes = 0, time_ns = 0, exposed_ns = 0;
+  double calls = 0, bytes = 0, time_ns = 0, hidden_ns = 0, exposed_ns = 0;
   // Of the calls that were matched.
   double matched = 0, matched_bytes = 0, transfer_ns = 0, matched_exposed_ns = 0, wait_ns = 0;
 
@@ -34,6 +34,7 @@ struct RowSums {
     calls += call.share;
     bytes += call.share * call.bytes;
     time_ns += call.share * static_cast<double>(call.time.length());
+    hidden_ns += call.share * call.hidden_ns;
     exposed_ns += call.exposed_ns;
     if (!call.transfer_ns) return;
     matched += call.share;
@@ -47,6 +48,7 @@ struct RowSums {
 void fill_row(const RowSums& sums, CollectiveRow& row) {
   row.calls = sums.calls > 0 ? std::max<std::int64_t>(std::llround(sums.calls), 1) : 0;
   row.time_ns = std::llround(sums.time_ns);
+  row.hidden_ns = std::llround(sums.hidden_ns);
   row.exposed_ns = std::llround(sums.exposed_ns);
   if (row.bytes) row.bytes = std::round(sums.bytes);
   const bool matched = sums.matched > 0;

@@ -27,6 +27,7 @@ struct Exchange {
   // Its length on the rank that came last, and so waited for none.
   std::optional<Nanoseconds> transfer_ns;
 
+  double hidden_ns = 0;
   double exposed_ns = 0;
   double wait_ns = 0;  // a part of that
   double slow_ns = 0;  // another: the transfer, beyond what it would take on a sound link

@@ -157,7 +157,7 @@ std::optional<double> paired_noise(const std::vector<Interval>& before, const st
 }
 
 void warn_of_what_the_mean_hides(const Run& before, const Run& after, Diff& diff) {
-  if (diff.basis != Basis::step) return;
+  if (diff.basis != Basis::step || !diff.phases.empty()) return;
   const double usual =
       median_length(after.gpus.front()->timeline->steps) / median_length(before.gpus.front()->timeline->steps) - 1;
   if (usual > kNotableSkew && 1 + usual > (1 + diff.slowdown()) * (1 + kNotableSkew)) {
@@ -173,22 +173,31 @@ void warn_of_what_the_mean_hides(const Run& before, const Run& after, Diff& diff
   }
 }
 
+// A mean step is no measure where the mix of steps may differ.
+double noise_of_phases(const Diff& diff) {
+  double variance = 0;
+  for (const PhaseChange& change : diff.phases) variance += std::pow(change.weight * change.ratio() * change.error, 2);
+  return 2 * std::sqrt(variance) * diff.time_ns.before;
+}
+
 void judge(const Run& before, const Run& after, Diff& diff) {
   std::optional<double> noise = measured_noise(diff.before, diff.after);
   const std::optional<double> paired =
       !noise ? std::nullopt : paired_noise(before.gpus.front()->timeline->steps, after.gpus.front()->timeline->steps);
   // Independent steps give about the same either way, so only a far smaller figure shows a shared pattern.
   if (noise && paired && 2 * *paired < *noise) noise = std::max(*paired, kLeastOfUnpaired * *noise);
+  if (noise && !diff.phases.empty()) noise = noise_of_phases(diff);
+  const double delta_ns = diff.phases.empty() ? diff.time_ns.delta() : diff.slowdown() * diff.time_ns.before;
   diff.noise_ns = std::clamp(noise.value_or(0), kLeastNoise * diff.time_ns.before, kMostNoise * diff.time_ns.before);
-  if (std::abs(diff.time_ns.delta()) > diff.noise_ns) {
-    diff.verdict = diff.time_ns.delta() < 0 ? Diff::Verdict::faster : Diff::Verdict::slower;
+  if (std::abs(delta_ns) > diff.noise_ns) {
+    diff.verdict = delta_ns < 0 ? Diff::Verdict::faster : Diff::Verdict::slower;
   }
   if (diff.basis != Basis::step) {
     diff.warnings.add(WarningId::uncertain_steps,
                       "neither run has steps, so the noise is unknown and both must cover the same work");
   } else if (!noise) {
     diff.warnings.add(WarningId::uncertain_steps, "with one step in a run, the noise is unknown; record several");
-  } else if (*noise > diff.noise_ns && *noise > std::abs(diff.time_ns.delta())) {
+  } else if (*noise > diff.noise_ns && *noise > std::abs(delta_ns)) {
     diff.warnings.add(WarningId::uncertain_steps,
                       "the steps are so uneven that the change is uncertain by {}; record more steps",
                       format_duration(*noise));
@@ -210,6 +219,11 @@ void warn_of_unlike_runs(const Run& before, const Run& after, Diff& diff) {
     diff.warnings.add(WarningId::unlike_runs,
                       "far more is known of one run's kernels, so time moves between the ledger's lines for "
                       "that reason alone; record both runs in the same way");
+  } else if (!diff.phases.empty()) {
+    if (std::abs(diff.time_ns.after / diff.time_ns.before / (1 + diff.slowdown()) - 1) > kNotableSkew) {
+      diff.warnings.add(WarningId::unlike_runs,
+                        "the runs differ in their mix of steps, which also moves every figure that is per step");
+    }
   } else if (a.flops && b.flops && std::max(*a.flops, *b.flops) > kOtherWork * std::min(*a.flops, *b.flops)) {
     warn("their counted work", format_number(*a.flops / 1e9) + " GFLOP", format_number(*b.flops / 1e9) + " GFLOP");
   }
@@ -229,6 +243,13 @@ void warn_of_profiler(const Report& before, const Report& after, Diff& diff) {
 
 }  // namespace
 
+double Diff::slowdown() const {
+  if (phases.empty()) return time_ns.delta() / time_ns.before;
+  double ratio = 0;
+  for (const PhaseChange& change : phases) ratio += change.weight * change.ratio();
+  return ratio - 1;
+}
+
 Diff diff_reports(const Report& before, const Report& after) {
   Diff diff;
   const Run first = run_of(before, diff.warnings);
@@ -244,6 +265,7 @@ Diff diff_reports(const Report& before, const Report& after) {
   diff.kernels = largest_change_first(std::move(kernels));
   diff.categories = categories_of(diff.kernels);
   diff.sites = site_changes(first.gpus, second.gpus);
+  diff.phases = phase_changes(*first.gpus.front(), *second.gpus.front());
   diff.plan = plan_outcome(before, after);
   diff.findings = finding_changes(before, after, diff);
   judge(first, second, diff);

@@ -55,6 +55,18 @@ struct SiteChange {
   Change total_ns() const { return {time_ns.before + idle_ns.before, time_ns.after + idle_ns.after}; }
 };
 
+// The steps of a language model in one phase.
+struct PhaseChange {
+  Phase phase = Phase::decode;
+  Change batch;          // the mean
+  bool by_token = true;  // or else by request, where the tokens are not known
+  Change each_ns;
+  double weight = 0;  // its share of the first run's time in all of these
+  double error = 0;   // the standard error of `ratio`, as a share of it
+
+  double ratio() const { return each_ns.after / each_ns.before; }
+};
+
 // All the findings of one cause.
 struct FindingChange {
   enum class Status : std::uint8_t { gone, smaller, remains, appeared };
@@ -94,14 +106,15 @@ struct Diff {
   std::array<Change, kLineCount> ledger_ns;
   std::vector<CategoryChange> categories;  // largest change first, as are the kernels
   std::vector<KernelChange> kernels;
-  std::vector<SiteChange> sites;  // likewise; empty unless both runs have stacks
+  std::vector<SiteChange> sites;    // likewise; empty unless both runs have stacks
+  std::vector<PhaseChange> phases;  // most time first; empty unless the steps of both runs are a language model's
   PlanOutcome plan;
   std::vector<FindingChange> findings;  // by status
   Warnings warnings;
 
   const Change& operator[](Line line) const { return ledger_ns[static_cast<std::size_t>(line)]; }
-  // 0.05 is 5% more time.
-  double slowdown() const { return time_ns.delta() / time_ns.before; }
+  // 0.05 is 5% more time: for a step or, with phases, for the first run's tokens.
+  double slowdown() const;
   bool slower_by_more_than(double share) const { return verdict == Verdict::slower && slowdown() > share; }
 };
 
@@ -109,6 +122,8 @@ struct Diff {
 Diff diff_reports(const Report& before, const Report& after);
 
 std::vector<SiteChange> site_changes(std::span<const GpuReport* const> before, std::span<const GpuReport* const> after);
+
+std::vector<PhaseChange> phase_changes(const GpuReport& before, const GpuReport& after);
 
 PlanOutcome plan_outcome(const Report& before, const Report& after);
 

@@ -161,6 +161,13 @@ static_assert(std::ranges::is_sorted(kRows, [](const CatalogueRow& a, const Cata
 
 const CatalogueRow& row_of(ActionId id) { return catalogue::kRows[static_cast<std::size_t>(id)]; }
 
+// A server trains nothing, and JAX is told to use a scan where others capture a graph.
+SideEffect risk_of(const Action& action, const Program& program) {
+  if (action.id == ActionId::balance_experts && program.serves) return SideEffect::memory;
+  if (action.id == ActionId::cuda_graphs && program.framework == Framework::jax) return SideEffect::none;
+  return row_of(action.id).side_effect;
+}
+
 std::vector<Parameter> parameters_of(const Action& action) {
   const auto& given = action.parameters;
   if (const auto* size = std::get_if<Resize>(&given)) {

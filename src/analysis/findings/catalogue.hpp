@@ -52,6 +52,7 @@ struct CatalogueRow {
 
 const CatalogueRow& row_of(ActionId id);
 inline Spread spread_of(const Action& action) { return row_of(action.id).spread; }
+SideEffect risk_of(const Action& action, const Program& program);
 std::vector<Parameter> parameters_of(const Action& action);
 // Whether a switch makes the change, so that no code has to be written anew.
 bool is_automatic(const Action& action, const Program& program);

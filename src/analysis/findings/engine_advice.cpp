@@ -29,11 +29,16 @@ constexpr EngineRow kEngineRows[] = {
       "(before 1.0, --disable-cuda-graph and --cuda-graph-max-bs).",
       "Replay these steps as CUDA graphs: in cuda_graph_config, set enable_padding, and raise max_batch_size{to}."}},
     {ActionId::prepare_ahead,
-     {"Schedule the next step while this one runs: pass --async-scheduling, and give the engine's process a free core.",
-      "Schedule the next step while this one runs: drop --disable-overlap-schedule if it is set, and give the "
-      "scheduler's process a free core.",
-      "Schedule the next step while this one runs: set disable_overlap_scheduler to false, and give the executor's "
-      "process a free core."}},
+     {"Schedule the next step while this one runs: pass --async-scheduling. If that is on, the scheduler is slower than "
+      "the GPU: give its process a free, fast core.",
+      "Schedule the next step while this one runs: drop --disable-overlap-schedule. If that is not set, the scheduler "
+      "is slower than the GPU: give its process a free, fast core.",
+      "Schedule the next step while this one runs: set disable_overlap_scheduler to false. If it is, the scheduler is "
+      "slower than the GPU: give its process a free, fast core."}},
+    {ActionId::balance_experts,
+     {"Have the engine move and copy the busiest experts: --enable-eplb.",
+      "Have the engine move and copy the busiest experts: --enable-eplb.",
+      "Have the engine move and copy the busiest experts: set moe_config.load_balancer."}},
     {ActionId::quantize_kv_cache,
      {"Keep the KV cache in 8 bits: --kv-cache-dtype fp8.",
       "Keep the KV cache in 8 bits: --kv-cache-dtype fp8_e4m3.",
@@ -84,6 +89,14 @@ std::optional<std::string> engine_words(const Action& action, const Program& pro
   if (program.engine == Engine::none) return std::nullopt;
   const auto engine = static_cast<std::size_t>(program.engine) - 1;
   if (action.id == ActionId::feed_gpu) return "Send this server more requests, or run fewer copies of it.";
+  if (action.id == ActionId::balance_ranks) {
+    return "Check that rank's GPU clocks, and that its process has a core to itself. A report on its file alone shows "
+           "its own fixes.";
+  }
+  if (action == Action{ActionId::overlap_collectives, Parallelism::expert} && program.engine != Engine::tensorrt_llm) {
+    return fmt::format("Let one half of the batch compute during the other's all-to-all: {}.",
+                       program.engine == Engine::vllm ? "--enable-dbo" : "--enable-two-batch-overlap");
+  }
   if (action.id == ActionId::quantize_weights) {
     return std::string(program.has_fp8 ? kInFp8[engine]
                                        : "Serve a checkpoint with weights of 8 or 4 bits (AWQ, GPTQ).");

@@ -82,7 +82,12 @@ Ranks find_straggler(std::span<const Account> accounts, std::vector<std::size_t>
   const bool one_step = all_have_steps && units(typical) == 1;
   if (one_step && own_ns(slow) - own_ns(typical) < kLeastExplained * lead) return {.typical = slow};
 
-  if (is_transfer(accounts[typical], exposed_lead)) return {.typical = typical};
+  // Waits that compute hides still put off the later calls, whose transfer is then exposed.
+  const auto working_ns = [&](std::size_t i) {
+    return (accounts[i].length_ns() - static_cast<double>(accounts[i].sweep.in(Lane::communication))) / units(i);
+  };
+  const bool works_longer = working_ns(slow) - working_ns(typical) >= kLeastExplained * lead;
+  if (!works_longer && is_transfer(accounts[typical], exposed_lead)) return {.typical = typical};
   const std::string cause = cause_of(accounts[slow], accounts[typical], units(typical) / units(slow));
   return {slow, typical, {.wait = Wait{name_of_rank(accounts, slow), cause, lead * units(typical)}}};
 }

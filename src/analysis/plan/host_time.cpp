@@ -150,7 +150,8 @@ void HostClock::name_absence(Interval time, Launch& next) const {
   const double ns = next.host_ns[Chore::launching];
   if (longest.cause == PauseCause::preparing && next.host_ns[Chore::allocating] > ns) return;
   next.host_ns[Chore::launching] = 0;
-  next.host_ns[chore_during(account_.timeline, longest, ns)] += ns;
+  const bool schedules = account_.window.is_served() && ns < kShortestStall;
+  next.host_ns[schedules ? Chore::launching : chore_during(account_.timeline, longest, ns)] += ns;
   if (longest.site != kNone) next.host_site = longest.site;
 }
 

@@ -204,7 +204,8 @@ Replayed plan_by_replay(const Account& account, const Report& report, Plan& plan
   for (Proposer* const proposer : kProposers) {
     std::optional<Candidate> change = proposer(scene);
     if (!change || !can_be_made(change->action, program)) continue;
-    const Saving saving = forecaster.saving_of(change->edits, change->error);
+    Saving saving = forecaster.saving_of(change->edits, change->error);
+    saving.high = std::max(std::min(saving.high, change->most), saving.share);
     if (saving.share >= kSmallestSaving) forecasts.push_back({std::move(*change), saving});
   }
   std::ranges::stable_sort(forecasts, std::ranges::greater(), [](const Forecast& each) { return each.saving.share; });

@@ -55,6 +55,7 @@ struct Candidate {
   std::vector<Cause> causes;        // the findings that it removes, wholly or in part
   std::vector<ActionId> rules_out;  // actions that cannot be made beside it
   Spread error = kModelled;
+  double most = 1;             // the share of the time that it could save at best
   bool at_model_call = false;  // it is made to the whole model, and not where the time is
   Index site = kNone;          // where it is made, if that is not where most time is saved
   std::string reason;

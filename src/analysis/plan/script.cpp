@@ -28,9 +28,7 @@ Window covered_part(const Account& account) {
     }
     const auto step = static_cast<std::ptrdiff_t>(window.step_at(start));
     // A server's steps differ, and its few prefills may take most of the time.
-    if (++count < kMostLaunches * (window.step_source == StepSource::engine_steps ? 10 : 1) ||
-        std::ssize(window.steps) - step < 3)
-      continue;
+    if (++count < kMostLaunches * (window.is_served() ? 10 : 1) || std::ssize(window.steps) - step < 3) continue;
     window.steps.erase(window.steps.begin(), window.steps.begin() + step);
     window.parts = parts_of(window.steps);
     break;

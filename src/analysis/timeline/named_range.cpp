@@ -14,7 +14,7 @@ namespace {
 std::string_view stem_of(std::string_view name) { return name.substr(0, name.find('#')); }
 
 [[noreturn]] void refuse_range(const Timeline& timeline, std::string_view name) {
-  constexpr std::size_t kMostNamed = 8, kLongestName = 60;
+  constexpr std::size_t kMostNamed = 8, kLongestName = 120;
   std::map<std::string_view, Nanoseconds> lengths;
   for (const HostRange& range : timeline.host().timed_ranges()) {
     if (range.kind == RangeKind::annotation) lengths[stem_of(timeline.name(range.name))] += range.end - range.start;

@@ -32,6 +32,9 @@ struct Window {
   Interval steady;  // from start-up to the end, with any labelled steps: its kernels ran as those of the window do
   bool labelled = false;  // it holds work that labelling slowed, for want of enough other work
 
+  // The engine that announced the steps, also where `--range` narrowed them.
+  Engine engine() const { return iterations.empty() ? Engine::none : iterations[0].batch.engine; }
+  bool is_served() const { return engine() != Engine::none; }
   Nanoseconds length() const;
   Nanoseconds overlap(Interval time) const;
   // The step in which `time` falls; 0 without steps.

@@ -100,6 +100,14 @@ void write_account(JsonWriter& json, const Diff& diff) {
       });
     }
   });
+  json.objects("phases", diff.phases, [](JsonWriter& json, const PhaseChange& change) {
+    json.field("name", name_of(change.phase));
+    json.field("description", phase_label(change));
+    write_change(json, "batch", change.batch);
+    json.field("per", change.by_token ? "token" : "request");
+    write_change(json, "time_ns", change.each_ns);
+    json.field("weight", change.weight);
+  });
   write_plan(json, diff);
   json.objects("findings", diff.findings, write_finding);
   json.object("categories_ns", [&] {

@@ -35,6 +35,16 @@ bool moved(const Diff& diff, const Change& ns) {
   return std::abs(ns.delta()) >= kLeastMove * std::max(diff.time_ns.before, diff.time_ns.after);
 }
 
+Table phases_table(const Diff& diff) {
+  Table table = change_table("phase, per token");
+  for (const PhaseChange& change : diff.phases) {
+    if (table.rows.size() == kMostKernels) break;
+    table.add(change_row(phase_label(change), change.each_ns));
+    table.rows.back().cells.back() = signed_percent(change.ratio() - 1);
+  }
+  return table;
+}
+
 Table ledger_table(const Diff& diff) {
   Table table = change_table(diff.basis == Basis::step ? "ledger, per step" : "ledger");
   std::array lines = kLines;
@@ -108,13 +118,23 @@ std::string diff_headline(const Diff& diff) {
   const std::string_view what = diff.basis == Basis::step     ? "a step"
                                 : diff.basis == Basis::window ? "the window"
                                                               : "the kernels' time";
-  const std::string move = fmt::format("{} went from {} to {} ({})", what, format_duration(ns.before),
-                                       format_duration(ns.after), signed_percent(diff.slowdown()));
+  const std::string change = signed_percent(diff.slowdown());
+  const std::string move = diff.phases.empty()
+                               ? fmt::format("{} went from {} to {} ({})", what, format_duration(ns.before),
+                                             format_duration(ns.after), change)
+                               : fmt::format("the time for the same tokens changed by {}", change);
   if (diff.verdict == Diff::Verdict::noise) {
     return fmt::format("No real change: {}, within the noise of ±{:.1f}%", move, diff.noise_ns / ns.before * 100);
   }
-  return fmt::format("{}× {}: {}", format_number(std::max(ns.before, ns.after) / std::min(ns.before, ns.after)),
-                     name_of(diff.verdict), move);
+  const double ratio = 1 + diff.slowdown();
+  return fmt::format("{}× {}: {}", format_number(std::max(ratio, 1 / ratio)), name_of(diff.verdict), move);
+}
+
+std::string phase_label(const PhaseChange& change) {
+  const std::string before = fmt::format("{:.0f}", change.batch.before),
+                    after = fmt::format("{:.0f}", change.batch.after);
+  return fmt::format("{} at batch {}{}", name_of(change.phase), before == after ? before : before + " → " + after,
+                     change.by_token ? "" : ", per request");
 }
 
 std::string run_line(const RunSummary& run) {
@@ -167,7 +187,7 @@ std::string plan_line(const Diff& diff) {
 }
 
 std::vector<Table> diff_tables(const Diff& diff) {
-  return {ledger_table(diff), sites_table(diff), kinds_table(diff), kernels_table(diff)};
+  return {phases_table(diff), ledger_table(diff), sites_table(diff), kinds_table(diff), kernels_table(diff)};
 }
 
 std::optional<double> line_time(const Diff& diff, Line line, double Change::*side) {

@@ -13,6 +13,7 @@ void write_collective(JsonWriter& json, const CollectiveRow& row) {
   json.field("calls", row.calls);
   json.field("bytes", row.bytes);
   json.field("time_ns", row.time_ns);
+  json.field("hidden_ns", row.hidden_ns);
   json.field("exposed_ns", row.exposed_ns);
   json.field("wait_ns", row.wait_ns);
   json.field("transfer_ns", row.transfer_ns);

@@ -166,7 +166,7 @@ void write_action(JsonWriter& json, const Action& action, const Program& program
     }
   });
   json.field("fix", words_of(action, program));
-  json.field("risk", name_of(row_of(action.id).side_effect));
+  json.field("risk", name_of(risk_of(action, program)));
 }
 
 void write_advice(JsonWriter& json, const Advice& advice, const Program& program) {

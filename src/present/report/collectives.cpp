@@ -71,7 +71,7 @@ Section collectives_section(const View& view) {
                group_cell(row),
                {fmt::format("{:.6g}", std::round(calls * 10) / 10), calls},
                {format_bytes(per_step(row.bytes)), per_step(row.bytes)},
-               percent_cell(all_ns > 0 ? std::optional(std::max(1 - exposed_ns / all_ns, 0.0)) : std::nullopt),
+               percent_cell(all_ns > 0 ? std::optional(static_cast<double>(row.hidden_ns) / all_ns) : std::nullopt),
                duration_cell(gpu.per_step(exposed_ns)),
                duration_cell(per_step(row.wait_ns)),
                duration_cell(per_step(row.transfer_ns)),

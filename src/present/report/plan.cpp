@@ -49,7 +49,7 @@ RankedItem item_of(const PlanEntry& entry, const View& view) {
   const Finding* cause = entry.causes.size() == 1 && !entry.whole_model ? &report.findings[entry.causes[0]] : nullptr;
   std::vector<std::string> about{std::string(name_of(entry.action.id)), label_among_several(report, entry.gpu),
                                  cause != nullptr && cause->actions[0].action == entry.action ? cause->where : "",
-                                 place_text(entry.site), std::string(risk_text(row_of(entry.action.id).side_effect))};
+                                 place_text(entry.site), std::string(risk_text(risk_of(entry.action, entry.program)))};
   std::erase(about, "");
   return {.title = words_of(entry.action, entry.program),
           .detail_label = "Why",

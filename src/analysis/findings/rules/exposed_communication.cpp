@@ -8,14 +8,15 @@ namespace gpuwhy {
 namespace {
 
 // No overlap shortens a wait for another stage, for busier experts or for a rank that is always slower.
+// What a slow link adds has a finding of its own.
 double hideable_ns(const Account& account, const Exchange& call) {
   const bool passing = call.cause == WaitCause::late_rank && !(account.peers && account.peers->wait);
-  return call.exposed_ns - (passing ? 0 : call.wait_ns);
+  return std::max(call.exposed_ns - (passing ? 0 : call.wait_ns) - call.slow_ns, 0.0);
 }
 
 Index main_row_of(const Account& account) {
   std::vector<double> ns(account.traffic.rows.size());
-  for (const Exchange& call : account.traffic.calls) ns[call.row] += hideable_ns(account, call) - call.slow_ns;
+  for (const Exchange& call : account.traffic.calls) ns[call.row] += hideable_ns(account, call);
   return static_cast<Index>(std::ranges::max_element(ns) - ns.begin());
 }
 
@@ -30,6 +31,13 @@ std::optional<Proposal> rules::exposed_communication(const Account& account, con
   for (Index i = 0; i < open_ns.size(); ++i) {
     exposed_ns += open_ns[i] = std::min(open_ns[i], static_cast<double>(unclaimed.works[i][Line::communication]));
   }
+  // A straggler also puts off the calls that follow the one it is waited for in.
+  if (account.peers && account.peers->wait && exposed_ns > 0) {
+    const double left_ns = static_cast<double>(account.ledger[Line::communication]) - account.peers->wait->ns;
+    const double kept = std::clamp(left_ns / exposed_ns, 0.0, 1.0);
+    for (double& ns : open_ns) ns *= kept;
+    exposed_ns *= kept;
+  }
   if (exposed_ns <= 0) return std::nullopt;
   const Index main_row = main_row_of(account);
   const CollectiveRow& row = account.traffic.rows[main_row];
@@ -42,7 +50,8 @@ std::optional<Proposal> rules::exposed_communication(const Account& account, con
   const double share = parallelism >= Parallelism::tensor ? kHalf : std::clamp(cover_ns / exposed_ns, kHalf, kHideable);
 
   // One stage's file cannot measure the bubble, but that is what its sends and receives mostly are.
-  const bool lone_stage = parallelism == Parallelism::pipeline && !row.wait_ns;
+  const bool lone_stage =
+      parallelism == Parallelism::pipeline && !row.wait_ns && !(account.peers && account.peers->pipeline);
   const Action action =
       lone_stage ? Action{ActionId::more_microbatches} : Action{ActionId::overlap_collectives, parallelism};
   Proposal proposal;

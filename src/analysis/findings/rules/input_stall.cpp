@@ -18,7 +18,7 @@ bool is_stall(const Account& account, const Pause& pause) {
     case PauseCause::loading:
       return true;
     case PauseCause::outside:
-      return is_absence(pause, gap);
+      return is_absence(account, pause);
     case PauseCause::operators:
       // One long operator that launches nothing is computing on the CPU.
       if (gap.time.length() >= kShortestAbsence && pause.range != kNone &&
@@ -122,8 +122,7 @@ std::optional<Proposal> rules::input_stall(const Account& account, const Unclaim
   for (const Pause& pause : account.pauses) {
     // What follows the last kernel of a lone step is as likely the profiler's shutdown.
     if (one_step && account.sweep.gaps[pause.gap].next == kNone && pause.cause != PauseCause::loading) continue;
-    if (account.window.step_source == StepSource::engine_steps && is_rest(account, account.sweep.gaps[pause.gap]))
-      continue;
+    if (account.window.is_served() && is_rest(account, account.sweep.gaps[pause.gap])) continue;
     if (is_stall(account, pause)) stalls.push_back(&pause);
     if (pause.cause == PauseCause::preparing) preparations.push_back(&pause);
   }

@@ -8,7 +8,7 @@ namespace gpuwhy {
 std::optional<Proposal> rules::kv_cache_bound(const Account& account, const Unclaimed& unclaimed) {
   constexpr double kLeastRoofShare = 0.25;  // under this, fewer bytes would hardly shorten the kernel
   constexpr double kOfHalf = 0.8;           // of half the reading, since narrow values must be converted
-  if (account.window.step_source != StepSource::engine_steps) return std::nullopt;
+  if (!account.window.is_served()) return std::nullopt;
   const std::vector<double> in_decode = shares_in(account, Phase::decode);
   Proposal proposal;
   double bytes = 0, time_ns = 0;

@@ -34,7 +34,7 @@ std::optional<Proposal> rules::launch_bound(const Account& account, const Unclai
   for (const Gap& gap : account.sweep.gaps) between_launches += gap.line() == Line::launch_gaps ? gap.time.length() : 0;
   for (const Pause& pause : account.pauses) {
     const Gap& gap = account.sweep.gaps[pause.gap];
-    if (gap.line() == Line::launch_gaps && is_absence(pause, gap)) between_launches -= gap.time.length();
+    if (gap.line() == Line::launch_gaps && is_absence(account, pause)) between_launches -= gap.time.length();
   }
   const double ns = std::min(avoidable_gaps_ns(account, unclaimed), static_cast<double>(between_launches));
   double launches = 0;
@@ -54,7 +54,7 @@ std::optional<Proposal> rules::launch_bound(const Account& account, const Unclai
       uncorrected(account) && 2 * static_cast<double>(account.ledger[Line::launch_gaps]) < account.length_ns();
   if (finding.maybe_profiler) finding.caveat = kProfilerCaveat;
   Action action{2 * graphed > launches ? ActionId::prepare_ahead : ActionId::cuda_graphs};
-  if (account.window.step_source == StepSource::engine_steps) action = for_engine(account);
+  if (account.window.is_served()) action = for_engine(account);
   Gain gain = about(uncorrected(account) ? kTracedLaunches : spread_of(action), ns);
   if (finding.maybe_profiler) gain.low_ns = 0;
   proposal.claim(kNone, Line::launch_gaps, action, gain);

@@ -6,7 +6,7 @@
 namespace gpuwhy {
 
 std::optional<Proposal> rules::no_requests(const Account& account, const Unclaimed& /*unclaimed*/) {
-  if (account.window.step_source != StepSource::engine_steps) return std::nullopt;
+  if (!account.window.is_served()) return std::nullopt;
   double ns = 0;
   std::int64_t rests = 0;
   for (const Gap& gap : account.sweep.gaps) {

@@ -15,7 +15,8 @@ std::optional<Proposal> rules::uneven_experts(const Account& account, const Uncl
       "The experts' load is uneven: on average a rank waits {} in all-to-alls for the one with most to compute{}.",
       time_per_step(account, ns), rank.empty() ? "" : ", mostly " + rank);
   proposal.finding.where = rank;
-  proposal.finding.caveat = "If these all-to-alls are of embedding tables, place the tables more evenly.";
+  if (!account.window.is_served())
+    proposal.finding.caveat = "If these all-to-alls are of embedding tables, place the tables more evenly.";
   return proposal;
 }
 

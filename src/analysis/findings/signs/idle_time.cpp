@@ -67,7 +67,9 @@ bool only_collectives(const Account& account) {
   return account.sweep.in(Lane::compute) == 0 && account.sweep.collective_ns > 0;
 }
 
-bool is_absence(const Pause& pause, const Gap& gap) {
+bool is_absence(const Account& account, const Pause& pause) {
+  const Gap& gap = account.sweep.gaps[pause.gap];
+  if (account.window.is_served() && gap.line() == Line::launch_gaps) return false;
   return pause.cause == PauseCause::outside && gap.time.length() >= kShortestAbsence;
 }
 

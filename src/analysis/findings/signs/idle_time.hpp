@@ -26,7 +26,8 @@ double in_every_step_ns(const Window& window, const std::vector<Loss>& losses);
 // A shorter pause outside all operators may be no more than slow Python between two launches.
 inline constexpr Nanoseconds kShortestAbsence = 2 * kMillisecond;
 // Whether the host was doing work of its own, which neither graphs nor fewer syncs make shorter.
-bool is_absence(const Pause& pause, const Gap& gap);
+// An engine's time between steps is its scheduler's, and counts with its launches.
+bool is_absence(const Account& account, const Pause& pause);
 
 // Such an input was filtered, so its idle time says nothing.
 bool only_collectives(const Account& account);

@@ -6,7 +6,7 @@
 namespace gpuwhy {
 
 std::vector<Index> prefill_matmuls(const Account& account) {
-  if (account.window.step_source != StepSource::engine_steps) return {};
+  if (!account.window.is_served()) return {};
   const std::vector<double> in_decode = shares_in(account, Phase::decode);
   std::vector<Index> matmuls;
   for (Index i = 0; i < account.works().size(); ++i) {

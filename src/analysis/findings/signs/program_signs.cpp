@@ -21,8 +21,7 @@ Loader loader_of(const Recording& recording, const HostTimeline& host) {
 // SGLang borrows code from vLLM, and vLLM's ranges may be patched into it.
 Engine engine_of(const Window& window, const Program& program) {
   if (program.uses(Library::sglang)) return Engine::sglang;
-  if (window.step_source == StepSource::engine_steps && !window.iterations.empty())
-    return window.iterations[0].batch.engine;
+  if (window.is_served()) return window.engine();
   return program.uses(Library::vllm) ? Engine::vllm : Engine::none;
 }
 

@@ -15,6 +15,17 @@ std::optional<Candidate> from_finding(const Scene& scene, Cause cause, Rule* rul
   return change;
 }
 
+// The fix shortens nothing but the exposed collectives.
+std::optional<Candidate> of_collectives(const Scene& scene, Cause cause, Rule* rule) {
+  std::optional<Candidate> change = from_finding(scene, cause, rule);
+  if (!change) return change;
+  double touched_ns = 0;
+  for (const Claim& claim : rule(scene.account, all_time_of(scene.account)).value_or(Proposal()).claims)
+    touched_ns += claim.gain.high_ns;
+  change->most = touched_ns / scene.account.length_ns();
+  return change;
+}
+
 // The user cannot change the code, or the grid, of a library's norm or convolution.
 std::optional<Candidate> in_own_kernels(const Scene& scene, std::optional<Candidate> change) {
   for (std::size_t i = 0; change && i < scene.launches().size(); ++i) {
@@ -72,11 +83,11 @@ std::optional<Candidate> propose::converge(const Scene& scene) {
 }
 
 std::optional<Candidate> propose::balance_ranks(const Scene& scene) {
-  return from_finding(scene, Cause::straggler, rules::straggler);
+  return of_collectives(scene, Cause::straggler, rules::straggler);
 }
 
 std::optional<Candidate> propose::overlap_collectives(const Scene& scene) {
-  return from_finding(scene, Cause::exposed_communication, rules::exposed_communication);
+  return of_collectives(scene, Cause::exposed_communication, rules::exposed_communication);
 }
 
 // A long matmul or attention that no other cause explains, and that loses most of its time to neither roof.

@@ -31,7 +31,7 @@ bool shapes_vary(const Scene& scene) {
 }  // namespace
 
 std::optional<Candidate> propose::cuda_graphs(const Scene& scene) {
-  const bool announced = scene.account.window.step_source == StepSource::engine_steps;
+  const bool announced = scene.account.window.is_served();
   const std::optional<Resize> sizes = uncaptured_batches(scene.account);
   const auto is_eager = [&](const Launch& launch) {
     const Iteration* step = iteration_at(scene.account.window.iterations, launch.event.start);

@@ -42,6 +42,14 @@ function diffHero(diff, lines) {
   ];
 }
 
+function phaseChangesCard({ phases }) {
+  const columns = [
+    textColumn('Phase', (phase) => phase.description),
+    ...changeColumns(phases, (phase) => phase.time_ns),
+  ];
+  return card({ title: 'Time per token', id: 'phases', nav: 'Phases' }, new DataTable(columns, phases).node);
+}
+
 function planCard({ plan, plan_outcome: outcome }) {
   const range = ({ saving_low: low, saving_high: high }) => `${formatPercent(low)} to ${formatPercent(high)}`;
   const now = ({ saving_after: left }) =>
@@ -131,6 +139,7 @@ showPage(() => {
   const per = diff.basis === 'step' ? ', per step' : '';
   return [
     diffHero(diff, lines),
+    diff.phases.length > 0 && phaseChangesCard(diff),
     diff.plan.length > 0 && planCard(diff),
     diff.findings.length > 0 && findingChangesCard(diff.findings),
     warningsCard(diff.warnings),
