@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <ranges>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -135,9 +134,10 @@ void find_generated_steps(const Timeline& timeline, const std::vector<Stretch>& 
   window.iterations = generated_iterations(timeline, stretches);
   if (window.step_source.value_or(StepSource::repeating_kernels) != StepSource::repeating_kernels) return;
   const Window found{.parts = parts_of(window.steps)};
-  const auto is_held = [&](const Iteration& each) { return 2 * found.overlap(each.time) > each.time.length(); };
-  auto prefills = window.iterations | std::views::filter(reads_prompts);
-  if (prefills.empty() || std::ranges::any_of(prefills, is_held)) return;
+  const auto is_held = [&](const Iteration& each) {
+    return reads_prompts(each) && 2 * found.overlap(each.time) > each.time.length();
+  };
+  if (std::ranges::none_of(window.iterations, reads_prompts) || std::ranges::any_of(window.iterations, is_held)) return;
   window.steps.resize(window.iterations.size());
   std::ranges::transform(window.iterations, window.steps.begin(), &Iteration::time);
   window.step_source = StepSource::generated_tokens;

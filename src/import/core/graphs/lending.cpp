@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <utility>
 
 #include "base/error.hpp"
@@ -123,7 +122,8 @@ class LabelCopier {
       if (capture.host->ranges[at].kind == RangeKind::op || at == range) chain.push_back(at);
     }
     Index label = kNone;
-    for (const Index at : chain | std::views::reverse) {
+    std::ranges::reverse(chain);
+    for (const Index at : chain) {
       const auto [entry, fresh] = labels_.try_emplace({capture.host, at}, static_cast<Index>(host_.ranges.size()));
       if (fresh) add_label(*capture.recording, capture.host->ranges[at], label, replay);
       label = entry->second;

@@ -86,10 +86,10 @@ const Purposes::Meaning* Purposes::meaning_of(std::size_t process, std::uint32_t
   }
   parsed->metadata = origin_of(*parsed, text.callers, text.sources);
   const std::optional<Collective> collective = hlo::collective_of(*parsed, recording_.names);
-  return &meaning.emplace(HostRange{.name = recording_.names.intern(hlo::operator_name(*parsed)),
-                                    .inputs = collective ? kNone : costs_.add(*parsed, Vendor::nvidia),
-                                    .site = hlo::site_of(parsed->metadata, sites_)},
-                          collective);
+  return &meaning.emplace(Meaning{HostRange{.name = recording_.names.intern(hlo::operator_name(*parsed)),
+                                            .inputs = collective ? kNone : costs_.add(*parsed, Vendor::nvidia),
+                                            .site = hlo::site_of(parsed->metadata, sites_)},
+                                  collective});
 }
 
 // XLA runs small collectives with kernels of its own.
