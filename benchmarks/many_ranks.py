@@ -2,8 +2,8 @@
 
     ./dev benchmark many_ranks [--against GPUWHY] [--input FOLDER]
 
-Without --against, the release is built once, in build/ce2377e, which needs libcpp-httplib-dev. It fails if either
-figure is over 1.5 times the release's.
+Without --against, the release is built once, in build/ce2377e. It fails if either figure is over
+1.5 times the release's.
 """
 
 from __future__ import annotations
@@ -69,9 +69,7 @@ def build_release() -> Path:
         source.mkdir(parents=True, exist_ok=True)
         archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
         subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
-        options = (ROOT / "build/dev-options").read_text().split()
-        subprocess.run(["cmake", "-S", source, "-B", source / "build", *options, "-DGPUWHY_TESTS=OFF"], check=True)
-        subprocess.run(["cmake", "--build", source / "build", "--target", "gpuwhy"], check=True)
+        subprocess.run([source / "dev", "build"], check=True)  # which installs what that release needs
     return binary
 
 
