@@ -219,6 +219,13 @@ def test_small_chunks_of_a_prefill_are_told_from_short_prompts(tmp_path):
     assert "larger_chunks" not in plan(short.report(tmp_path))
 
 
+def test_a_first_step_without_tokens_is_no_chunk(tmp_path):
+    server = Server().serve("step[EXTEND bs=1 toks=0]", 128)
+    for _ in range(6):
+        server.prefill(1, 128).decode(1)
+    assert "larger_chunks" not in plan(server.report(tmp_path))
+
+
 def test_replies_that_stand_still_for_prefills_could_share_their_steps(tmp_path):
     held, alone = Server(), Server()
     for _ in range(6):

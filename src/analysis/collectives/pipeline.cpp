@@ -143,11 +143,9 @@ std::optional<Schedule> schedule_of(const std::vector<Stage>& stages, const Pipe
 
 std::optional<Pipeline> find_pipeline(std::span<const Participant> ranks) {
   std::vector<Stage> stages;
-  int world_size = static_cast<int>(ranks.size());
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     const Stage stage = stage_of(ranks[i], i);
     if (stage.messages > 0 && stage.work > 0 && ranks[i].traffic.matched_ns() > 0) stages.push_back(stage);
-    world_size = std::max(world_size, ranks[i].timeline.recording().world_size.value_or(0));
   }
   if (stages.size() < 2) return std::nullopt;
   const double long_ns = std::ranges::min(stages, {}, &Stage::burst_ns).burst_ns / 2;
@@ -170,7 +168,8 @@ std::optional<Pipeline> find_pipeline(std::span<const Participant> ranks) {
                     .typical = typical->rank,
                     .bubble = ranks[busiest.rank].traffic.wait_ns(WaitCause::pipeline) / busiest.length_ns,
                     .busiest_over_mean = busiest.work / mean_work};
-  if (!ranks[busiest.rank].window.steps.empty()) pipeline.schedule = schedule_of(stages, pipeline, world_size);
+  if (!ranks[busiest.rank].window.steps.empty())
+    pipeline.schedule = schedule_of(stages, pipeline, world_size_of(ranks));
   pipeline.uneven = std::max(busiest.work - mean_work, 0.0);
   if (const std::optional<Schedule>& schedule = pipeline.schedule) {
     // Even stages have a bubble too, which may be the larger one.

@@ -91,10 +91,14 @@ std::optional<double> bus_factor(const CollectiveRow& row) {
   return (row.kind == all_reduce ? 2.0 : 1.0) * (*row.group_size - 1) / *row.group_size;
 }
 
+int world_size_of(std::span<const Participant> ranks) {
+  int size = static_cast<int>(ranks.size());
+  for (const Participant& rank : ranks) size = std::max(size, rank.timeline.recording().world_size.value_or(0));
+  return size;
+}
+
 void measure_traffic(std::span<const Participant> ranks) {
-  int world_size = static_cast<int>(ranks.size());
-  for (const Participant& rank : ranks)
-    world_size = std::max(world_size, rank.timeline.recording().world_size.value_or(0));
+  const int world_size = world_size_of(ranks);
   for (const Participant& rank : ranks) list_exchanges(rank, world_size);
   match_exchanges(ranks);
   for (const Participant& rank : ranks) {

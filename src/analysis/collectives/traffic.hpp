@@ -61,6 +61,9 @@ struct Participant {
   Traffic& traffic;
 };
 
+// The job's ranks, those whose files are missing too.
+int world_size_of(std::span<const Participant> ranks);
+
 // Fills the traffic of GPUs that work together, or of one alone.
 void measure_traffic(std::span<const Participant> ranks);
 

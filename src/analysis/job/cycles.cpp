@@ -69,8 +69,9 @@ class CycleJoiner {
     names_.clear();
     for (NameId id = 0; id < cycle.names.size(); ++id) names_.push_back(whole_.names.intern(cycle.names[id]));
     const auto first_call = static_cast<Index>(whole_.hosts[0].calls.size());
-    add_host(cycle);
-    add_events(cycle, first_call);
+    const std::vector<Index> geometries = add_geometries(cycle);
+    add_host(cycle, geometries);
+    add_events(cycle, geometries, first_call);
     Gpu& gpu = whole_.gpus[0];
     const Gpu& part = cycle.gpus[0];
     if (part.traced.empty()) gpu.traced.push_back(time);
@@ -121,12 +122,21 @@ class CycleJoiner {
     return places;
   }
 
-  void add_host(const Recording& cycle) {
+  std::vector<Index> add_geometries(const Recording& cycle) {
+    std::vector<Index> geometries;
+    geometries.reserve(cycle.geometries.size());
+    for (const Geometry& each : cycle.geometries)
+      geometries.push_back(place(geometries_, each, whole_.geometries, each));
+    return geometries;
+  }
+
+  void add_host(const Recording& cycle, const std::vector<Index>& geometries) {
     const std::vector<Index> sites = add_sites(cycle), inputs = add_inputs(cycle);
     HostTimeline& host = whole_.hosts[0];
     for (HostCall call : cycle.hosts[0].calls) {
       call.name = names_[call.name];
       call.kernel = names_[call.kernel];
+      call.geometry = moved(geometries, call.geometry);
       host.calls.push_back(call);
     }
     for (HostRange range : cycle.hosts[0].ranges) {
@@ -137,10 +147,8 @@ class CycleJoiner {
     }
   }
 
-  void add_events(const Recording& cycle, Index first_call) {
-    std::vector<Index> geometries, collectives;
-    for (const Geometry& each : cycle.geometries)
-      geometries.push_back(place(geometries_, each, whole_.geometries, each));
+  void add_events(const Recording& cycle, const std::vector<Index>& geometries, Index first_call) {
+    std::vector<Index> collectives;
     for (Collective each : cycle.collectives) {
       for (NameId* name : {&each.name, &each.group, &each.purpose, &each.ranks}) *name = names_[*name];
       collectives.push_back(place(collectives_, each, whole_.collectives, each));

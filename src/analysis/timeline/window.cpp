@@ -157,7 +157,7 @@ bool overlaps(const std::vector<Interval>& stretches, Interval time) {
   return next != stretches.end() && next->start < time.end;
 }
 
-// Returns whether any labelled step had to be kept, as a prefill is where no other was timed.
+// Returns whether too few steps were timed to do without the labelled ones. A labelled prefill stays if none was timed.
 bool drop_labelled_steps(const std::vector<Interval>& labelled, Window& window) {
   constexpr std::size_t kFewest = 2;
   std::vector<Interval>& steps = window.steps;

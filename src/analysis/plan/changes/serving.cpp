@@ -62,7 +62,7 @@ std::optional<Candidate> propose::larger_chunks(const Scene& scene) {
     const Batch& batch = iteration.batch;
     if (batch.engine == Engine::none || batch.phase == Phase::decode || !batch.tokens) continue;
     // Prompts that are all of one length look alike too, but then each follows a step that decodes.
-    cut = cut || (full == *batch.tokens && (&iteration - 1)->batch.tokens == full);
+    cut = cut || (full > 0 && full == *batch.tokens && (&iteration - 1)->batch.tokens == full);
     full = std::max(full, *batch.tokens);
     ++steps[*batch.tokens];
   }

@@ -17,7 +17,7 @@ namespace {
 // The replays of one graph, as far as its kernels and their grids tell.
 struct ReplayedGraph {
   std::vector<std::vector<Index>> replays;  // the kernels of each, into Gpu::events
-  std::optional<std::int64_t> tokens;       // the most that an engine announced for any
+  std::optional<std::int64_t> tokens;       // that an engine announced for these replays
   const GraphCapture* capture = nullptr;
   std::vector<const HostCall*> launches;  // of that capture, beside the kernels
 };
@@ -52,7 +52,7 @@ std::vector<ReplayedGraph> graphs_of(const Recording& recording, const Gpu& gpu)
   return graphs;
 }
 
-// An engine pads a batch to the next size that it captured, and those lie a few requests or an eighth apart.
+// An engine pads a batch to the next size that it captured, and those lie a few requests or a quarter apart.
 bool could_hold(const GraphCapture& capture, std::optional<std::int64_t> tokens) {
   constexpr std::int64_t kUsualStride = 8;
   if (!tokens || capture.rows == 0) return true;

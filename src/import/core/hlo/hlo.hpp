@@ -40,7 +40,6 @@ struct DotDimensions {
 struct Convolution {
   std::string labels;  // dim_labels: "b01f_01io->b01f"
   Dims lhs_dilation;   // the window's lhs_dilate; empty for none
-  std::int64_t feature_groups = 1;
 };
 
 struct SourceFrame {

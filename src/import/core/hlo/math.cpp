@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "base/text.hpp"
 #include "import/core/hlo/shapes.hpp"
+#include "import/core/text/number.hpp"
 
 namespace gpuwhy::hlo {
 namespace {
@@ -24,11 +24,7 @@ std::string_view setting(std::string_view config, std::string_view key) {
   return {};
 }
 
-std::optional<std::int64_t> leading_number(std::string_view text) {
-  std::int64_t number = 0;
-  const bool read = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
-  return read ? std::optional(number) : std::nullopt;
-}
+std::optional<std::int64_t> leading_number(std::string_view text) { return take_integer<std::int64_t>(text); }
 
 Dims leading_list(std::string_view text) {
   Dims numbers;

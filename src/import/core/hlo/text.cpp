@@ -57,7 +57,6 @@ void read_attribute(std::string_view key, std::string_view value, Instruction& i
   if (key == "lhs_batch_dims") instruction.dot.lhs_batch = numbers_in(value);
   if (key == "rhs_batch_dims") instruction.dot.rhs_batch = numbers_in(value);
   if (key == "dim_labels") instruction.convolution.labels = value;
-  if (key == "feature_group_count") instruction.convolution.feature_groups = first_number(value, 1);
   if (key == "operand_precision") instruction.highest_precision = contains(value, "highest");
   if (key == "custom_call_target") instruction.custom_call_target = unquoted(value);
   if (key == "backend_config") instruction.backend_config = unquoted(value);

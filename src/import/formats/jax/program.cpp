@@ -95,9 +95,6 @@ void Program::decode_field(const Field& field, hlo::Instruction& instruction) {
     case 49:
       read_listed_groups(field.bytes, instruction);
       break;
-    case 50:
-      instruction.convolution.feature_groups = field.number;
-      break;
     case 51:
       instruction.highest_precision = is_highest_precision(field.bytes);
       break;

@@ -123,16 +123,17 @@ void Collector::add_call(const Event& event) {
     owner.external_id = static_cast<std::uint32_t>(event.external_id);
   }
   StringPool& names = trace_.recording.names;
+  const Index geometry = geometry_of(event);
   // Kineto demangles this name as it does the kernel's own, so the two are equal.
   trace_.host.calls.push_back({.start = event.start,
                                .end = event.end,
                                .name = names.intern(event.name),
                                .thread = thread,
-                               .geometry = geometry_of(event),
+                               .geometry = geometry,
                                .kernel = event.kernel.empty() ? 0 : names.intern(event.kernel)});
   Launch launch{.correlation = event.correlation.value_or(kNoCorrelation),
                 .bytes = static_cast<std::uint64_t>(event.bytes),
-                .geometry = geometry_of(event)};
+                .geometry = geometry};
   if (event.copy_kind == kHipHostToDevice) launch.copy_kind = EventKind::copy_to_device;
   if (event.copy_kind == kHipDeviceToHost) launch.copy_kind = EventKind::copy_to_host;
   trace_.launches.push_back(launch);
