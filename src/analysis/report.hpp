@@ -122,6 +122,7 @@ struct WorkTotals {
 // file or a summary gives the kernels, and a ledger if it has their times. A log gives only `use`. `run` gives all.
 struct GpuReport {
   std::string name;
+  std::string label;  // what tells it from the others: "rank 3", "node7 GPU 0"
   DeviceInfo device;
   std::optional<int> rank;
   Peaks peaks;
@@ -137,7 +138,7 @@ struct GpuReport {
   std::vector<StepLoad> step_loads;        // of one GPU among several; only with AnalysisOptions::keep_slices
   std::vector<PhaseRow> phases;
   std::optional<GpuUse> use;
-  TelemetrySeries readings;  // behind `use`, for drawing; only with AnalysisOptions::keep_slices
+  TelemetrySeries readings;  // behind `use`; only with AnalysisOptions::keep_slices, and if Report::is_detailed
 
   std::optional<LayerComparison> beside_layer;  // with AnalysisOptions::layer_baseline
   std::optional<Throughput> throughput;         // where the tokens per step are known
@@ -162,6 +163,8 @@ GPUWHY_NAMED_ENUM(JobVerdict, unknown, healthy, fixable, inefficient, stalled,
                   faulty, overloaded, errors, no_errors);
 
 struct Report {
+  static constexpr std::size_t kMostDetailed = 128;
+
   JobVerdict verdict = JobVerdict::unknown;
   std::size_t main_gpu = 0;  // into gpus, if there are any: the one that the report is mainly about
   std::vector<std::string> inputs;
@@ -179,6 +182,11 @@ struct Report {
   std::string evidence;    // "kernel times and operator shapes"
   std::string learn_more;  // what to record for a fuller answer
 
+  // Of many GPUs, only the first and those that the report is about are drawn.
+  bool is_detailed(std::size_t gpu) const {
+    return gpu < kMostDetailed || gpu == main_gpu || straggler == gpu ||
+           std::ranges::any_of(findings, [&](const Finding& finding) { return finding.gpu == gpu; });
+  }
   // The other GPUs of a job wait for a sick one, so then no GPU's figures are the program's.
   bool ran_on_sick_card() const { return std::ranges::any_of(gpus, &GpuReport::worked_while_sick); }
 };

@@ -165,6 +165,7 @@ void TelemetrySeries::limit_track(std::size_t readings) {
   limit_ = std::max<std::size_t>(readings, kSettlingReadings);
   while (track_.size() > limit_) halve_track();
   track_.shrink_to_fit();
+  weights_.shrink_to_fit();
 }
 
 const TelemetrySeries::MetricSums* TelemetrySeries::known(Metric metric) const {

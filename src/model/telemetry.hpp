@@ -142,6 +142,8 @@ struct XidEvent {
   std::optional<Nanoseconds> last_time;  // of such a burst
   bool nonfatal = false;                 // as the line itself says
   std::optional<Recovery> recovery;
+  std::int64_t dropped = 0;  // earlier incidents of its kind that there was no room for, and their lines
+  std::int64_t dropped_lines = 0;
 
   XidKind kind() const { return {code, recovery}; }
 };

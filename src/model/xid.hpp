@@ -12,6 +12,9 @@ namespace gpuwhy {
 // With this code the driver says what it takes to make the GPU usable again.
 inline constexpr int kRecoveryXid = 154;
 
+// No Xid has this code. It stands for a GPU that failed to start, of which the driver tells in other words.
+inline constexpr int kFailedStart = 0;
+
 // Numbered as the driver and NVML number them, up to `other`. Recordings store these by number.
 GPUWHY_NAMED_ENUM(Recovery, none, reset, reboot, drain_p2p, drain_and_reset, other);
 

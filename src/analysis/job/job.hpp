@@ -1,6 +1,7 @@
 // A job is all the GPUs in the inputs, each with one account however many inputs show it.
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -11,7 +12,8 @@ namespace gpuwhy {
 
 struct Job {
   JoinedCycles recordings;
-  std::vector<Account> gpus;  // in the order of their ranks, where they have any
+  std::vector<Account> gpus;                       // in the order of their ranks, where they have any
+  std::map<const Recording*, std::size_t> inputs;  // for `input_of`
   Ranks ranks;
   Warnings warnings;  // of inputs that do not add up to one whole job
 

@@ -94,7 +94,7 @@ UseReport assess_use(std::span<const WatchedGpu> gpus, std::span<const Recording
 
   XidErrors found = find_xid_errors(recordings, gpus, result);
   for (const XidError& error : found.errors) {
-    if (error.struck_host) mark(result.hosts[*error.struck_host].state, error.info.xid_class);
+    for (const std::size_t host : error.struck_hosts) mark(result.hosts[host].state, error.info.xid_class);
     for (const std::size_t gpu : error.struck_gpus) mark(result.gpus[gpu]->state, error.info.xid_class);
   }
   result.errors = std::move(found.errors);

@@ -54,6 +54,13 @@ struct GpuUse {
   std::optional<double> energy_joules;
   std::vector<MigUse> mig_instances;
   std::vector<Load> history;  // for drawing: equal stretches of the logged time, oldest first; at most 240
+
+  // Where several inputs show one GPU, each gives a view of it.
+  std::size_t first_view = 0;  // into Report::gpus; its own position if no earlier input shows the GPU
+  double own_share = 1;        // of its time, what no other view accounts for; totals count only this
+  bool follows_like = false;   // nothing tells it from a GPU whose log had ended when its own began
+
+  double own_ns() const { return own_share * static_cast<double>(duration_ns.value_or(0)); }
 };
 
 // One GPU of a report, as the stages in this folder take it.
@@ -65,10 +72,11 @@ struct WatchedGpu {
 };
 
 struct HostUse {
-  std::string name;               // may be empty
+  std::string name;               // empty only for a lone pipe
+  bool named_by_file = false;     // as its log gives no name
   std::vector<std::size_t> gpus;  // into Report::gpus
   UseState state = UseState::unknown;
-  // Means over the GPUs for which they are known.
+  // Means over the GPUs, as `GpuMean` takes them.
   std::optional<double> utilization;
   Saturation saturation;
   std::optional<double> power_watts;  // the sum, if every GPU's is known
@@ -105,11 +113,14 @@ struct XidError {
   XidInfo info;
   std::optional<Recovery> recovery;  // what an Xid 154 demands; of another code, what the 154 beside it does
   std::vector<XidIncident> incidents;
+  std::int64_t dropped = 0;  // more incidents, which are counted but not listed, and their lines
+  std::int64_t dropped_lines = 0;
   std::optional<std::size_t> gpu_report;  // into Report::gpus
   // What it befell during the logged time: an error from another day says nothing of their state.
   std::vector<std::size_t> struck_gpus;
-  std::optional<std::size_t> struck_host;  // where the telemetry does not say which of its GPUs it was
+  std::vector<std::size_t> struck_hosts;  // where the telemetry does not say which of its GPUs it was
 
+  std::int64_t count() const { return std::ssize(incidents) + dropped; }
   std::string action() const {
     return recovery && code != kRecoveryXid ? action_beside(*recovery, info) : std::string(info.action);
   }

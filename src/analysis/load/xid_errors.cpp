@@ -146,7 +146,7 @@ class ErrorFinder {
     for (const XidEvent& burst : bursts) {
       XidIncident incident{burst.time, burst.clock, burst.lines, burst.process};
       if (!gpus.empty() && find_load(burst, gpus, incident)) {
-        error.struck_host = host;
+        if (host) error.struck_hosts = {*host};
         if (!one_of_several) error.struck_gpus = gpus;
       }
       incident.load_of_host = incident.load && one_of_several;
