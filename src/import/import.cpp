@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "import/core/graphs/lending.hpp"
+#include "import/core/sense/sense.hpp"
 #include "import/core/source/folder.hpp"
 #include "import/core/timeline/sites.hpp"
 #include "import/formats.hpp"
@@ -19,6 +20,7 @@ Recording read_as(const Format& format, Input& input) {
   Recording recording = format.read(input);
   recording.path = input.name();
   if (recording.format.empty()) recording.format = format.name;
+  check_sense(recording);
   find_sites(recording);
   recording.warnings.insert(recording.warnings.begin(), input.warnings().begin(), input.warnings().end());
   return recording;

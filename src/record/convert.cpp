@@ -110,7 +110,7 @@ std::vector<CounterSample> samples_of(const Burst& burst) {
     if (column.values.size() != samples.size()) throw Malformed();
     if (column.counter >= kCounters.size()) continue;
     for (std::size_t i = 0; i < samples.size(); ++i) {
-      if (std::isfinite(column.values[i])) samples[i].*kCounters[column.counter] = column.values[i];
+      if (!std::isnan(column.values[i])) samples[i].*kCounters[column.counter] = column.values[i];
     }
   }
   return samples;

@@ -8,20 +8,13 @@
 #include <tuple>
 
 #include "base/format.hpp"
+#include "import/core/timeline/transfers.hpp"
 #include "model/frameworks/pytorch.hpp"
 
 namespace gpuwhy {
 namespace {
 
 constexpr ProfilerId kNoCorrelation = std::numeric_limits<ProfilerId>::min();
-constexpr std::uint32_t kStreamsPerProcess = 1U << 20;
-
-std::string_view transfer_name(EventKind kind, bool pageable) {
-  if (kind == EventKind::copy_to_device) return pageable ? "Memcpy HtoD (Pageable -> Device)" : "Memcpy HtoD";
-  if (kind == EventKind::copy_to_host) return pageable ? "Memcpy DtoH (Device -> Pageable)" : "Memcpy DtoH";
-  if (kind == EventKind::copy_peer) return "Memcpy PtoP";
-  return kind == EventKind::memset ? "Memset" : "Memcpy DtoD";
-}
 
 // Each argument is a tensor's sizes, or a list of those. Nothing if the text is malformed.
 std::optional<OperatorInputs> parse_sizes(std::string_view text) try {
@@ -210,6 +203,7 @@ void TimelineBuilder::add_guests(Gpu& gpu, const Tracks& guests) {
 
 Recording TimelineBuilder::finish(const std::function<DeviceInfo(ProfilerId device)>& describe) {
   recording_.warnings.add_count(WarningId::skipped_rows, "skipped {} with no valid start or end", untimed_, "event");
+  MisfiledTransfers misfiled(recording_.names);
   for (auto& [device, tracks] : tracks_) {
     Gpu& gpu = recording_.gpus.emplace_back();
     gpu.device = describe(device);
@@ -219,6 +213,9 @@ Recording TimelineBuilder::finish(const std::function<DeviceInfo(ProfilerId devi
     tracks.erase(owner);
     add_guests(gpu, tracks);
     tracks.clear();
+    for (GpuEvent& event : gpu.events) {
+      misfiled.refile(event, event.launch == kNone ? nullptr : &recording_.hosts[gpu.host].calls[event.launch]);
+    }
   }
   std::ranges::stable_sort(recording_.gpus, [](const Gpu& a, const Gpu& b) { return a.device.index < b.device.index; });
   return std::move(recording_);

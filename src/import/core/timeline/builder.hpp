@@ -17,6 +17,8 @@ namespace gpuwhy {
 
 using ProfilerId = std::int64_t;  // a process, thread, device or correlation id, in the profiler's own numbering
 
+inline constexpr std::uint32_t kStreamsPerProcess = 1U << 20;  // sets the streams of further processes apart
+
 // As a row gave them. The builder counts and skips a row whose times are missing or impossible.
 struct RowTimes {
   std::optional<Nanoseconds> start;

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "import/core/text/number.hpp"
+#include "import/core/timeline/transfers.hpp"
 #include "import/formats/rocprof/names.hpp"
 
 namespace gpuwhy::jax {
@@ -45,7 +46,7 @@ EventKind kind_of_event(std::string_view name, std::string_view details) {
   if (!name.starts_with("Memcpy") && !contains(details, "dest:")) return EventKind::kernel;
   if (contains(name, "H2D") || contains(name, "HtoD")) return EventKind::copy_to_device;
   if (contains(name, "D2H") || contains(name, "DtoH")) return EventKind::copy_to_host;
-  return contains(name, "P2P") ? EventKind::copy_peer : rocprof::copy_kind(name).value_or(EventKind::copy_on_device);
+  return contains(name, "P2P") ? EventKind::copy_peer : rocm_copy_kind(name).value_or(EventKind::copy_on_device);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "import/core/sense/counters.hpp"
 #include "import/core/timeline/tables.hpp"
 #include "model/counter_means.hpp"
 #include "model/weighted_mean.hpp"
@@ -29,6 +30,7 @@ struct Kind {
 
 struct Device {
   DeviceInfo info{.vendor = Vendor::nvidia};
+  sense::Ceilings ceilings;
   std::vector<double> peaks_gbps;
   std::map<std::pair<NameId, std::optional<Geometry>>, Kind> kinds;
   std::vector<const Kind*> order;
@@ -111,14 +113,19 @@ void add_launches(const std::vector<ProfiledLaunch>& launches, Recording& record
   std::int64_t upper_bounds = 0;
   std::int64_t unclocked = 0;
   bool complete = true;
+  sense::Screen screen;
   for (const ProfiledLaunch& launch : launches) {
     Device& device = devices[recording.names[launch.device]];
     describe(device.info, launch, recording.names);
+    if (device.order.empty()) device.ceilings = sense::ceilings_of(device.info);
     if (const auto gbps = launch.metrics.peak_gbps()) device.peaks_gbps.push_back(*gbps);
     Kind& kind = device.kinds[{launch.name, geometry_of(launch)}];
     const auto calls = static_cast<double>(launch.calls);
-    const KernelCounters counters = launch.metrics.counters();
+    KernelCounters counters = launch.metrics.counters();
     std::optional<double> time_ns = launch.metrics.duration_ns();
+    screen.count("metric", launch.metrics.impossible_values());
+    sense::check_duration(time_ns, counters, screen);
+    sense::check_call(counters, time_ns, device.ceilings, screen);
     kind.duration_ns.add(time_ns, calls);
     if (time_ns) *time_ns *= calls;
     kind.calls += launch.calls;
@@ -132,6 +139,7 @@ void add_launches(const std::vector<ProfiledLaunch>& launches, Recording& record
         complete && counters.tensor_active && counters.clock_mhz && counters.dram_bytes && !device.info.name.empty();
   }
 
+  screen.warn(recording.warnings);
   GeometryTable geometries(recording);
   for (auto& entry : devices) {
     name_by_properties(entry.second, recording.warnings);

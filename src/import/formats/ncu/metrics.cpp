@@ -19,8 +19,11 @@ Value ratio(Value top, Value bottom) { return top && bottom > 1e-12 ? Value(*top
 void NcuLaunch::set(const NcuReading& reading, double value) {
   Entry& entry = entries_[static_cast<std::size_t>(reading.metric)];
   value *= reading.scale;
-  if (value < 0 || value > kLargestValue || (entry.known && entry.rank <= reading.rank)) return;
-  entry = {value, true, reading.per_cycle, reading.rank};
+  if (!(value >= 0 && value <= kLargestValue)) {
+    ++impossible_values_;
+  } else if (!entry.known || entry.rank > reading.rank) {
+    entry = {value, true, reading.per_cycle, reading.rank};
+  }
 }
 
 Value NcuLaunch::get(NcuMetric metric) const {

@@ -80,6 +80,7 @@ class NcuLaunch {
   void set(const NcuReading& reading, double value);
   void set(const TensorMetric& metric, double value) { tensor_ops_.set(metric, value); }
   std::optional<double> get(NcuMetric metric) const;
+  int impossible_values() const { return impossible_values_; }  // that `set` refused
 
   std::optional<double> duration_ns() const;
   KernelCounters counters() const;
@@ -102,6 +103,7 @@ class NcuLaunch {
 
   std::array<Entry, static_cast<std::size_t>(NcuMetric::count_)> entries_;
   TensorOps tensor_ops_;
+  int impossible_values_ = 0;
 };
 
 // The details page, which is the default, gives some figures only inside the sentences of its advice. This adds what

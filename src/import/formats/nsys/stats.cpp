@@ -124,9 +124,17 @@ class TraceReader {
       event.geometry = builder_.geometry({grid_.value(), block_.value(), to_size(table_.integer(registers_)),
                                           to_size(static_shared_.value()) + to_size(dynamic_shared_.value())});
     }
-    event.stream = to_size(table_.integer(stream_));
+    event.stream = stream_of_row();
     builder_.add_work({.device = devices_.intern(table_.text(device_))}, {start, *start + *duration}, event);
     return true;
+  }
+
+  // Each process numbers its own streams, and only the context may tell them apart.
+  std::uint32_t stream_of_row() {
+    const std::uint32_t stream = to_size(table_.integer(stream_));
+    auto& contexts = contexts_[stream];
+    const auto place = contexts.try_emplace(to_size(table_.integer(context_)), contexts.size()).first->second;
+    return stream == 0 ? 0 : stream + place * kStreamsPerProcess;
   }
 
   TableReader table_;
@@ -140,11 +148,13 @@ class TraceReader {
   Column name_ = find_column(table_, {"Name", "Kernel Name"});
   Column device_ = find_column(table_, {"Device", "DevId"});
   Column stream_ = table_.column("Strm");
+  Column context_ = table_.column("Ctx");
   Column registers_ = table_.column("Reg/Trd");
   Column source_ = table_.column("SrcMemKd");
   Column destination_ = table_.column("DstMemKd");
   TimelineBuilder builder_;
   StringPool devices_;
+  std::map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>> contexts_;  // of each stream number, counted from 0
 };
 
 Recording read_summary(Input& input) {

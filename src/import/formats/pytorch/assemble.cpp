@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "import/core/timeline/transfers.hpp"
 
 namespace gpuwhy::pytorch {
 namespace {
@@ -40,23 +41,6 @@ std::int64_t drop_untimed_events(std::vector<Track>& tracks) {
         track, [&](const GpuEvent& event) { return event.start == 0 && (event.end == 0 || earliest > kHour); });
   }
   std::erase_if(tracks, [](const Track& track) { return track.events.empty(); });
-  return dropped;
-}
-
-// Such as one in epoch time among offsets. No track may be empty.
-std::int64_t drop_stray_events(std::vector<Track>& tracks) {
-  constexpr Nanoseconds kFarthest = 24 * kHour;
-  std::int64_t dropped = 0;
-  for (Track& track : tracks) {
-    const auto [first, last] = std::ranges::minmax_element(track.events, {}, &GpuEvent::start);
-    if (last->start - first->start <= kFarthest) continue;
-    std::vector<Nanoseconds> starts;
-    starts.reserve(track.events.size());
-    for (const GpuEvent& event : track.events) starts.push_back(event.start);
-    const auto median = starts.begin() + (std::ssize(starts) - 1) / 2;
-    std::nth_element(starts.begin(), median, starts.end());
-    dropped += drop_events(track, [&](const GpuEvent& event) { return std::abs(event.start - *median) > kFarthest; });
-  }
   return dropped;
 }
 
@@ -132,6 +116,7 @@ void complete_from_launch(GpuEvent& event, const Launch& launch, bool launches_g
 std::int64_t link_launches(Collected& trace, const Ownership& owners) {
   const std::vector<std::vector<Launch>> launches = split_hosts(trace, owners);
   const std::vector<bool> graph_launches = find_graph_launches(trace.recording.names);
+  MisfiledTransfers misfiled(trace.recording.names);
   std::int64_t early = 0;
   for (Index host = 0; host < owners.hosts; ++host) {
     const std::vector<HostCall>& calls = trace.recording.hosts[host].calls;
@@ -142,7 +127,11 @@ std::int64_t link_launches(Collected& trace, const Ownership& owners) {
       for (std::size_t i = 0; i < track.events.size(); ++i) {
         GpuEvent& event = track.events[i];
         event.launch = index.find(track.correlations[i], event.start, calls);
-        if (event.launch == kNone) continue;
+        if (event.launch == kNone) {
+          misfiled.refile(event, nullptr);
+          continue;
+        }
+        misfiled.refile(event, &calls[event.launch], launches[host][event.launch].copy_kind);
         complete_from_launch(event, launches[host][event.launch], graph_launches[calls[event.launch].name]);
         early += event.start < calls[event.launch].start ? 1 : 0;
       }
@@ -218,8 +207,6 @@ Recording assemble(Collected trace, const Header& header) {
                                "event");
   recording.warnings.add_count(WarningId::skipped_rows, "skipped {} with a timestamp of 0",
                                drop_untimed_events(trace.tracks), "GPU event");
-  recording.warnings.add_count(WarningId::skipped_rows, "skipped {} with a timestamp more than a day from the others",
-                               drop_stray_events(trace.tracks), "GPU event");
   recording.warnings.add_count(WarningId::missing_data, "could not read the shapes of {}", trace.unreadable_inputs,
                                "operator");
   if (trace.tracks.empty()) {

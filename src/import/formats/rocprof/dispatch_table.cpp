@@ -85,12 +85,15 @@ void DispatchTable::select(const Dispatch& dispatch) {
   *pass_ = {.time = dispatch.time};
   const auto time = dispatch.time;
   if (time && time->start >= 0 && time->end > time->start && time->length() < kLongestDispatch) {
+    pass_->timed = true;
     kind_->duration_ns.add(static_cast<double>(time->length()));
   }
 }
 
 void DispatchTable::count(std::size_t counter, double value) {
-  if (!(value >= 0 && value < 0x1p64)) return;
+  // No counter gains ten million in a nanosecond, even over all its instances and with a millisecond to start and stop.
+  const double ns = pass_->timed ? static_cast<double>(pass_->time->length()) : kLongestDispatch;
+  if (!(value >= 0 && value <= 1e7 * (ns + kMillisecond))) return screen_.count("counter");
   kind_->counters[counter].sum += value;
   if (!pass_->counted[counter]) ++kind_->counters[counter].weight;
   pass_->counted[counter] = true;
@@ -128,6 +131,7 @@ Recording DispatchTable::finish(const std::function<AmdGpu(std::string_view)>& d
       gpu.kernel_totals.push_back(totals);
     }
   }
+  screen_.warn(recording_.warnings);
   doubts.report(recording_.warnings);
   recording_.kind = SourceKind::kernel_table;
   recording_.learn_more = has_activity ? kLearnIdleTime : kLearnMore;

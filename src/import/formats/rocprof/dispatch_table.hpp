@@ -10,6 +10,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "import/core/sense/screen.hpp"
 #include "import/formats/rocprof/formulas.hpp"
 #include "model/recording.hpp"
 #include "model/weighted_mean.hpp"
@@ -53,11 +54,13 @@ class DispatchTable {
   };
   struct Pass {
     std::optional<Interval> time;
+    bool timed = false;  // that time is possible
     std::bitset<kAmdCounterCount> counted;
   };
   using Kinds = std::map<std::pair<NameId, Geometry>, Kind>;
 
   Recording recording_;
+  sense::Screen screen_;
   std::map<std::string, Kinds, std::less<>> agents_;
   std::map<std::tuple<const Kind*, std::int64_t, std::int64_t>, Pass> passes_;  // the latest of each dispatch
   Kind* kind_ = nullptr;

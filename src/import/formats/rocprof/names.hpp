@@ -1,10 +1,7 @@
 // What the names in AMD's traces say.
 #pragma once
 
-#include <optional>
 #include <string_view>
-
-#include "model/timeline.hpp"
 
 namespace gpuwhy::rocprof {
 
@@ -13,9 +10,6 @@ inline constexpr const char* kHowToTrace =
 
 // Without the ".kd" or " [clone .kd]" of its descriptor's symbol.
 std::string_view kernel_name(std::string_view symbol);
-
-// From "MEMORY_COPY_HOST_TO_DEVICE" or "CopyHostToDevice". Nothing for a copy within the host, or for no copy.
-std::optional<EventKind> copy_kind(std::string_view direction);
 
 // What a row of an API trace is, by its domain: "HIP_RUNTIME_API_EXT", "MARKER_CORE_API".
 bool is_runtime_call(std::string_view domain);

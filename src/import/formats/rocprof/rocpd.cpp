@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "import/core/timeline/builder.hpp"
+#include "import/core/timeline/transfers.hpp"
 #include "import/formats/rocprof/agents.hpp"
 #include "import/formats/rocprof/coverage.hpp"
 #include "import/formats/rocprof/dispatch_table.hpp"
@@ -151,7 +152,7 @@ class TimelineReader {
   void read_copies() {
     Rows rows = select("memory_copies", {"name", "size", kSourceColumn, kDestinationColumn});
     while (rows.next()) {
-      std::optional<EventKind> kind = copy_kind(rows.text(kOwn));
+      std::optional<EventKind> kind = rocm_copy_kind(rows.text(kOwn));
       if (!kind) continue;
       const std::optional<std::int64_t> source = rows.integer(kOwn + 2);
       const std::optional<std::int64_t> destination = rows.integer(kOwn + 3);

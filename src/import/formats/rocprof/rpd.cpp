@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "import/core/timeline/builder.hpp"
+#include "import/core/timeline/transfers.hpp"
 #include "import/formats/rocprof/names.hpp"
 #include "import/formats/sqlite/profilers.hpp"
 
@@ -10,7 +11,7 @@ using namespace rocprof;
 
 // Barriers and markers are operations too, but no work. A kernel's description is its name.
 std::optional<GpuEvent> work_of(std::string_view type, std::string_view description, TimelineBuilder& builder) {
-  if (const std::optional<EventKind> kind = copy_kind(type)) return builder.transfer(*kind, std::nullopt);
+  if (const std::optional<EventKind> kind = rocm_copy_kind(type)) return builder.transfer(*kind, std::nullopt);
   if (type == "FillBuffer") return builder.transfer(EventKind::memset, std::nullopt);
   if (type == "Barrier" || type == "Marker" || description.empty()) return std::nullopt;
   return GpuEvent{.name = builder.name(kernel_name(description))};

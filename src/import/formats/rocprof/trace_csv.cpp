@@ -8,6 +8,7 @@
 #include "import/core/timeline/builder.hpp"
 #include "import/core/timeline/columns.hpp"
 #include "import/core/timeline/kernel_sums.hpp"
+#include "import/core/timeline/transfers.hpp"
 #include "import/formats.hpp"
 #include "import/formats/rocprof/agents.hpp"
 #include "import/formats/rocprof/coverage.hpp"
@@ -162,7 +163,7 @@ class TraceReader {
     const Column destination = find_column(table, {"Destination_Agent_Id"});
     const Column bytes = find_column(table, {"Bytes", "Size"});
     while (table.next()) {
-      std::optional<EventKind> kind = copy_kind(table.text(direction));
+      std::optional<EventKind> kind = rocm_copy_kind(table.text(direction));
       if (!kind) continue;
       if (kind == EventKind::copy_on_device && table.text(source) != table.text(destination))
         kind = EventKind::copy_peer;
@@ -207,7 +208,7 @@ bool names_no_kernel(std::string_view name) {
     const bool call = name.starts_with(prefix) && name.size() > prefix.size() && !contains(name, "(");
     if (call && std::isupper(static_cast<unsigned char>(name[prefix.size()])) != 0) return true;
   }
-  return name.starts_with("hsa_") || name.starts_with("MEMORY_") || name == "KERNEL_DISPATCH" || copy_kind(name);
+  return name.starts_with("hsa_") || name.starts_with("MEMORY_") || name == "KERNEL_DISPATCH" || rocm_copy_kind(name);
 }
 
 Recording read_stats(Input& input) {

@@ -111,9 +111,12 @@ class Collector {
     for (const CounterSample& sample : samples_of(burst)) {
       if (samples.empty() || sample.start >= samples.back().end) {
         samples.push_back(sample);
-      } else {
-        ++bad_samples_;
+        continue;
       }
+      ++bad_samples_;
+      // Of two that clash, the one that ends later goes, or a wild time would shut out all that follow.
+      const bool fits = samples.size() == 1 || sample.start >= samples[samples.size() - 2].end;
+      if (fits && sample.end < samples.back().end) samples.back() = sample;
     }
   }
   void add(Window& edge) {
