@@ -43,6 +43,7 @@ struct Gpu {
   std::vector<Index> launch_order;  // into kernel_totals, for each call; empty if the input does not tell
   TelemetrySeries telemetry;        // of the whole board
   GpuFaults faults;
+  PowerSensor power_sensor;
   std::optional<AllocatorUse> allocator;
   std::vector<MigInstance> mig_instances;
   std::string tenant;  // the pod or batch job that a log says held it

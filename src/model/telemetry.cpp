@@ -19,11 +19,6 @@ bool is_silent(const Reading& reading) {
          !reading[Metric::temperature_c] && !reading[Metric::sm_active] && !reading[Metric::engine_active];
 }
 
-double seconds_between(Nanoseconds a, Nanoseconds b) {
-  const auto distance = static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
-  return static_cast<double>(distance) / kSecond;
-}
-
 double median_interval(const std::vector<Reading>& readings) {
   std::vector<double> intervals;
   for (std::size_t i = 1; i < readings.size(); ++i) {
@@ -46,6 +41,15 @@ bool mostly_falls(const std::vector<Reading>& readings) {
 }
 
 }  // namespace
+
+double seconds_between(Nanoseconds a, Nanoseconds b) {
+  const auto distance = static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
+  return static_cast<double>(distance) / kSecond;
+}
+
+bool is_pause(double gap_seconds, double usual_seconds) {
+  return usual_seconds > 0 && gap_seconds > std::max(kPauseSeconds, kPauseIntervals * usual_seconds);
+}
 
 void TelemetrySeries::add(const Reading& reading) {
   if (const std::optional<Nanoseconds> time = reading.time) {
@@ -84,8 +88,8 @@ double TelemetrySeries::weigh(const Reading& reading) {
     const double gap = seconds_between(*sums_.previous_time, *reading.time);
     const bool new_pace = gap < 2 * sums_.previous_interval;
     // Where parts are out of order, even a short gap may be the time of another part.
-    const double least_pause = sums_.jumps == 0 ? kPauseSeconds : 0;
-    if (interval > 0 && gap > std::max(least_pause, kPauseIntervals * interval) && !new_pace) {
+    const bool other_part = sums_.jumps != 0 && interval > 0 && gap > kPauseIntervals * interval;
+    if ((other_part || is_pause(gap, interval)) && !new_pace) {
       ++sums_.pauses;
     } else {
       sums_.usual_interval += interval > 0 ? (gap - interval) / kSettlingReadings : gap;

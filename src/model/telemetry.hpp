@@ -21,6 +21,10 @@ enum class Clock : std::uint8_t {
   elapsed,      // boot, or the start of a run
 };
 
+double seconds_between(Nanoseconds a, Nanoseconds b);  // in either order, and without overflow
+// Whether a gap between two readings is a pause in logging, given their usual interval.
+bool is_pause(double gap_seconds, double usual_seconds);
+
 // The readings of one GPU, in memory that does not grow with their number.
 //
 // A reading stands for the time since the one before. A pause in logging is left out instead of being credited to the
@@ -118,7 +122,15 @@ std::optional<double> mean_over(const TelemetrySeries& series, const Of& of) {
 struct GpuFaults {
   std::string failure;  // in the tool's words: "GPU is lost"
   std::int64_t failed_polls = 0;
-  bool remap_failed = false;  // a bad row of memory could not be replaced by a spare
+  bool remap_failed = false;         // a bad row of memory could not be replaced by a spare
+  std::optional<Recovery> recovery;  // the latest that the driver demanded
+};
+
+// What keeps a GPU's power readings from telling its own load.
+struct PowerSensor {
+  bool failed = false;                   // many of them could not be true
+  bool on_other_die = false;             // it has none, and its power is in those of the other die on its board
+  std::optional<double> other_die_util;  // they include the other die, which had this GPU-Util
 };
 
 // One slice of a board under Multi-Instance GPU. Power, heat and clocks belong to the board alone.

@@ -19,7 +19,7 @@ GPUWHY_NAMED_ENUM(WarningId, cut_off, damaged_data, long_window, skipped_rows, s
                   unknown_gpu, gpu_fault, shared_gpu, not_traced, no_telemetry, missing_counters, uncertain_counters,
                   tracer_overhead, above_peak, precision, unexplained_stall, no_throughput, flag_not_applied,
                   incomplete_job, unlike_runs, uncertain_steps, doubtful_baseline, no_price, not_measured,
-                  server_warning, sick_gpu, held_clock, no_labels, estimated_shapes, other);
+                  server_warning, sick_gpu, held_clock, no_labels, estimated_shapes, impossible_values, other);
 WarningId parse_warning_id(std::string_view name);  // `other` if it is none of them
 
 struct Warning {

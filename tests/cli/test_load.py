@@ -81,7 +81,7 @@ def test_a_sound_load_is_not_accused_for_a_counter_that_is_low_or_missing(tmp_pa
 
 def test_sm_activity_alone_does_not_say_that_a_gpu_waits(tmp_path):
     [(reported, shown)] = judged(tmp_path, [{"sm": 0.5}])
-    assert (shown["verdict"], reported["state"], reported["idle_share"]) == ("unknown", "underused", None)
+    assert (shown["verdict"], reported["state"], reported["idle_share"]) == ("unknown", "unknown", None)
 
 
 def test_the_known_workloads_of_an_h200_get_their_states():

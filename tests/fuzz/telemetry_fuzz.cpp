@@ -11,7 +11,7 @@ void check(const Gpu& gpu) {
     const auto metric = static_cast<Metric>(i);
     if (metric == Metric::memory_total_bytes || metric == Metric::throttle_reasons) continue;  // sums of others
     const std::optional<double> mean = gpu.telemetry.mean(metric);
-    require(!mean || telemetry::plausible(metric, *mean), "a mean is one that a GPU could give");
+    require(!mean || plausible(metric, *mean), "a mean is one that a GPU could give");
   }
   const GpuUse use = use_of(gpu, identify_device(gpu.device), {});
   for (const auto& share : {use.utilization, use.saturation.value, use.idle_share, use.slowed_share}) {

@@ -69,6 +69,10 @@ std::vector<std::string> faults_of(const Gpu& gpu) {
     faults.push_back(fmt::format("has had {} since its driver was loaded: drain it and reset it",
                                  format_count(static_cast<std::int64_t>(*errors), "uncorrected memory error")));
   }
+  if (gpu.faults.recovery) {
+    const XidInfo demand = describe_xid({kRecoveryXid, gpu.faults.recovery});
+    faults.push_back(fmt::format("is not fit for work: {}. {}", demand.meaning, demand.action));
+  }
   if (gpu.faults.remap_failed) {
     faults.emplace_back("could not replace a failing row of its memory by a spare: drain it and have it tested");
   }

@@ -107,6 +107,11 @@ GpuUse use_of(const Gpu& gpu, const DeviceSpec* spec, const LimitOptions& option
   use.utilization = utilization_of(use.mean);
   const std::optional<SmRates> rates = sm_rates(gpu.device, spec);
   use.limits = limits_for(series, spec, gpu.device.vendor, rates, options);
+  // Each die draws half of what the board can.
+  use.limits.power_reach = (1 + gpu.power_sensor.other_die_util.value_or(1)) / 2;
+  use.power_on_other_die = gpu.power_sensor.on_other_die;
+  // Heat alone may clear a GPU, but not one with a broken sensor.
+  if (gpu.power_sensor.failed) use.limits.idle_watts = use.limits.idle_c = std::nullopt;
   use.saturation = mean_saturation(series, use.mean, use.limits);
   use.judgement = judge(use.mean, use.saturation, rates);
   use.state = state_of(use.judgement);

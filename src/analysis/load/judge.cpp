@@ -68,8 +68,8 @@ Ruling rule_on(const Reading& reading, const Judgement& seen, const Saturation& 
   if (video_share(reading) >= kFullShare) return {video, Evidence::measured};
   if (!seen.busy) {
     if (reading[Metric::processes] == 0.0) return {idle, Evidence::measured};
-    if (!is_reliable(saturation)) return {unreported, Evidence::none};
-    return saturation.value >= kFullShare ? Ruling(saturated, saturation.evidence) : Ruling(light, Evidence::none);
+    const bool full = is_reliable(saturation) && saturation.value >= kFullShare;
+    return full ? Ruling(saturated, saturation.evidence) : Ruling(unreported, Evidence::none);
   }
   if (*seen.busy < kIdleBelow) return {idle, Evidence::measured};
   const double kernels = kernel_share(reading).value_or(0);

@@ -22,7 +22,6 @@ inline constexpr double kThrottledClock = 0.55;
 // What a GPU's time goes to. docs/load.md defines each.
 enum class Condition : std::uint8_t {
   unreported,  // nothing says whether it has work
-  light,       // likewise, but its power or its counters are far from full
   idle,
   video,  // its encoder or decoder is full
   falsely_busy,

@@ -13,7 +13,6 @@ struct Words {
 
 constexpr Words kWords[] = {
     {Condition::unreported, LoadVerdict::unknown, UseState::unknown},
-    {Condition::light, LoadVerdict::unknown, UseState::underused},
     {Condition::idle, LoadVerdict::idle, UseState::idle},
     {Condition::video, LoadVerdict::healthy, UseState::healthy},
     {Condition::falsely_busy, LoadVerdict::falsely_busy, UseState::unsaturated},

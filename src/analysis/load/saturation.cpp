@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/metric_range.hpp"
+
 namespace gpuwhy {
 namespace {
 
@@ -47,6 +49,12 @@ std::optional<double> busiest_unit(const Reading& reading, const Limits& limits)
                    reading[Metric::fp16_active]});
 }
 
+Saturation without_sensors(const Reading& reading, const Limits& limits) {
+  const std::optional<double> counted =
+      reading[Metric::sm_active] ? reading[Metric::sm_active] : busiest_unit(reading, limits);
+  return {.value = counted, .evidence = counted ? Evidence::measured : Evidence::none};
+}
+
 }  // namespace
 
 Limits limits_for(const Reading& reading, const DeviceSpec* spec, Vendor vendor, const std::optional<SmRates>& rates,
@@ -70,9 +78,10 @@ Limits limits_for(const TelemetrySeries& series, const DeviceSpec* spec, Vendor 
   if (!least_work) least_work = series.min(Metric::sm_active);
   if (!least_work || *least_work > kIdleUtilization) return limits;
   const std::optional<double> watts = series.min(Metric::power_watts);
-  if (watts && limits.power_watts && *watts <= kHighestIdlePowerShare * *limits.power_watts) limits.idle_watts = watts;
+  if (watts > 0.0 && limits.power_watts && *watts <= kHighestIdlePowerShare * *limits.power_watts)
+    limits.idle_watts = watts;
   const std::optional<double> degrees = series.min(Metric::temperature_c);
-  if (degrees && *degrees <= kHighestIdleTemperatureC) limits.idle_c = *degrees;
+  if (degrees > 0.0 && *degrees <= kHighestIdleTemperatureC) limits.idle_c = *degrees;
   return limits;
 }
 
@@ -80,8 +89,12 @@ Saturation saturation_of(const Reading& reading, const Limits& limits) {
   Saturation result;
   const std::optional<double> own_limit =
       limits.power_varies ? positive(reading[Metric::power_limit_watts]) : std::nullopt;
-  result.power = on_scale(reading[Metric::power_watts], limits.idle_watts, own_limit ? own_limit : limits.power_watts);
+  const std::optional<double> limit = own_limit ? own_limit : limits.power_watts;
+  // The sensor or the limit is wrong. A live reading, or one against a limit from a flag, has had no check of that yet.
+  if (limit && reading[Metric::power_watts] > kFarOverLimit * *limit) return without_sensors(reading, limits);
+  result.power = on_scale(reading[Metric::power_watts], limits.idle_watts, limit);
   if (!result.power) result.power = on_scale(reading[Metric::power_share], idle_power_share(Vendor::nvidia), 1.0);
+  if (result.power) result.power = std::min(*result.power / limits.power_reach, 1.0);
   result.heat = on_scale(reading[Metric::temperature_c], limits.idle_c, limits.slowdown_c);
   result.estimate = result.power ? result.power : result.heat;
   if (result.power && result.heat) {
@@ -120,7 +133,7 @@ std::optional<double> memory_share_of(const Reading& reading, std::optional<doub
   const std::optional<double>& used = reading[Metric::memory_used_bytes];
   const std::optional<double> total =
       reading[Metric::memory_total_bytes] ? reading[Metric::memory_total_bytes] : usual_total;
-  return used && total > 0.0 ? *used / *total : reading[Metric::memory_used_share];
+  return used && total > 0.0 ? std::min(*used / *total, 1.0) : reading[Metric::memory_used_share];
 }
 
 }  // namespace gpuwhy

@@ -19,8 +19,9 @@ struct Limits {
   std::optional<double> power_watts;
   std::optional<double> idle_watts;
   std::optional<double> slowdown_c;
-  double idle_c = 0;
+  std::optional<double> idle_c;
   double full_tensor_activity = 1;  // what that counter reads at the card's peak
+  double power_reach = 1;           // the share of the power scale that full work on this GPU leads to
   bool power_varies = false;        // the limit was changed meanwhile, so each reading's own applies
 };
 

@@ -43,6 +43,7 @@ struct GpuUse {
   std::optional<double> utilization;
   Saturation saturation;
   Limits limits;
+  bool power_on_other_die = false;  // so a sum over the host has it already
 
   // Shares of the time.
   std::optional<double> idle_share;

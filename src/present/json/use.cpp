@@ -63,7 +63,7 @@ void write_gpu(JsonWriter& json, const DeviceInfo& device, const GpuUse& use) {
   json.field("power_limit_watts", use.limits.power_watts);
   json.field("idle_watts", use.limits.idle_watts);
   json.field("slowdown_c", use.limits.slowdown_c);
-  json.field("idle_c", use.limits.slowdown_c ? std::optional(use.limits.idle_c) : std::nullopt);
+  json.field("idle_c", use.limits.slowdown_c ? use.limits.idle_c : std::nullopt);
   json.field("idle_share", use.idle_share);
   json.field("false_busy_share", use.false_busy_share);
   json.field("power_capped_share", use.power_capped_share);

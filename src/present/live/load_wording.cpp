@@ -59,7 +59,6 @@ std::string reason_for(const Judgement& it) {
   const auto on_few_sms = [&] { return "kernels run, but on " + format_percent(*it.fill / *it.busy) + " of the SMs"; };
   switch (it.condition) {
     case Condition::unreported:
-    case Condition::light:
       return "its utilization is not reported";
     case Condition::idle:
       return it.busy ? "no kernels are running" : "no process is using it";

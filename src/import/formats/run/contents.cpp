@@ -93,7 +93,8 @@ class Collector {
     existing(recording_.gpus, device.gpu).device = std::move(device.info);
   }
   void add(Telemetry& telemetry) {
-    existing(recording_.gpus, telemetry.gpu).telemetry.add(reading_of(telemetry));
+    Gpu& gpu = existing(recording_.gpus, telemetry.gpu);
+    contents_.checks[telemetry.gpu].add(reading_of(telemetry), gpu.telemetry);
     if (!contents_.processes.empty()) contents_.readings.push_back(std::move(telemetry));
   }
   void add(Xid& xid) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/core/input.hpp"
+#include "import/core/sense/readings.hpp"
 #include "record/labels.hpp"
 #include "record/payloads.hpp"
 
@@ -53,6 +54,7 @@ struct Contents {
   std::vector<TracedWindow> windows;    // in order of opening; names are those of `recording`
   // The readings since the first process appeared, again, so that they can be cut at the end of start-up.
   std::vector<record::Telemetry> readings;
+  std::map<std::uint32_t, ReadingCheck> checks;  // by GPU; each still holds its last reading
 };
 
 // Reads up to the end or the first damage. Throws Error if the format is a later one or nothing can be read.

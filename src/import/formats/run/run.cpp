@@ -14,19 +14,27 @@ namespace {
 
 using run_import::Contents;
 
+void conclude_readings(Contents& contents) {
+  ReadingDoubts doubts;
+  for (auto& [gpu, check] : contents.checks) conclude(check, contents.recording.gpus[gpu], doubts);
+  contents.recording.warnings.append(doubts.warnings());
+}
+
 // Samples outside the traced stretches have no kernels to go to, and readings from before them describe start-up.
 void keep_to_traced(Contents& contents) {
   constexpr std::int64_t kLeastReadings = 2;
   std::vector<Gpu>& gpus = contents.recording.gpus;
   std::vector<TelemetrySeries> later(gpus.size());
+  std::vector<ReadingCheck> checks(gpus.size());  // their doubts were counted with all the readings
   for (const record::Telemetry& telemetry : contents.readings) {
     const std::vector<Interval>& traced = gpus[telemetry.gpu].traced;
     if (!traced.empty() && telemetry.time.ns >= traced[0].start)
-      later[telemetry.gpu].add(record::reading_of(telemetry));
+      checks[telemetry.gpu].add(record::reading_of(telemetry), later[telemetry.gpu]);
   }
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     const std::vector<Interval>& traced = gpus[i].traced;
     if (traced.empty()) continue;
+    checks[i].finish(later[i]);
     if (later[i].count() >= kLeastReadings) gpus[i].telemetry = std::move(later[i]);
     std::erase_if(gpus[i].untraced_counters,
                   [&](const CounterSample& sample) { return sample.start < traced[0].start; });
@@ -58,6 +66,7 @@ void place_in_job(Contents& contents) {
 
 Recording read(Input& input) {
   Contents contents = run_import::read_contents(input);
+  conclude_readings(contents);
   const std::optional<Nanoseconds> startup =
       contents.start.keep_startup ? std::nullopt : run_import::end_of_startup(contents);
   run_import::build_timelines(contents, startup.value_or(0));

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "import/formats.hpp"
+#include "import/formats/telemetry/aligned_columns.hpp"
 #include "import/formats/telemetry/columns.hpp"
 #include "import/formats/telemetry/table.hpp"
 
@@ -13,10 +14,15 @@ using namespace telemetry;
 
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
+bool is_bracketed_unit(std::string_view word) {
+  return word.starts_with('[') && word.ends_with(']') && is_unit(word.substr(1, word.size() - 2));
+}
+
 // Whether the word goes on with the cell before it: "171 W", "GPU 0", "0x74b5, 21947", "0.3/ 8.0 GB", "Temp (DieEdge)".
 bool continues(std::string_view cell, std::string_view word) {
   constexpr std::string_view kEntities[] = {"GPU", "GPU-I", "GPU-CI", "Switch", "CPU", "CPU-Core", "Link"};
-  if (cell.ends_with(',') || cell.ends_with('/') || word.starts_with('(')) return true;
+  if (cell.ends_with(',') || cell.ends_with('/') || word.starts_with('(') || is_bracketed_unit(word)) return true;
+  if (cell == "Not") return true;  // "Not Active"
   if (cell.starts_with('[') && !cell.ends_with(']')) return true;
   if (is_digit(word[0])) return has_cell(kEntities, cell);
   return is_digit(cell.back()) && parse_quantity(cell) && (is_unit(word) || word.ends_with("/s"));
@@ -26,20 +32,6 @@ bool continues(std::string_view cell, std::string_view word) {
 bool is_decoration(std::string_view word) {
   constexpr std::string_view kUnitRows[] = {"Idx", "ID", "HH:MM:SS", "YYYYMMDD", "(DID,", "Name"};
   return word.starts_with("===") || word.starts_with("---") || word.starts_with("```") || has_cell(kUnitRows, word);
-}
-
-bool is_aligned_header(Cells cells) {
-  const std::optional<Source> source = source_of(cells);
-  if (!source || cells.size() < 2) return false;
-  std::size_t known = 0;
-  bool names_gpus = false;
-  for (const std::string_view cell : cells) {
-    const std::optional<Column> column = find_column(*source, cell);
-    known += column ? 1 : 0;
-    names_gpus |= column && column->role() == Role::index;
-  }
-  // A sentence may have "GPU" and "power" in it too.
-  return names_gpus && (known == cells.size() || (known >= 2 && source != Source::common));
 }
 
 class Retabber {
@@ -85,6 +77,7 @@ class Retabber {
       if (!joins) cell_start = text_.size();
       text_ += word;
     }
+    if (stamp_words_ == 0 && !contains(line, "#")) columns_.mend(line, text_);
   }
 
   // dcgmi prints no times, so people pipe it through `ts`, which stamps the header too.
@@ -99,6 +92,7 @@ class Retabber {
 
   LineReader lines_;
   CellSplitter splitter_;
+  AlignedColumns columns_;
   std::size_t stamp_words_ = 0;
   std::string text_;
   std::size_t taken_ = 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/dcgm_fields.hpp"
+#include "model/xid.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
@@ -16,6 +17,9 @@ constexpr Meaning flag(std::uint32_t bit, Metric share = throttle_reasons) { ret
 constexpr Meaning kFreeMemory{Role::free_memory, memory_used_bytes};
 constexpr Meaning kReservedMemory{Role::reserved_memory, memory_used_bytes};
 constexpr Meaning kRemapFailure{Role::remap_failure, uncorrected_memory_errors};
+constexpr Meaning demands(Recovery recovery) {
+  return {Role::recovery_flag, count_, static_cast<std::uint32_t>(recovery)};
+}
 
 // clang-format off
 constexpr Entry kEntries[] = {
@@ -47,6 +51,10 @@ constexpr Entry kEntries[] = {
   {nvidia_smi, power_brake_seconds, "us", "clocks_event_reasons_counters.hw_power_brake_slowdown"},
   {nvidia_smi, uncorrected_memory_errors, "", "ecc.errors.uncorrected.volatile.total"},
   {nvidia_smi, kRemapFailure, "", "remapped_rows.failure"},
+  {nvidia_smi, Role::recovery, "", "gpu_recovery_action"},
+  {nvidia_smi, demands(Recovery::reset), "", "reset_status.reset_required remapped_rows.pending retired_pages.pending"},
+  {nvidia_smi, demands(Recovery::drain_and_reset), "", "reset_status.drain_and_reset_recommended"},
+  {nvidia_smi, Role::xid_total, "", "?xid_errors_total"},
   {nvidia_smi, Role::unused, "", "pstate pcie.link.gen.current"},
 
   // nvidia-smi -q, as SECTION.FIELD: first the XML names, then those of the text where they differ.
@@ -71,10 +79,22 @@ constexpr Entry kEntries[] = {
                                                         "clocks_event_reasons.hw_slowdown clocks_throttle_reasons.hw_slowdown"},
   {nvidia_query, flag(throttle::kSoftwareThermal), "", "clocks_event_reason_sw_thermal_slowdown clocks_throttle_reason_sw_thermal_slowdown "
                                                        "clocks_event_reasons.sw_thermal_slowdown clocks_throttle_reasons.sw_thermal_slowdown"},
-  {nvidia_query, flag(throttle::kHardwareThermal), "", "clocks_event_reason_hw_thermal_slowdown clocks_throttle_reason_hw_thermal_slowdown"},
+  {nvidia_query, flag(throttle::kHardwareThermal), "", "clocks_event_reason_hw_thermal_slowdown clocks_throttle_reason_hw_thermal_slowdown "
+                                                       "clocks_event_reasons.hw_thermal_slowdown clocks_throttle_reasons.hw_thermal_slowdown"},
+  {nvidia_query, flag(throttle::kPowerBrake), "", "clocks_event_reason_hw_power_brake_slowdown clocks_throttle_reason_hw_power_brake_slowdown "
+                                                  "clocks_event_reasons.hw_power_brake_slowdown clocks_throttle_reasons.hw_power_brake_slowdown"},
+  {nvidia_query, power_throttled_seconds, "us", "clocks_event_reasons_counters_sw_power_cap clocks_event_reasons_counters.sw_power_capping"},
+  {nvidia_query, thermal_throttled_seconds, "us", "clocks_event_reasons_counters_sw_therm_slowdown clocks_event_reasons_counters.sw_thermal_slowdown"},
+  {nvidia_query, hardware_thermal_seconds, "us", "clocks_event_reasons_counters_hw_therm_slowdown clocks_event_reasons_counters.hw_thermal_slowdown"},
+  {nvidia_query, power_brake_seconds, "us", "clocks_event_reasons_counters_hw_power_brake clocks_event_reasons_counters.hw_power_braking"},
   {nvidia_query, {Role::part, uncorrected_memory_errors}, "", "volatile.dram_uncorrectable volatile.sram_uncorrectable double_bit.total "
                                                               "volatile.sram_uncorrectable_parity volatile.sram_uncorrectable_secded"},
-  {nvidia_query, kRemapFailure, "", "remapped_rows.remapped_row_failure remapped_rows.remapping_failure_occurred"},
+  {nvidia_query, kRemapFailure, "", "remapped_rows.remapped_row_failure remapped_rows.remapping_failure_occurred unrepairable_memory"},
+  {nvidia_query, Role::recovery, "", "gpu_recovery_action"},
+  {nvidia_query, demands(Recovery::reset), "", "gpu_reset_status.reset_required remapped_rows.remapped_row_pending remapped_rows.pending "
+                                               "retired_pages.pending_blacklist retired_pages.pending_retirement retired_pages.pending_page_blacklist "
+                                               "retired_pages.pending channel_repair_pending tpc_repair_pending"},
+  {nvidia_query, demands(Recovery::drain_and_reset), "", "gpu_reset_status.drain_and_reset_recommended"},
   {nvidia_query, Role::name, "", "product_name"},
   {nvidia_query, Role::uuid, "", "gpu_uuid"},
   {nvidia_query, Role::mig_id, "", "gpu_instance_id"},
@@ -108,6 +128,12 @@ constexpr Entry kEntries[] = {
   {dcgm, power_throttled_seconds, "ns", "?PVIOL"},
   {dcgm, thermal_throttled_seconds, "ns", "?TVIOL"},
   {dcgm, uncorrected_memory_errors, "", "EDVTL EDVDV DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
+  {dcgm, kRemapFailure, "", "DCGM_FI_DEV_MEMORY_UNREPAIRABLE_FLAG DCGM_FI_DEV_MEMORY_UNREPAIRABLE"},
+  {dcgm, Role::recovery, "", "DCGM_FI_DEV_GET_GPU_RECOVERY_ACTION DCGM_FI_DEV_GPU_RECOVERY_ACTION"},
+  {dcgm, demands(Recovery::reset), "", "DCGM_FI_DEV_ROW_REMAP_PENDING"},
+  {dcgm, Role::xid_total, "", "DCGM_EXP_XID_ERRORS_TOTAL"},
+  {dcgm, Role::xid_window, "", "DCGM_EXP_XID_ERRORS_COUNT"},
+  {dcgm, Role::clock_event, "", "DCGM_EXP_CLOCK_EVENTS_COUNT"},
   {dcgm, Role::unused, "", "PCITX PCIRX NVLTX NVLRX MMTMP"},
 
   // rocm-smi: the keys of its JSON, CSV and text, then the columns of its table. Its "GFX Activity" is a running total.
@@ -139,8 +165,8 @@ constexpr Entry kEntries[] = {
   {amd_smi, memory_used_bytes, "MiB", "used_vram ?vram_used"},
   {amd_smi, memory_total_bytes, "MiB", "total_vram ?vram_total"},
   {amd_smi, {Role::used_of_total, memory_used_bytes}, "GiB", "?vram_usage"},
-  {amd_smi, flag(throttle::kPowerCap, power_capped_share), "%", "?pviol"},
-  {amd_smi, flag(throttle::kSoftwareThermal, heat_slowed_share), "%", "?tviol"},
+  {amd_smi, flag(throttle::kPowerCap, power_capped_share), "%", "?pviol ppt_violation_activity"},
+  {amd_smi, flag(throttle::kSoftwareThermal, heat_slowed_share), "%", "?tviol socket_thermal_violation_activity"},
   {amd_smi, uncorrected_memory_errors, "", "?double_ecc ?total_uncorrectable_count"},
   {amd_smi, Role::name, "", "market_name"},
   {amd_smi, Role::pci, "", "bdf"},

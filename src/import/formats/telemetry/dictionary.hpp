@@ -22,8 +22,13 @@ enum class Role : std::uint8_t {
   part,           // adds to the metric
   throttle_flag,
   remap_failure,
+  recovery,       // the driver's demand, as a word or by its number
+  recovery_flag,  // whether it makes the demand in Meaning::flag
   xid,
-  unused,  // only tells which tool wrote the log
+  xid_total,    // of the code in Meaning::flag, which a label gives
+  xid_window,   // likewise, but only those of the last minutes
+  clock_event,  // polls of the last minutes with the throttle reason in Meaning::flag, which a label gives
+  unused,       // only tells which tool wrote the log
   // The rest hold text.
   time,
   date,

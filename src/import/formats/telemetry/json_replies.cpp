@@ -64,6 +64,12 @@ bool Replies::read_prometheus(const JsonObject& reply) {
       "query dcgm-exporter's metrics as they are, such as {__name__=~\"DCGM_FI_.*\"}; if a function dropped the "
       "metric's name, give it with --columns";
   log_.set_source(Source::dcgm);
+  for (const Element warning : items_of(reply["warnings"])) {
+    log_.warnings().add(WarningId::server_warning, "Prometheus warned: {}", shorten(text_of(Element(warning)), 200));
+  }
+  if (bool partial = false; ok(reply["isPartial"].get(partial)) && partial) {
+    log_.warnings().add(WarningId::server_warning, "the server marked its reply as partial");
+  }
   for (const Element item : items_of(data["result"])) {
     if (JsonObject result; ok(item.get(result))) read_prometheus_series(result);
   }
@@ -73,14 +79,14 @@ bool Replies::read_prometheus(const JsonObject& reply) {
 void Replies::read_prometheus_series(const JsonObject& result) {
   std::string_view name = text_of(result["metric"]["__name__"]);
   if (name.empty() && columns_.size() == 1) name = columns_.front();
-  const std::optional<Column> column = column_of_series(name);
-  if (!column) {
-    if (!is_gpu_series(name)) unused_.emplace(name.empty() ? "a series with no name" : name);
-    return;
-  }
   Labels labels;
   if (JsonObject metric; ok(result["metric"].get(metric))) {
     for (const auto field : metric) labels.emplace_back(field.key, text_of(Element(field.value)));
+  }
+  const std::optional<Column> column = column_of_series(name, labels);
+  if (!column) {
+    if (!is_gpu_series(name)) unused_.emplace(name.empty() ? "a series with no name" : name);
+    return;
   }
   const Pivot::Series series = pivot_.series(identity_of(labels), *column);
   std::vector<Element> points = items_of(result["values"]);

@@ -3,18 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/text/pci_address.hpp"
+#include "import/formats/telemetry/two_dies.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
 
 // Readings kept whole, over all GPUs: about 32 MB.
 constexpr std::size_t kTrackBudget = 65536;
-constexpr std::size_t kMostXids = 10'000;
 
 bool is_amd(Source source) { return source == Source::rocm_smi || source == Source::amd_smi; }
 
@@ -99,30 +100,16 @@ void Log::close_partitions() {
   add_to_board(board);
 }
 
-// A virtual GPU has no sensors, and DCGM gives 0 for them.
-void Log::drop_zero_power(Board& board, Reading& reading) {
-  if (!(std::max({reading[Metric::gpu_util], reading[Metric::engine_active], reading[Metric::sm_active]}) > 0.0))
-    return;
-  reading[Metric::power_watts].reset();
-  if (reading[Metric::temperature_c] == 0.0) reading[Metric::temperature_c].reset();
-  board.worked_on_no_power = true;
-  ++zero_powers_;
-}
-
 void Log::add_to_board(Row& row) {
   Board& board = row.failure.empty() ? board_for(row.who) : failed_board_for(row);
-  if (row.reading[Metric::power_watts] == 0.0) drop_zero_power(board, row.reading);
-  note_xid(board, row);
-  board.gpu.faults.remap_failed |= row.remap_failed;
+  note_faults(board, row);
   if (row.who.mig_id.empty() && board.gpu.mig_instances.empty()) {
     board.has_own_rows = true;
     if (!row.who.tenant.empty()) board.gpu.tenant = row.who.tenant;
-    return board.gpu.telemetry.add(row.reading);
+    return board.add(row.reading);
   }
   if (board.poll.has(row.who.mig_id)) close_poll(board);
-  if (board.poll.empty() && std::ranges::find(polling_, &board) == polling_.end()) {
-    polling_.push_back(&board);
-  }
+  if (!std::exchange(board.is_polling, true)) polling_.push_back(&board);
   row.who.mig_id.empty() ? board.poll.add_board(row.reading) : add_to_instance(board, row);
 }
 
@@ -146,11 +133,18 @@ Log::Board& Log::board_for(const Identity& who) {
   previous_ = recent = found->second;
   DeviceInfo& device = previous_->gpu.device;
   device.index = who.index;
-  fill_in(device.name, who.name);
+  if (device.name.empty() && !who.name.empty()) name_board(*previous_, who.name);
   fill_in(device.uuid, who.uuid);
   fill_in(device.host, who.host);
   if (device.pci_address.empty() && !who.pci.empty()) device.pci_address = pci_address(who.pci);
   return *previous_;
+}
+
+void Log::name_board(Board& board, const std::string& name) {
+  board.gpu.device.name = name;
+  const auto [model, added] = models_.try_emplace(name);
+  if (added) model->second = identify_device(board.gpu.device);
+  board.check.set_model(model->second);
 }
 
 // A GPU that is down may no longer tell its UUID.
@@ -200,7 +194,7 @@ void Log::place(const Complaint& complaint, std::int64_t polls) {
   }
   if (named.empty() && numbered) {  // it was down before the log began
     named.push_back(&board_for({.index = complaint.index, .pci = complaint.pci}));
-    named.front()->gpu.telemetry.add({});
+    named.front()->add({});
   }
   if (named.size() != 1) {
     return warnings().add(WarningId::gpu_fault,
@@ -231,32 +225,33 @@ void Log::add_to_instance(Board& board, const Row& row) {
 void Log::close_poll(Board& board) {
   // A board that has rows of its own had this poll's before any instance was known.
   if (!board.poll.empty() && (board.poll.has_board() || !board.has_own_rows)) {
-    board.gpu.telemetry.add(board.poll.board());
+    board.add(board.poll.board());
   }
   board.poll = {};
 }
 
 void Log::end_poll() {
-  for (Board* board : polling_) close_poll(*board);
+  for (Board* board : polling_) {
+    close_poll(*board);
+    board->is_polling = false;
+  }
   polling_.clear();
 }
 
-// DCGM keeps showing the last code, so only a change is an event, and the first one seen struck at an unknown time.
-void Log::note_xid(Board& board, const Row& row) {
-  if (!row.xid || row.xid == board.xid || (*row.xid == 0 && board.xid && !row.who.mig_id.empty())) return;
-  if (*row.xid != 0 && recording_.xids.size() < kMostXids) {
-    const DeviceInfo& device = board.gpu.device;
+void Log::note_faults(Board& board, const Row& row) {
+  board.gpu.faults.remap_failed |= row.remap_failed;
+  if (row.recovery) board.gpu.faults.recovery = row.recovery;
+  board.clock_events |= row.clock_events;
+  const DeviceInfo& device = board.gpu.device;
+  for (const XidSigns::Sign& sign : board.xids.read(row, board.check.empty())) {
     const std::string number = device.index ? fmt::format("GPU {}", *device.index) : device.uuid;
-    recording_.xids.push_back({.code = *row.xid,
-                               .gpu = device.pci_address.empty() ? number : device.pci_address,
-                               .time = board.xid ? row.reading.time : std::nullopt,
-                               .clock = clock_,
-                               .uuid = device.uuid,
-                               .host = device.host});
-  } else if (*row.xid != 0) {
-    warnings().add(WarningId::limit_reached, "kept only the first {} Xid events", format_count(kMostXids));
+    xids_.add({.code = sign.code,
+               .gpu = device.pci_address.empty() ? number : device.pci_address,
+               .time = sign.fresh ? row.reading.time : std::nullopt,
+               .clock = clock_,
+               .uuid = device.uuid,
+               .host = device.host});
   }
-  board.xid = row.xid;
 }
 
 void Log::share_out_tracks() {
@@ -274,6 +269,53 @@ void Log::describe(Gpu& gpu) const {
   }
 }
 
+void Log::take_gpus() {
+  ReadingDoubts doubts;
+  std::int64_t pauses = 0;
+  std::int64_t jumps = 0;
+  std::int64_t untimed_throttling = 0;
+  for (Board& board : boards_) {
+    conclude(board.check, board.gpu, doubts);
+    describe(board.gpu);
+    const TelemetrySeries& series = board.gpu.telemetry;
+    pauses = std::max(pauses, series.pauses());
+    jumps = std::max(jumps, series.jumps());
+    const bool timed = series.max(Metric::throttle_reasons) ||
+                       std::ranges::any_of(kFaultCounters, [&](Metric m) { return series.rate(m).has_value(); });
+    untimed_throttling += board.clock_events != 0 && !timed ? 1 : 0;
+    recording_.gpus.push_back(std::move(board.gpu));
+  }
+  warnings().append(doubts.warnings());
+  if (!times_.doubt().empty()) warnings().add({WarningId::unreliable_times, times_.doubt()});
+  warnings().add_count(WarningId::missing_data, "left out {} in the logging", pauses, "long pause");
+  warnings().add_count(WarningId::unreliable_times,
+                       "time runs the wrong way at {}, and the parts were read one after another; if they are from "
+                       "different hosts, give each its own file or log a \"hostname\" column",
+                       jumps, "place");
+  warnings().add_count(WarningId::gpu_fault,
+                       "the exporter counts slowdowns by heat or a power fault on {}, but not how long they lasted; "
+                       "to see that, export DCGM_FI_DEV_CLOCKS_EVENT_REASONS",
+                       untimed_throttling, "GPU");
+  std::ranges::stable_sort(recording_.gpus, {},
+                           [](const Gpu& gpu) { return std::tie(gpu.device.host, gpu.device.index); });
+  pair_dies(recording_.gpus);
+}
+
+void Log::warn_of_ambiguity() {
+  const std::vector<Gpu>& gpus = recording_.gpus;
+  if (source_ != Source::wandb && std::ranges::any_of(gpus, looks_like_fractions)) {
+    warnings().add(
+        WarningId::ambiguous_values,
+        "utilization never passes 1 and was read as percent; if it is a fraction, end its column's name in \"ratio\"");
+  }
+  if (is_amd(source_) && !names_partitions_ && std::ranges::adjacent_find(gpus, share_sensors) != gpus.end()) {
+    warnings().add(
+        WarningId::ambiguous_gpus,
+        "some GPUs show the same power and temperature; if they are compute partitions of one board, the sums count "
+        "its power once for each. Log rocm-smi's table, or amd-smi monitor from ROCm 7, which number the partitions");
+  }
+}
+
 Recording Log::finish() {
   if (partitions_.size() != 0) close_partitions();
   end_poll();
@@ -286,38 +328,9 @@ Recording Log::finish() {
     const std::string why = recording_.warnings.empty() ? "" : " (" + join(recording_.warnings.texts(), "; ") + ")";
     throw Error(name_ + " holds no reading of a GPU's load" + why, how_to_record(source_));
   }
-  warnings().add_count(WarningId::ambiguous_values, "took the power as unknown in {} of 0 W from a GPU at work",
-                       zero_powers_, "reading");
-  if (!times_.doubt().empty()) warnings().add({WarningId::unreliable_times, times_.doubt()});
-  std::int64_t pauses = 0;
-  std::int64_t jumps = 0;
-  for (Board& board : boards_) {
-    for (const Metric sensor : {Metric::power_watts, Metric::temperature_c}) {  // its zeros while idle are as false
-      if (board.worked_on_no_power && board.gpu.telemetry.max(sensor) == 0.0) board.gpu.telemetry.forget(sensor);
-    }
-    describe(board.gpu);
-    pauses = std::max(pauses, board.gpu.telemetry.pauses());
-    jumps = std::max(jumps, board.gpu.telemetry.jumps());
-    recording_.gpus.push_back(std::move(board.gpu));
-  }
-  warnings().add_count(WarningId::missing_data, "left out {} in the logging", pauses, "long pause");
-  warnings().add_count(WarningId::unreliable_times,
-                       "time runs the wrong way at {}, and the parts were read one after another; if they are from "
-                       "different hosts, give each its own file or log a \"hostname\" column",
-                       jumps, "place");
-  std::vector<Gpu>& gpus = recording_.gpus;
-  if (source_ != Source::wandb && std::ranges::any_of(gpus, looks_like_fractions)) {
-    warnings().add(
-        WarningId::ambiguous_values,
-        "utilization never passes 1 and was read as percent; if it is a fraction, end its column's name in \"ratio\"");
-  }
-  std::ranges::stable_sort(gpus, {}, [](const Gpu& gpu) { return std::tie(gpu.device.host, gpu.device.index); });
-  if (is_amd(source_) && !names_partitions_ && std::ranges::adjacent_find(gpus, share_sensors) != gpus.end()) {
-    warnings().add(
-        WarningId::ambiguous_gpus,
-        "some GPUs show the same power and temperature; if they are compute partitions of one board, the sums count "
-        "its power once for each. Log rocm-smi's table, or amd-smi monitor from ROCm 7, which number the partitions");
-  }
+  take_gpus();
+  warn_of_ambiguity();
+  recording_.xids = xids_.take();
   recording_.kind = SourceKind::log;
   recording_.format = name_of(source_);
   return std::move(recording_);

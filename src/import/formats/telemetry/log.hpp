@@ -8,9 +8,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "import/core/sense/readings.hpp"
 #include "import/core/text/timestamp.hpp"
+#include "import/core/xid_collector.hpp"
 #include "import/formats/telemetry/polls.hpp"
 #include "import/formats/telemetry/row.hpp"
+#include "import/formats/telemetry/xid_signs.hpp"
 #include "model/recording.hpp"
 
 namespace gpuwhy::telemetry {
@@ -48,8 +51,12 @@ class Log {
     Gpu gpu;
     MigPoll poll;
     bool has_own_rows = false;
-    bool worked_on_no_power = false;
-    std::optional<int> xid;
+    bool is_polling = false;  // listed in `polling_`
+    ReadingCheck check;
+    XidSigns xids;
+    std::uint32_t clock_events = 0;
+
+    void add(const Reading& reading) { check.add(reading, gpu.telemetry); }
   };
 
   struct Complaint {
@@ -60,16 +67,18 @@ class Log {
   };
 
   void add_to_board(Row& row);
-  void drop_zero_power(Board& board, Reading& reading);
   void close_partitions();
   Board& board_for(const Identity& who);
   Board& failed_board_for(const Row& row);
   void place(const Complaint& complaint, std::int64_t polls);
   void add_to_instance(Board& board, const Row& row);
   void close_poll(Board& board);
-  void note_xid(Board& board, const Row& row);
+  void note_faults(Board& board, const Row& row);
+  void name_board(Board& board, const std::string& name);
   void share_out_tracks();
   void describe(Gpu& gpu) const;
+  void take_gpus();
+  void warn_of_ambiguity();
 
   std::string name_;
   Source source_;
@@ -82,12 +91,13 @@ class Log {
   PartitionPoll partitions_;
   bool names_partitions_ = false;
   std::map<Complaint, std::int64_t> complaints_;
+  std::unordered_map<std::string, const DeviceSpec*> models_;  // by name
+  XidCollector xids_;
   std::size_t track_limit_ = TelemetrySeries::kTrackLimit;
 
   TimestampReader times_;
   Clock clock_ = Clock::utc;
   std::int64_t rows_ = 0;
-  std::int64_t zero_powers_ = 0;
   std::int64_t unreadable_ = 0;
   std::string first_unreadable_;
   bool measured_ = false;

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <tuple>
 
 #include "base/error.hpp"
-#include "base/format.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
@@ -28,13 +26,15 @@ std::uint32_t Pivot::owner_of(const Identity& who) {
   }
   Identity& known = owners_[found->second];
   if (!who.tenant.empty()) known.tenant = who.tenant;
-  if (known.name.empty()) known.name = who.name;
+  for (const auto part : {&Identity::name, &Identity::pci, &Identity::host, &Identity::mig_profile}) {
+    if ((known.*part).empty()) known.*part = who.*part;
+  }
   return found->second;
 }
 
 Pivot::Series Pivot::series(const Identity& who, const Column& column) {
   const std::uint32_t owner = owner_of(who);
-  const std::string key = fmt::format("{} {} {}", owner, column.rank, column.scale);
+  const std::string key = fmt::format("{} {} {} {}", owner, column.rank, column.scale, column.meaning.flag);
   const auto [found, added] = series_by_key_.try_emplace(key, tracks_.size());
   if (added) tracks_.push_back({owner, column});
   return found->second;
@@ -46,11 +46,7 @@ void Pivot::add(Series series, std::optional<Nanoseconds> time, double value) {
   const Identity& who = owners_[track.owner];
   const Point point{time.value_or(kNoTime), value, series, track.owner + (who.mig_id.empty() ? kBoardsLast : 0)};
   if (track.column.meaning.metric == Metric::host_cpu_util) return cpu_by_host_[who.host].push_back(point);
-  points_.push_back(point);
-  if (points_.size() < kMostPoints) return;
-  log_.warnings().add(WarningId::limit_reached, "values were matched by time only within runs of {}",
-                      format_count(kMostPoints));
-  flush();
+  points_.add(point);
 }
 
 void Pivot::set(Row& row, const Point& point) const {
@@ -77,23 +73,25 @@ void Pivot::add_cpu(Row& row, Nanoseconds time) const {
 }
 
 void Pivot::flush() {
-  const auto earlier = [](const Point& a, const Point& b) {
-    return std::tie(a.time, a.order) < std::tie(b.time, b.order);
-  };
-  std::ranges::stable_sort(points_, earlier);
   for (auto& host : cpu_by_host_) std::ranges::stable_sort(host.second, earlier);
   Row row;
-  for (auto point = points_.begin(); point != points_.end();) {
-    const Point first = *point;
-    row.clear();
-    row.who = owners_[tracks_[first.series].owner];
-    if (first.time != kNoTime) row.reading.time = first.time;
-    for (; point != points_.end() && !earlier(first, *point); ++point) set(row, *point);
-    add_cpu(row, first.time);
+  std::optional<Point> first;  // of the row
+  const auto end_row = [&](bool ends_poll) {
+    add_cpu(row, first->time);
     log_.add(row);
-    if (point == points_.end() || point->time != first.time) log_.end_poll();
-  }
-  points_.clear();
+    if (ends_poll) log_.end_poll();
+  };
+  points_.drain([&](const Point& point) {
+    if (!first || earlier(*first, point)) {
+      if (first) end_row(point.time != first->time);
+      first = point;
+      row.clear();
+      row.who = owners_[tracks_[point.series].owner];
+      if (point.time != kNoTime) row.reading.time = point.time;
+    }
+    set(row, point);
+  });
+  if (first) end_row(true);
 }
 
 }  // namespace gpuwhy::telemetry

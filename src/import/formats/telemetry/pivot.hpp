@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "import/formats/telemetry/log.hpp"
+#include "import/formats/telemetry/point_sorter.hpp"
 
 namespace gpuwhy::telemetry {
 
@@ -13,9 +14,8 @@ namespace gpuwhy::telemetry {
 class Pivot {
  public:
   using Series = std::uint32_t;
-  static constexpr std::size_t kMostPoints = 2'000'000;  // held at once: 48 MB
 
-  explicit Pivot(Log& log) : log_(log) {}
+  explicit Pivot(Log& log) : log_(log), points_(log.name()) {}
 
   // A series of host_cpu_util belongs to every GPU of its host, or of every host if it names none.
   Series series(const Identity& who, const Column& column);
@@ -29,12 +29,6 @@ class Pivot {
     Column column;
     double highest = 0;
   };
-  struct Point {
-    Nanoseconds time = 0;
-    double value = 0;
-    Series series = 0;
-    std::uint32_t order = 0;  // within a poll
-  };
 
   std::uint32_t owner_of(const Identity& who);
   void set(Row& row, const Point& point) const;
@@ -45,7 +39,7 @@ class Pivot {
   std::unordered_map<std::string, std::uint32_t> owner_by_key_;
   std::vector<Track> tracks_;
   std::unordered_map<std::string, Series> series_by_key_;
-  std::vector<Point> points_;
+  PointSorter points_;
   std::unordered_map<std::string, std::vector<Point>> cpu_by_host_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "import/formats/telemetry/series.hpp"
+#include "model/dcgm_fields.hpp"
 
 namespace gpuwhy::telemetry {
 namespace {
@@ -28,14 +29,26 @@ std::string tenant_of(const Labels& labels) {
   return space.empty() ? pod : space + "/" + pod;
 }
 
+std::uint32_t fault_named(std::string_view clock_event) {
+  if (clock_event.ends_with("_thermal")) return throttle::kThermal;
+  return clock_event.starts_with("hw_") ? throttle::kHardwareSlowdown : 0;
+}
+
 }  // namespace
 
 bool is_gpu_series(std::string_view name) { return is_dcgm(name) || name.starts_with("nvidia_smi_"); }
 
-std::optional<Column> column_of_series(std::string_view name) {
+std::optional<Column> column_of_series(std::string_view name, const Labels& labels) {
   if (!is_gpu_series(name)) return std::nullopt;
-  const std::optional<Column> column = find_column(is_dcgm(name) ? Source::dcgm : Source::nvidia_smi, name);
-  return column && column->measures() ? column : std::nullopt;
+  std::optional<Column> column = find_column(is_dcgm(name) ? Source::dcgm : Source::nvidia_smi, name);
+  if (!column || !column->measures()) return std::nullopt;
+  if (column->role() == Role::xid_total || column->role() == Role::xid_window) {
+    const std::optional<double> code = parse_number(first_of(labels, {"xid"}));
+    if (code > 0.0 && code < dcgm::kCode.most) column->meaning.flag = static_cast<std::uint32_t>(*code);
+  } else if (column->role() == Role::clock_event) {
+    column->meaning.flag = fault_named(first_of(labels, {"clock_event"}));
+  }
+  return column;
 }
 
 Identity identity_of(const Labels& labels) {

@@ -12,6 +12,8 @@ namespace {
 
 using namespace telemetry;
 
+constexpr std::size_t kMostScrapeSeries = 2'000'000;
+
 struct Sample {
   std::string_view name;
   std::string_view series;  // the name and the labels
@@ -111,11 +113,11 @@ class Scrapes {
       ++damaged_;
       return;
     }
-    const std::optional<Column> column = column_of_series(sample->name);
+    const std::optional<Column> column = column_of_series(sample->name, sample->labels);
     if (!column) return;
     const std::optional<Nanoseconds> time = sample->time.empty() ? std::nullopt : log_.read_time(sample->time);
     const std::size_t hash = std::hash<std::string_view>()(sample->series);
-    if (!time && (seen_.contains(hash) || seen_.size() == Pivot::kMostPoints)) end_scrape();
+    if (!time && (seen_.contains(hash) || seen_.size() == kMostScrapeSeries)) end_scrape();
     if (!time) seen_.insert(hash);
     pivot_.add(pivot_.series(identity_of(sample->labels), *column), time ? time : time_, sample->value);
   }

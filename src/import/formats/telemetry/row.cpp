@@ -1,6 +1,7 @@
 #include "import/formats/telemetry/row.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "base/format.hpp"
@@ -16,7 +17,7 @@ bool is_missing(std::string_view cell) {
   constexpr std::string_view kWords[] = {"n/a",  "na",      "#n/a", "-",    "nan",          "none",
                                          "null", "unknown", "err!", "+inf", "not supported"};
   return cell.empty() || (cell.starts_with('[') && cell.ends_with(']')) || contains(cell, "deprecated") ||
-         has_cell(kWords, cell);
+         cell.starts_with("N/A (") || has_cell(kWords, cell);
 }
 
 // DCGM marks a missing value with one of the top 16 numbers of its type; amd-smi with all ones.
@@ -34,6 +35,16 @@ std::optional<int> whole_number(std::string_view text) {
   const std::optional<double> number = parse_number(trim(text));
   const bool fits = number && *number >= 0 && *number < kMostIndex && *number == std::floor(*number);
   return fits ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+// nvidia-smi has "Reset" in one place and "GPU Reset" in another, and may learn new words.
+Recovery recovery_named(std::string_view cell) {
+  const std::string words = lower(cell);
+  if (words == "none") return Recovery::none;
+  if (contains(words, "reboot")) return Recovery::reboot;
+  if (contains(words, "p2p")) return Recovery::drain_p2p;
+  if (!contains(words, "reset")) return Recovery::other;
+  return contains(words, "drain") ? Recovery::drain_and_reset : Recovery::reset;
 }
 
 }  // namespace
@@ -56,6 +67,9 @@ void Row::clear() {
   text_ranks_ = {};
   foreign = remap_failed = has_values_ = false;
   failure = {};
+  recovery.reset();
+  xid_counts.clear();
+  clock_events = 0;
   unreadable = 0;
 }
 
@@ -126,7 +140,14 @@ void Row::set(const Column& column, double number) {
 
 bool Row::set_word(const Column& column, std::string_view cell) {
   if (column.role() == Role::unused) return true;
-  if (column.role() == Role::remap_failure) {
+  if (column.role() == Role::recovery) {
+    const bool word = !cell.empty() && std::isalpha(static_cast<unsigned char>(cell[0])) != 0;
+    const Recovery demand = recovery_named(cell);
+    // An error message may stand where the word would.
+    if (!word || (demand == Recovery::other && (is_missing(cell) || !contains(lower(cell), "recover")))) return false;
+    return store(column, static_cast<double>(demand), std::nullopt);
+  }
+  if (column.role() == Role::remap_failure || column.role() == Role::recovery_flag) {
     const bool yes = equal_ignoring_case(cell, "yes");
     return (yes || equal_ignoring_case(cell, "no")) && store(column, yes ? 1 : 0, std::nullopt);
   }
@@ -162,13 +183,35 @@ bool Row::store(const Column& column, double number, std::optional<double> state
     if (metric != Metric::throttle_reasons) keep(column, value);
   } else if (column.role() == Role::part) {
     reading[metric] = reading[metric].value_or(0) + value;
-  } else if (column.role() == Role::remap_failure) {
-    remap_failed |= value != 0;
-  } else if (column.role() == Role::xid) {
-    if (value >= kMostIndex) return false;
-    xid = static_cast<int>(value);
+  } else if (column.role() >= Role::remap_failure) {
+    return store_sign(column, value);
   } else {
     keep(column, column.role() == Role::complement ? 1 - value : value);
+  }
+  return true;
+}
+
+bool Row::store_sign(const Column& column, double value) {
+  const std::uint32_t flag = column.meaning.flag;
+  switch (column.role()) {
+    case Role::remap_failure:
+      remap_failed |= value != 0;
+      break;
+    case Role::recovery:
+      if (value >= 1) recovery = recovery_numbered(static_cast<std::uint64_t>(value));
+      break;
+    case Role::recovery_flag:
+      if (value != 0 && !recovery) recovery = static_cast<Recovery>(flag);
+      break;
+    case Role::xid:
+      if (value >= kMostIndex) return false;
+      xid = static_cast<int>(value);
+      break;
+    case Role::clock_event:
+      if (value > 0) clock_events |= flag;
+      break;
+    default:
+      if (flag != 0) xid_counts.push_back({static_cast<int>(flag), column.role() == Role::xid_window, value});
   }
   return true;
 }

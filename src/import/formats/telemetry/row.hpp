@@ -5,10 +5,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "import/core/text/number.hpp"
 #include "import/formats/telemetry/columns.hpp"
 #include "model/reading.hpp"
+#include "model/xid.hpp"
 
 namespace gpuwhy::telemetry {
 
@@ -27,19 +29,28 @@ struct Identity {
   void write_board_key(std::string& key) const;
 };
 
+struct XidCount {
+  int code = 0;
+  bool in_window = false;  // of the last minutes, and not since the exporter started
+  double count = 0;
+};
+
 // One poll of one GPU, gathered a cell at a time.
 class Row {
  public:
   Identity who;
   Reading reading;
-  std::optional<int> xid;        // the latest so far; 0 if there was none
+  std::optional<int> xid;  // the latest so far; 0 if there was none
+  std::vector<XidCount> xid_counts;
   std::optional<int> partition;  // of an AMD board, from 0
   std::string date_text;
   std::string time_text;
   std::optional<Nanoseconds> elapsed;
   bool foreign = false;  // of a switch, a CPU or a compute instance
   bool remap_failed = false;
-  std::string_view failure;  // what the tool printed in place of values, if that says that the GPU is down
+  std::optional<Recovery> recovery;  // that the driver demands; never `none`
+  std::uint32_t clock_events = 0;    // throttle reasons that held at some time in the last minutes
+  std::string_view failure;          // what the tool printed in place of values, if that says that the GPU is down
 
   int unreadable = 0;  // cells that were neither a possible value nor a known way to say "none"
   std::string first_unreadable;
@@ -61,6 +72,7 @@ class Row {
   void set_index(std::string_view cell);
   bool set_word(const Column& column, std::string_view cell);
   bool store(const Column& column, double number, std::optional<double> stated_scale);
+  bool store_sign(const Column& column, double value);
   void raise_flag(const Column& column, bool active);
   bool outranks(const Column& column);
   bool note_failure(std::string_view cell);

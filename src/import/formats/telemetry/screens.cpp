@@ -15,6 +15,7 @@ namespace {
 using namespace telemetry;
 
 constexpr std::size_t kDeepestSection = 16;
+constexpr std::string_view kTableError = "ERR!";
 
 void set(Row& row, Source source, std::string_view name, std::string_view cell) {
   if (const std::optional<Column> column = find_column(source, name)) row.set(*column, trim(cell));
@@ -44,6 +45,8 @@ bool read_load_line(const std::vector<std::string_view>& boxes, Row& row) {
   const std::vector<std::string_view> memory = split(boxes[2], '/');
   const std::vector<std::string_view> load = words_of(boxes[3]);
   if (sensors.size() != 6 || load.empty()) return false;
+  // A sound card may show it for its fan or its power, which some boards cannot tell.
+  if (sensors[2] == kTableError || load[0] == kTableError) row.failure = kTableError;
   set(row, Source::nvidia_smi, "temperature.gpu", sensors[1]);
   set(row, Source::nvidia_smi, "power.draw", sensors[3]);
   set(row, Source::nvidia_smi, "power.limit", sensors[5]);

@@ -16,7 +16,7 @@ using Labels = std::vector<std::pair<std::string_view, std::string>>;
 
 // Whether it is one of dcgm-exporter's or nvidia_gpu_exporter's, of use or not.
 bool is_gpu_series(std::string_view name);
-std::optional<Column> column_of_series(std::string_view name);
+std::optional<Column> column_of_series(std::string_view name, const Labels& labels);
 Identity identity_of(const Labels& labels);
 
 // A CloudWatch reply leaves out the metric's name, dimensions and statistic. This is what can be told of them from the

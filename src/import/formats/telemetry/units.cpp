@@ -54,40 +54,6 @@ constexpr Unit kUnits[] = {
 
 }  // namespace
 
-Dimension dimension_of(Metric metric) {
-  using enum Metric;
-  switch (metric) {
-    case power_watts:
-    case power_limit_watts:
-      return power;
-    case energy_joules:
-      return energy;
-    case temperature_c:
-    case slowdown_temperature_c:
-    case temperature_margin_c:
-      return temperature;
-    case sm_clock_mhz:
-    case max_sm_clock_mhz:
-    case memory_clock_mhz:
-      return frequency;
-    case memory_used_bytes:
-    case memory_total_bytes:
-      return memory;
-    case power_throttled_seconds:
-    case thermal_throttled_seconds:
-    case hardware_thermal_seconds:
-    case power_brake_seconds:
-      return time;
-    case throttle_reasons:
-    case processes:
-    case uncorrected_memory_errors:
-    case count_:
-      return none;
-    default:
-      return share;
-  }
-}
-
 std::optional<double> scale_of(std::string_view unit, Dimension dimension) {
   for (const Unit& known : kUnits) {
     if (known.dimension == dimension && equal_ignoring_case(known.name, unit)) return known.scale;
@@ -97,27 +63,6 @@ std::optional<double> scale_of(std::string_view unit, Dimension dimension) {
 
 bool is_unit(std::string_view word) {
   return std::ranges::any_of(kUnits, [&](const Unit& known) { return equal_ignoring_case(known.name, word); });
-}
-
-double highest_plausible(Metric metric) {
-  switch (dimension_of(metric)) {
-    case share:  // a card overshoots its power limit for moments
-      return metric == Metric::power_share ? 2 : 1;
-    case power:
-      return 10'000;
-    case temperature:
-      return 200;
-    case frequency:
-      return 50'000;
-    case memory:
-      return 0x1p42;
-    default:
-      return 1e15;
-  }
-}
-
-bool plausible(Metric metric, double value) {
-  return value >= (dimension_of(metric) == temperature ? -60 : 0) && value <= highest_plausible(metric);
 }
 
 }  // namespace gpuwhy::telemetry

@@ -1,0 +1,38 @@
+#include "import/formats/telemetry/two_dies.hpp"
+
+#include "base/text.hpp"
+
+namespace gpuwhy::telemetry {
+namespace {
+
+// No other AMD card has a limit in this range.
+constexpr double kAirCooledWatts = 500;
+constexpr double kLiquidCooledWatts = 560;
+
+bool tells_power(const Gpu& gpu) { return gpu.telemetry.max(Metric::power_watts) > 0.0; }
+
+bool has_two_dies(const Gpu& gpu) {
+  const std::optional<double> limit = gpu.telemetry.max(Metric::power_limit_watts);
+  return contains(lower(gpu.device.name), "mi250") ||
+         (gpu.device.vendor == Vendor::amd && limit >= kAirCooledWatts && limit <= kLiquidCooledWatts);
+}
+
+}  // namespace
+
+void pair_dies(std::vector<Gpu>& gpus) {
+  for (std::size_t i = 1; i < gpus.size(); ++i) {
+    const DeviceInfo& even = gpus[i - 1].device;
+    const DeviceInfo& odd = gpus[i].device;
+    if (!even.index || *even.index % 2 != 0 || odd.index != *even.index + 1 || odd.host != even.host) continue;
+    Gpu& first = gpus[tells_power(gpus[i]) ? i : i - 1];
+    Gpu& second = gpus[tells_power(gpus[i]) ? i - 1 : i];
+    if (!tells_power(first) || tells_power(second) || !has_two_dies(first)) continue;
+    first.power_sensor.other_die_util = second.telemetry.mean(Metric::gpu_util);
+    second.power_sensor.on_other_die = true;
+    for (const Metric metric :
+         {Metric::power_watts, Metric::power_share, Metric::power_limit_watts, Metric::energy_joules})
+      second.telemetry.forget(metric);
+  }
+}
+
+}  // namespace gpuwhy::telemetry
