@@ -1,8 +1,6 @@
 #include "base/files.hpp"
 
 #include <glob.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,20 +13,6 @@
 #include "base/format.hpp"
 
 namespace gpuwhy {
-
-void write_file(const std::string& path, std::string_view content) {
-  // Renaming over a device, a pipe or a link would replace it instead of writing to it.
-  struct stat status {};
-  const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  const std::string target = in_place ? path : fmt::format("{}.{}.partial", path, getpid());
-  std::FILE* file = std::fopen(target.c_str(), "wbe");
-  bool written = file != nullptr && std::fwrite(content.data(), 1, content.size(), file) == content.size();
-  if (file != nullptr) written = std::fclose(file) == 0 && written;
-  if (written && (in_place || std::rename(target.c_str(), path.c_str()) == 0)) return;
-  const std::string reason = std::strerror(errno);
-  if (!in_place) unlink(target.c_str());
-  throw Error(fmt::format("cannot write {}: {}", path, reason), "name a file in a writable folder with free space");
-}
 
 std::string read_file(const std::string& path, std::size_t limit) {
   std::string content;

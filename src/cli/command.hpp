@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <optional>
 #include <string>
@@ -46,8 +47,8 @@ int dispatch(const std::vector<Command>& commands, std::vector<std::string> argu
 // The error for a flag whose value is refused.
 Error bad_value(std::string_view flag, std::string_view text, std::string remedy);
 
-// Writes a result to stdout. Throws Error if that fails.
-void print_result(std::string_view text);
+// Writes a result, unbuffered. Throws Error if that fails.
+void print_result(std::string_view text, std::FILE* stream = stdout);
 // Writes "gpuwhy: TEXT" to stderr, as printable text.
 void print_notice(std::string_view text);
 

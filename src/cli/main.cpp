@@ -4,14 +4,15 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "capture/helper.hpp"
 #include "cli/command.hpp"
 
 namespace gpuwhy {
 
-void print_result(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+void print_result(std::string_view text, std::FILE* stream) {
+  if (!write_whole(fileno(stream), text)) {
     throw Error(std::string("cannot write the result: ") + std::strerror(errno), "check where the output goes");
   }
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <sstream>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -132,7 +133,10 @@ int dispatch(const std::vector<Command>& commands, std::vector<std::string> argu
   try {
     app.parse(arguments);
   } catch (const CLI::Success& help) {
-    return app.exit(help);
+    std::ostringstream text;
+    const int status = app.exit(help, text);
+    print_result(text.str());
+    return status;
   } catch (const CLI::ParseError& error) {
     if (chosen != nullptr) throw with_redirection(usage_error(*chosen, words, error.what()), *chosen, words);
     throw Error(fmt::format("\"{}\" is not a command", first), "see gpuwhy --help; to read a file: gpuwhy report FILE");

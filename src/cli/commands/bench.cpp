@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "bench/benchmarks.hpp"
 #include "cli/flags/output_paths.hpp"
@@ -49,19 +50,28 @@ struct BenchFlags {
     command.options.push_back({"--json", "", "Print JSON", &json});
     command.options.push_back({"--html", "FILE", "Also write a page of charts", &html});
   }
+  std::FILE* stream() const { return result_stream({html}, json ? "--json" : ""); }
   // Checks the flags, so call it before measuring.
   int checked_device() const {
     if (html) check_page_path(*html);
+    stream();
     return static_cast<int>(at_most(kMostDevices, index.value_or(0), "--device"));
   }
 
-  // The page comes last, so that a path which cannot be written does not lose the result.
+  // If the page or the printing fails, the other still has the result.
   template <typename Result>
   void present(const Result& result) const {
     const ChartPage page = bench_page(result);
-    print_result(json ? bench_json(result) : render_tables(page, Console::of(stdout)));
+    std::FILE* out = stream();
+    std::optional<Error> failure;
+    try {
+      if (html) write_file(*html, render_chart_page(page));
+    } catch (const Error& error) {
+      failure = error;
+    }
+    print_result(json ? bench_json(result) : render_tables(page, Console::of(out)), out);
     for (const Warning& warning : page.warnings) print_notice("warning: " + warning.text);
-    if (html) write_file(*html, render_chart_page(page));
+    if (failure) throw Error(*failure);
   }
 };
 

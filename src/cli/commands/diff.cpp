@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "cli/flags/output_paths.hpp"
 #include "cli/flags/report_flags.hpp"
@@ -34,17 +34,19 @@ int run_diff(const DiffFlags& flags) {
   if (flags.before == "-" && flags.after == "-") throw Error("only one run can come from stdin", "name a file");
   const std::optional<double> limit = flags.limit ? std::optional(limit_of(*flags.limit)) : std::nullopt;
   if (flags.html) check_page_path(*flags.html);
+  std::FILE* stream = result_stream({flags.html}, flags.json ? "--json" : flags.markdown ? "--markdown" : "");
   const AnalysisOptions options = flags.analysis.options();
 
   // One run's events are freed before the other's are read.
   const Report before = analyze(flags.analysis.read({*flags.before}), options);
   const Report after = analyze(flags.analysis.read({*flags.after}), options);
   const Diff diff = diff_reports(before, after);
+  if (flags.html) write_file(*flags.html, diff_page(diff, limit));
   print_result(flags.json       ? diff_json(diff, limit)
                : flags.markdown ? diff_markdown(diff, limit)
-                                : render_diff(diff, limit, Console::of(stdout)));
+                                : render_diff(diff, limit, Console::of(stream)),
+               stream);
   for (const Warning& warning : diff.warnings) print_notice("warning: " + warning.text);
-  if (flags.html) write_file(*flags.html, diff_page(diff, limit));
   return static_cast<int>(limit && diff.slower_by_more_than(*limit) ? Exit::gate_failed : Exit::success);
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "analysis/trials/switches.hpp"
+#include "base/descriptor.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -97,7 +98,14 @@ int run_program(RunFlags& flags) {
   writer.add(start);
 
   const run::WindowOptions windows{nanoseconds(flags.delay), nanoseconds(flags.duration), flags.trace_all};
+  const RunOutputs& outputs = flags.outputs;
+  // If a file takes stdout for itself, the program inherits stderr in its place.
+  const bool stdout_is_taken = result_stream({path, outputs.json, outputs.csv, outputs.markdown, outputs.report.html,
+                                              outputs.report.perfetto}) != stdout;
+  const Descriptor own_stdout(stdout_is_taken ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1);
+  if (own_stdout) dup2(STDERR_FILENO, STDOUT_FILENO);
   run::Session session({flags.command, windows, print_notice, !flags.no_python, !flags.no_counters, variables}, writer);
+  if (own_stdout) dup2(own_stdout.get(), STDOUT_FILENO);
   // From here on the exit status is the program's, whatever happens to us.
   if (!session.started()) {
     if (!existed) unlink(path.c_str());

@@ -1,11 +1,12 @@
 #include "cli/commands/run_outputs.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <tuple>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/output.hpp"
 #include "cli/flags/output_paths.hpp"
 #include "present/json/report.hpp"
 #include "present/report/report_document.hpp"
@@ -47,7 +48,11 @@ void RunOutputs::prepare(const record::Start& start, const std::string& recordin
 
 void RunOutputs::write(const std::string& recording) {
   print_notice("the recording is " + recording);
-  if (!report.html && !no_html && !no_report) {
+  // Reading a pipe back would take the recording from its reader, and wait for good.
+  if (std::error_code failure; !std::filesystem::is_regular_file(recording, failure)) {
+    return print_notice("there is no report, as the recording is not in a file that can be read back");
+  }
+  if (!report.html && !no_html && !no_report && !Destination::of(recording).stream) {
     report.html = page_beside(recording);
     const auto is_page = [&](const std::string& path) { return same_file(path, *report.html); };
     if (report.html && std::ranges::any_of(unwritten, is_page)) report.html.reset();

@@ -57,6 +57,7 @@ void print_rounds(Monitor& monitor, const TopFlags& flags, const LiveRecorder* r
   // Plain text into a pipe is one picture, so that `gpuwhy top | grep` ends; beside a recording it is left out.
   const bool streams = flags.json || recorder != nullptr;
   const std::int64_t rounds = flags.once ? 1 : flags.count.value_or(streams ? kEndless : 1);
+  std::FILE* stream = result_stream({flags.output});
   LiveEvents events(monitor, false);
   for (std::int64_t round = 0; round < rounds; ++round) {
     const LiveEvent event = events.next();
@@ -66,7 +67,7 @@ void print_rounds(Monitor& monitor, const TopFlags& flags, const LiveRecorder* r
     if (flags.json) {
       print_result(top_json(*status, wall_time()));
     } else if (rounds != kEndless) {
-      print_result((round > 0 ? "\n" : "") + top_text(*status, Console::of(stdout)));
+      print_result((round > 0 ? "\n" : "") + top_text(*status, Console::of(stream)), stream);
     }
   }
 }
@@ -86,6 +87,7 @@ void watch(LiveSource source, const TopFlags& flags, LiveRecorder* recorder) {
 int run_top(const TopFlags& flags) {
   if (flags.output && flags.source.replay) throw Error("-o cannot record a replay", "leave out -o or --replay");
   if (flags.output) refuse_dash(*flags.output);
+  result_stream({flags.output}, flags.json ? "--json" : "");
   if (flags.counters && flags.source.replay) throw Error("a replay has no counters to sample", "leave out --counters");
   if (flags.once && flags.count) throw Error("--once is --count 1", "give only one of them");
   LiveSource source = flags.source.open({.host_cpu = true, .counter_sampler = flags.counters});

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "analysis/trials/switches.hpp"
-#include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "capture/doctor.hpp"
 #include "capture/trial/file_calls.hpp"
@@ -68,6 +68,7 @@ int try_program(const TryFlags& flags) {
   }
   const SearchOptions options = options_of(flags);
   std::optional<std::string> recipe = check_outputs(flags);
+  std::FILE* stream = result_stream({recipe, flags.json});
   if (trial::works_elsewhere(flags.command[0])) {
     throw Error(fmt::format("{} has the work done elsewhere, where gpuwhy cannot guard your files", flags.command[0]),
                 "put gpuwhy try inside it, on the host and in the container that the program runs in");
@@ -101,10 +102,7 @@ int try_program(const TryFlags& flags) {
   std::optional<std::string> json = flags.json;
   save(json, tryout_json(tryout, flags.command));
   std::fputs("\n", stderr);
-  // JSON on standard output stays alone there.
-  const bool json_is_printed = flags.json == "/dev/stdout";
-  const std::string text = tryout_text(tryout, flags.command, recipe, Console::of(json_is_printed ? stderr : stdout));
-  json_is_printed ? static_cast<void>(std::fputs(text.c_str(), stderr)) : print_result(text);
+  print_result(tryout_text(tryout, flags.command, recipe, Console::of(stream)), stream);
   if (failure) throw Error(*failure);
   return 0;
 }

@@ -1,15 +1,19 @@
 #include "cli/flags/output_paths.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
 #include <fstream>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
+#include "cli/command.hpp"
 #include "import/config/json_keys.hpp"
 #include "present/html/page.hpp"
 #include "present/json/report.hpp"
@@ -28,10 +32,21 @@ std::optional<struct stat> status_of(const std::string& path) {
 
 bool is_writable(const std::string& path) {
   const std::optional<struct stat> status = status_of(path);
+  if (!status && errno != ENOENT) return false;
+  const Destination target = Destination::of(path);
+  if (target.stream) return (fcntl(*target.stream, F_GETFL) & O_ACCMODE) != O_RDONLY;
   if (status && !S_ISREG(status->st_mode)) return !S_ISDIR(status->st_mode) && access(path.c_str(), W_OK) == 0;
   // A regular file is replaced by renaming, which needs its folder.
-  const std::string folder = contains(path, "/") ? path.substr(0, path.rfind('/') + 1) : ".";
-  return !path.empty() && access(folder.c_str(), W_OK) == 0;
+  return !path.empty() && access(target.folder().c_str(), W_OK) == 0;
+}
+
+// By that name, or as in `--html page.html > page.html`. Anything may share /dev/null.
+bool is_standard_output(const std::string& path) {
+  if (Destination::of(path).stream == STDOUT_FILENO) return true;
+  const std::optional<struct stat> status = status_of(path);
+  struct stat output {};
+  return status && !S_ISCHR(status->st_mode) && fstat(STDOUT_FILENO, &output) == 0 && status->st_dev == output.st_dev &&
+         status->st_ino == output.st_ino;
 }
 
 // Markdown that version 0.1 wrote has no mark at its end, where its last line names the evidence.
@@ -43,7 +58,7 @@ bool ends_as_markdown(std::string_view tail) {
 // Each writer declares what marks its files, so their layout is free to change.
 bool has_foreign_content(const std::string& path, OutputForm form) {
   const std::optional<struct stat> status = status_of(path);
-  if (!status || !S_ISREG(status->st_mode) || status->st_size == 0) return false;
+  if (!status || !S_ISREG(status->st_mode) || status->st_size == 0 || Destination::of(path).stream) return false;
   const std::streamoff sample = std::min<std::streamoff>(status->st_size, 1024);
   const auto text_at = [&](std::streamoff offset) {
     std::string text(sample, '\0');
@@ -75,8 +90,12 @@ void check_writable(const std::string& path) {
 
 void check_page_path(const std::string& path) {
   check_writable(path);
-  const bool named_as_page = lower(path).ends_with(".html") || lower(path).ends_with(".htm");
-  if (named_as_page || !has_foreign_content(path, OutputForm::page)) return;
+  if (!has_foreign_content(path, OutputForm::page)) return;
+  // The name of a link says nothing about the file that would be lost.
+  const std::string name = lower(Destination::of(path).path);
+  if (name.ends_with(".html") || name.ends_with(".htm")) {
+    return print_notice(fmt::format("warning: --html replaces {}, which gpuwhy did not write", path));
+  }
   throw Error(fmt::format("--html would replace {}, which is not a page", path), "name the page: --html report.html");
 }
 
@@ -89,15 +108,27 @@ void check_output_path(std::string_view flag, const std::string& path, OutputFor
 }
 
 bool same_file(const std::string& a, const std::string& b) {
+  if (is_standard_output(a) && is_standard_output(b)) return true;
   if (const auto first = status_of(a), second = status_of(b); first && second) {
     return S_ISREG(first->st_mode) && first->st_dev == second->st_dev && first->st_ino == second->st_ino;
   }
   const auto resolved = [](const std::string& path) {
     std::error_code failure;
-    const auto whole = std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
+    const auto whole =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(Destination::of(path).path, failure), failure);
     return failure ? path : whole.string();
   };
   return resolved(a) == resolved(b);
+}
+
+std::FILE* result_stream(std::initializer_list<std::optional<std::string>> files, std::string_view printing_flag) {
+  for (const std::optional<std::string>& file : files) {
+    if (!file || !is_standard_output(*file)) continue;
+    if (printing_flag.empty()) return stderr;
+    throw Error(fmt::format("{} prints to stdout, and {} goes there too", printing_flag, *file),
+                "name another file, or leave one of them out");
+  }
+  return stdout;
 }
 
 std::optional<std::string> page_beside(const std::string& recording) {

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "import/config/bench_result.hpp"
 

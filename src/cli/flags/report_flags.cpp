@@ -2,8 +2,8 @@
 
 #include "analysis/compare/baselines.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "cli/flags/output_paths.hpp"
 #include "cli/progress_bar.hpp"

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "cli/flags/output_paths.hpp"
 #include "present/json/report.hpp"
 #include "present/report/report_document.hpp"
 #include "present/writers/csv.hpp"
@@ -26,6 +27,8 @@ Command with_report(Command command, const std::function<std::vector<Recording>(
     if (flags->json + flags->csv + flags->markdown > 1) {
       throw Error("--json, --csv and --markdown each print to stdout", "choose one");
     }
+    const char* form = flags->json ? "--json" : flags->csv ? "--csv" : flags->markdown ? "--markdown" : "";
+    std::FILE* stream = result_stream({flags->html, flags->perfetto}, form);
     flags->prepare();
     const Report report = flags->make_report(read(flags->analysis));
     flags->write_page(report);
@@ -37,7 +40,8 @@ Command with_report(Command command, const std::function<std::vector<Recording>(
     print_result(flags->json       ? report_json(report)
                  : flags->csv      ? report_csv(report)
                  : flags->markdown ? markdown_of(report_document(report, kRoomInMarkdown))
-                                   : flags->render(report, stdout));
+                                   : flags->render(report, stream),
+                 stream);
     return 0;
   };
   return command;
