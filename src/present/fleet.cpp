@@ -82,14 +82,20 @@ std::string ranking(const Waste& waste, std::size_t most_rows, const Console& co
 }
 
 std::string sick_list(const FleetReport& report, std::size_t most_rows, const Console& console) {
-  if (report.unhealthy.empty()) return "No GPU was reported unhealthy.\n";
+  const bool complete = report.health == HealthCoverage::whole;
+  if (report.unhealthy.empty() && complete) return "No GPU was reported unhealthy.\n";
+  if (report.unhealthy.empty()) {
+    const char* reason = report.health == HealthCoverage::no_metrics ? "has no metric of it" : "did not answer in full";
+    return paragraph(console, Tone::warn, fmt::format("The GPUs' health is unknown, as the server {}.", reason));
+  }
   Table table{{{"host", kLeft}, {"GPU"}, {"model", kLeft}, {"problem", kLeft}}};
   for (std::size_t i = 0; i < std::min(most_rows, report.unhealthy.size()); ++i) {
     const UnhealthyGpu& gpu = report.unhealthy[i];
     for (const std::string& problem : gpu.problems) table.add({gpu.host, gpu.gpu, gpu.model, problem});
   }
   return console.paint(Tone::bold, "Unhealthy GPUs") + '\n' + render_table(table, console) +
-         left_out(report.unhealthy.size(), most_rows);
+         left_out(report.unhealthy.size(), most_rows) +
+         (complete ? "" : paragraph(console, Tone::warn, "The health of the other GPUs is unknown."));
 }
 
 std::string evidence(const FleetReport& report) {
@@ -139,6 +145,7 @@ std::string fleet_json(const FleetReport& report) {
     json.field("sources", waste.sources);
     json.field("partial", !report.gaps.empty());
     json.field("gaps", report.gaps);
+    json.field("missing_seconds", report.missing_seconds);
     json.field("falsely_busy_inferred", report.falsely_busy_inferred);
     write_row(json, waste.fleet, waste.priced);
     json.field("by", kGroupingNames[static_cast<std::size_t>(waste.grouping)]);
@@ -146,7 +153,12 @@ std::string fleet_json(const FleetReport& report) {
       json.field("name", row.name);
       write_row(json, row, waste.priced);
     });
-    json.objects("unhealthy", report.unhealthy, write_gpu);
+    json.field("health_complete", report.health == HealthCoverage::whole);
+    if (report.unhealthy.empty() && report.health != HealthCoverage::whole) {
+      json.field("unhealthy", std::nullopt);
+    } else {
+      json.objects("unhealthy", report.unhealthy, write_gpu);
+    }
     json.field("warnings", waste.warnings.texts());
     json.field("warning_ids", waste.warnings.ids());
   });

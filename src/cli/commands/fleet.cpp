@@ -90,7 +90,7 @@ Command fleet_command() {
       .summary = "GPU-hours and money lost across a cluster, from Prometheus",
       .examples = {"gpuwhy fleet --prometheus http://prometheus:9090 --since 7d",
                    "gpuwhy fleet --prometheus https://thanos --by namespace --price-per-hour H100=2.50"},
-      .options = {{"--prometheus", "URL", "Prometheus, Thanos or Mimir", &flags->url, true},
+      .options = {{"--prometheus", "URL", "Prometheus, Thanos, Mimir, Cortex or VictoriaMetrics", &flags->url, true},
                   {"--since", "LENGTH", "How far back to look (default 7d)", &flags->since},
                   {"--until", "TIME", "The end of that time, in UTC (default now)", &flags->until},
                   {"--by", "GROUP", "Rank by job (default), namespace, host or model", &flags->by},
@@ -100,7 +100,7 @@ Command fleet_command() {
                   {"--token-file", "FILE", "Send the bearer token in this file", &flags->token_file},
                   {"--ca-file", "FILE", "Trust this certificate authority in place of the system's", &flags->ca_file},
                   {"--tenant", "ID", "Mimir's X-Scope-OrgID", &flags->tenant},
-                  {"--timeout", "SECONDS", "For each query (default 120)", &flags->timeout_seconds},
+                  {"--timeout", "SECONDS", "For each query, with its retries (default 120)", &flags->timeout_seconds},
                   {"--show-queries", "", "Print the PromQL on stderr", &flags->show_queries},
                   {"--json", "", "Print JSON", &flags->json}},
       .run = [flags] { return run_fleet(*flags); }};

@@ -2,7 +2,8 @@
 
 #include <simdjson.h>
 
-#include "base/format.hpp"
+#include <cmath>
+
 #include "base/text.hpp"
 
 namespace gpuwhy {
@@ -10,43 +11,50 @@ namespace {
 
 using simdjson::dom::element;
 
-std::vector<std::string> strings_of(simdjson::dom::array array) {
-  std::vector<std::string> strings;
-  for (const element item : array) strings.emplace_back(item.get_string().value());
-  return strings;
+// Go writes an empty list as null.
+std::vector<element> items_of(element list) {
+  std::vector<element> items;
+  if (list.is_null()) return items;
+  const simdjson::dom::array array = list.get_array().value();
+  for (const element item : array) items.push_back(item);
+  return items;
 }
 
-void read_vector(simdjson::dom::array vector, PromAnswer& answer) {
-  std::int64_t unusable = 0;
-  for (const element item : vector) {
-    const std::optional<double> value = parse_number(item["value"].at(1).get_string().value());
-    if (!value || *value < 0) {
-      ++unusable;
-      continue;
-    }
-    PromSample& sample = answer.samples.emplace_back();
-    sample.value = *value;
-    const simdjson::dom::object labels = item["metric"].get_object().value();
-    for (const auto& [name, text] : labels) sample.labels.emplace(name, text.get_string().value());
+PromSample sample_of(element item) {
+  PromSample sample;
+  sample.value = parse_number(item["value"].at(1).get_string().value()).value_or(NAN);
+  const simdjson::dom::object labels = item["metric"].get_object().value();
+  for (const auto& [name, text] : labels) sample.labels.emplace(name, text.get_string().value());
+  return sample;
+}
+
+void read_warnings(element warnings, PromAnswer& answer) {
+  for (const element item : warnings.is_array() || warnings.is_null() ? items_of(warnings) : std::vector{warnings}) {
+    std::string text = item.is_string() ? std::string(item.get_string().value()) : simdjson::minify(item);
+    // Before they had a list of their own, remarks on a query's style came as warnings. They lose no data.
+    if (!text.starts_with("PromQL info:")) answer.warnings.push_back(std::move(text));
   }
-  if (unusable > 0) answer.warnings.push_back(format_count(unusable, "value") + " left out: negative or not a number");
 }
 
 }  // namespace
 
-std::optional<PromAnswer> parse_prom_answer(const std::string& json) {
+std::optional<PromAnswer> parse_prom_answer(const std::string& json, PromQuestion question) {
   try {
     simdjson::dom::parser parser;
     const element root = parser.parse(json).value();
     PromAnswer answer;
     if (root["status"].get_string().value() != "success") {
       answer.error = root["error"].get_string().value();
+      answer.timed_out = root["errorType"].is_string() && root["errorType"].get_string().value() == "timeout";
       return answer;
     }
-    if (root["warnings"].is_array()) answer.warnings = strings_of(root["warnings"].get_array().value());
-    const auto data = root["data"];
-    if (data.is_array()) answer.values = strings_of(data.get_array().value());
-    if (data.is_object()) read_vector(data["result"].get_array().value(), answer);
+    if (element warnings; root["warnings"].get(warnings) == simdjson::SUCCESS) read_warnings(warnings, answer);
+    answer.marked_partial = root["isPartial"].is_bool() && root["isPartial"].get_bool().value();
+    if (question == PromQuestion::query) {
+      for (const element item : items_of(root["data"]["result"].value())) answer.samples.push_back(sample_of(item));
+    } else if (element values; root["data"].get(values) == simdjson::SUCCESS) {
+      for (const element item : items_of(values)) answer.values.emplace_back(item.get_string().value());
+    }
     return answer;
   } catch (const simdjson::simdjson_error&) {
     return std::nullopt;

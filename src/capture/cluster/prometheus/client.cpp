@@ -5,21 +5,24 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "capture/cluster/prometheus/answer.hpp"
+#include "capture/clock.hpp"
 #include "capture/cluster/prometheus/curl.hpp"
+#include "capture/cluster/prometheus/reply.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr std::size_t kLargestAnswer = std::size_t{256} << 20;
 constexpr std::size_t kLongestToken = 65536;
-constexpr std::size_t kLongestQuote = 200;
+constexpr int kMostTries = 4;
+constexpr Nanoseconds kFirstPause = kSecond / 4;  // doubles with each try
+constexpr double kLongestPauseSeconds = 1e9;
 
 template <typename T>
 using CurlOwned = std::unique_ptr<T, void (*)(T*)>;
@@ -45,16 +48,7 @@ const char* system_certificates() {
   return nullptr;
 }
 
-std::size_t receive(const char* bytes, std::size_t /*one*/, std::size_t size, void* body) {
-  return static_cast<std::string*>(body)->append(bytes, size).size() <= kLargestAnswer ? size : 0;
-}
-
-std::string remedy_for(long status) {
-  if (status == 401 || status == 403) return "give a valid bearer token with --token-file, and for Mimir a --tenant";
-  if (status / 100 == 3) return "redirects are not followed: give the URL that this one leads to";
-  if (status == 422 || status >= 500) return "try a shorter --since, a longer --timeout, or one cluster with --label";
-  return "give the URL that /api/v1/query is under; for Mimir it ends in /prometheus";
-}
+Nanoseconds nanoseconds_in(double seconds) { return std::llround(seconds * kSecond); }
 
 }  // namespace
 
@@ -78,8 +72,9 @@ class PrometheusClient::Transport {
     set(CURLOPT_PROXY, "");  // the environment's is for the internet, and would see the token
     set(CURLOPT_CAINFO, options_.ca_file ? options_.ca_file->c_str() : system_certificates());
     set(CURLOPT_CAPATH, options_.ca_file ? nullptr : std::getenv("SSL_CERT_DIR"));
-    set(CURLOPT_TIMEOUT_MS, std::max(1L, std::lround(options_.timeout_seconds * 1000)));
-    set(CURLOPT_WRITEFUNCTION, receive);
+    set(CURLOPT_ACCEPT_ENCODING, "");  // all that libcurl can unpack
+    set(CURLOPT_HEADERFUNCTION, PromReply::take_header);
+    set(CURLOPT_WRITEFUNCTION, PromReply::take_body);
   }
 
   bool exposes_token() const {
@@ -95,12 +90,12 @@ class PrometheusClient::Transport {
 
   PromAnswer get(const std::string& path) {
     set(CURLOPT_HTTPGET, 1L);
-    return ask(path);
+    return ask(path, PromQuestion::label);
   }
 
   PromAnswer post(const std::string& path, const std::string& form) {
     set(CURLOPT_COPYPOSTFIELDS, fmt::format("{}&timeout={:.3f}", form, options_.timeout_seconds).c_str());
-    return ask(path);
+    return ask(path, PromQuestion::query);
   }
 
  private:
@@ -120,37 +115,54 @@ class PrometheusClient::Transport {
     return std::unique_ptr<char, void (*)(void*)>(text, curl_.free).get();
   }
 
-  PromAnswer ask(const std::string& path) {
-    std::string body;
+  PromReply send(Nanoseconds deadline) {
+    PromReply reply;
+    set(CURLOPT_HEADERDATA, &reply);
+    set(CURLOPT_WRITEDATA, &reply);
+    set(CURLOPT_TIMEOUT_MS, std::max<long>(1, (deadline - steady_time()) / 1'000'000));
+    reply.code = curl_.easy_perform(easy_.get());
+    curl_.easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+    has_replied_ |= reply.status != 0;
+    return reply;
+  }
+
+  // Retry-After is in seconds or a date. A date is held against the server's clock, which may differ from ours.
+  double seconds_to_wait(const PromReply& reply) const {
+    const auto date = [&](const std::string& name) { return curl_.getdate(reply.header(name).c_str(), nullptr); };
+    const std::int64_t now = date("date") > 0 ? date("date") : wall_time() / kSecond;
+    const double seconds = parse_number(reply.header("retry-after")).value_or(date("retry-after") - now);
+    return std::clamp(seconds, 0.0, kLongestPauseSeconds);
+  }
+
+  PromAnswer ask(const std::string& path, PromQuestion question) {
     set(CURLOPT_URL, (options_.url.substr(0, options_.url.find_last_not_of('/') + 1) + path).c_str());
-    set(CURLOPT_WRITEDATA, &body);
-    if (const CURLcode failure = curl_.easy_perform(easy_.get()); failure != CURLE_OK) fail(failure);
-    long status = 0;
-    curl_.easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
-    std::optional<PromAnswer> answer = parse_prom_answer(body);
-    if (answer && answer->error) fail("refused a query: " + shorten(*answer->error, kLongestQuote), remedy_for(status));
-    if (status != 200) fail(fmt::format("answered with HTTP status {}", status), remedy_for(status));
-    if (!answer) fail("did not answer as Prometheus does", remedy_for(status));
-    return std::move(*answer);
-  }
-
-  [[noreturn]] void fail(CURLcode code) const {
-    if (code == CURLE_WRITE_ERROR) fail("sent more than 256 MiB", "ask about one cluster with --label");
-    if (code == CURLE_OPERATION_TIMEDOUT)
-      fail(fmt::format("did not answer within {} s", options_.timeout_seconds), "raise --timeout");
-    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
-      fail("has a certificate that could not be verified", "check the host name, or give its authority with --ca-file");
+    const Nanoseconds deadline = steady_time() + nanoseconds_in(options_.timeout_seconds);
+    Nanoseconds next_try = not_before_;
+    for (int tries = 0; tries < kMostTries && next_try < deadline; ++tries) {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(next_try - steady_time()));
+      const PromReply reply = send(deadline);
+      std::optional<PromAnswer> answer =
+          reply.code == CURLE_OK ? parse_prom_answer(reply.body, question) : std::nullopt;
+      const std::optional<ServerTrouble> trouble = trouble_with(reply, answer, options_.timeout_seconds);
+      if (!trouble) {
+        answer->marked_partial |= reply.status == 206 || !reply.header("m3-results-limited").empty();
+        return std::move(*answer);
+      }
+      last_trouble_ = *trouble;
+      // A server that could never be reached is more likely a wrong URL than one that is restarting.
+      if (!trouble->may_pass || (!has_replied_ && reply.code == CURLE_COULDNT_CONNECT)) break;
+      const Nanoseconds wait = nanoseconds_in(seconds_to_wait(reply));
+      if (wait > 0) last_trouble_.what += ", and asks for a wait of " + format_duration(wait);
+      not_before_ = steady_time() + wait;
+      next_try = steady_time() + std::max(wait, kFirstPause << tries);
     }
-    fail(code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ? "cannot be reached"
-                                                                             : "broke off the connection",
-         "check the URL, http or https included, and that the server is running");
-  }
-
-  [[noreturn]] void fail(const std::string& what, const std::string& remedy) const {
-    throw Error(options_.url + ' ' + what, remedy, Exit::unavailable);
+    throw Error(options_.url + ' ' + last_trouble_.what, last_trouble_.remedy, Exit::unavailable);
   }
 
   PrometheusOptions options_;
+  bool has_replied_ = false;
+  Nanoseconds not_before_ = 0;  // a Retry-After holds for the next request too
+  ServerTrouble last_trouble_;
   Curl curl_;
   CurlOwned<curl_slist> headers_{nullptr, curl_.slist_free_all};
   CurlOwned<CURL> easy_{curl_.easy_init(), curl_.easy_cleanup};
@@ -163,19 +175,14 @@ PrometheusClient::~PrometheusClient() = default;
 
 bool PrometheusClient::exposes_token() const { return transport_->exposes_token(); }
 
-std::vector<PromSample> PrometheusClient::query(const std::string& promql, std::int64_t time) {
-  PromAnswer answer =
-      transport_->post("/api/v1/query", fmt::format("query={}&time={}", transport_->escape(promql), time));
-  warnings_.insert(answer.warnings.begin(), answer.warnings.end());
-  return std::move(answer.samples);
+PromAnswer PrometheusClient::query(const std::string& promql, std::int64_t time) {
+  return transport_->post("/api/v1/query", fmt::format("query={}&time={}", transport_->escape(promql), time));
 }
 
-std::vector<std::string> PrometheusClient::label_values(const std::string& label, const std::string& selector,
-                                                        std::int64_t start, std::int64_t end) {
-  PromAnswer answer = transport_->get(fmt::format("/api/v1/label/{}/values?match%5B%5D={}&start={}&end={}", label,
-                                                  transport_->escape(selector), start, end));
-  warnings_.insert(answer.warnings.begin(), answer.warnings.end());
-  return std::move(answer.values);
+PromAnswer PrometheusClient::label_values(const std::string& label, const std::string& selector, std::int64_t start,
+                                          std::int64_t end) {
+  return transport_->get(fmt::format("/api/v1/label/{}/values?match%5B%5D={}&start={}&end={}", label,
+                                     transport_->escape(selector), start, end));
 }
 
 }  // namespace gpuwhy

@@ -1,14 +1,12 @@
-// The query API of Prometheus, which Thanos and Mimir also speak.
+// The query API of Prometheus, which Thanos, Mimir, Cortex and VictoriaMetrics also speak.
 #pragma once
 
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
-#include <vector>
 
 #include "base/error.hpp"
-#include "model/prometheus.hpp"
+#include "capture/cluster/prometheus/answer.hpp"
 
 namespace gpuwhy {
 
@@ -17,28 +15,24 @@ struct PrometheusOptions {
   std::optional<std::string> token_file;
   std::optional<std::string> ca_file;
   std::optional<std::string> tenant;
-  double timeout_seconds = 0;  // for each request
+  double timeout_seconds = 0;  // for each request, with its retries and the waits between them
 };
 
-// Every member throws Error. Times are seconds since the epoch.
+// Every member throws Error, once asking again has not helped. Times are seconds since the epoch.
 class PrometheusClient {
  public:
   explicit PrometheusClient(const PrometheusOptions& options);
   ~PrometheusClient();
 
-  std::vector<PromSample> query(const std::string& promql, std::int64_t time);
+  PromAnswer query(const std::string& promql, std::int64_t time);
   // From the index alone, so it is cheap, and may include series from a little outside the range.
-  std::vector<std::string> label_values(const std::string& label, const std::string& selector, std::int64_t start,
-                                        std::int64_t end);
+  PromAnswer label_values(const std::string& label, const std::string& selector, std::int64_t start, std::int64_t end);
 
-  // What the server said beside its answers, such as that one of its stores did not reply.
-  const std::set<std::string>& warnings() const { return warnings_; }
   bool exposes_token() const;  // to another host, unencrypted
 
  private:
   class Transport;
   std::unique_ptr<Transport> transport_;
-  std::set<std::string> warnings_;
 };
 
 }  // namespace gpuwhy

@@ -31,6 +31,7 @@ class Curl {
   decltype(curl_url_cleanup)* url_cleanup = need("curl_url_cleanup");
   decltype(curl_url_set)* url_set = need("curl_url_set");
   decltype(curl_url_get)* url_get = need("curl_url_get");
+  decltype(curl_getdate)* getdate = need("curl_getdate");
   decltype(curl_free)* free = need("curl_free");
 };
 
