@@ -24,15 +24,17 @@ double attention(const Transformer& model) {
 
 double Transformer::expert_parameters() const {
   if (!experts) return 0;
-  return (feed_forward(*this, experts->width) + experts->bias_parameters) * experts->count * experts->layers;
+  return (feed_forward(*this, experts->width) + experts->bias_parameters) * experts->count *
+         std::ssize(experts->layers);
 }
 
 double Transformer::parameters() const {
   const Experts sparse = experts.value_or(Experts{});
+  const std::int64_t sparse_layers = std::ssize(sparse.layers);
   const double embeddings = embedding_parameters() * (predicts_tokens && !tied ? 2 : 1);
-  const double dense = feed_forward(*this, ffn_width) * (layers - sparse.layers);
+  const double dense = feed_forward(*this, ffn_width) * (layers - sparse_layers);
   const double shared_and_router = feed_forward(*this, sparse.shared_width) + 1.0 * hidden * sparse.count;
-  return embeddings + attention(*this) * layers + dense + shared_and_router * sparse.layers + expert_parameters() +
+  return embeddings + attention(*this) * layers + dense + shared_and_router * sparse_layers + expert_parameters() +
          other_parameters + vision_parameters;
 }
 

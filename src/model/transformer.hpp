@@ -9,7 +9,7 @@
 namespace gpuwhy {
 
 struct Experts {
-  std::int64_t layers = 0;  // that have them; the others have a dense feed-forward block
+  std::vector<std::int64_t> layers;  // that have them, in order; the others have a dense feed-forward block
   std::int64_t count = 0;
   std::int64_t per_token = 0;
   std::int64_t width = 0;
@@ -22,6 +22,23 @@ struct LatentAttention {
   std::int64_t query_rank = 0;  // 0 if queries are projected directly
   std::int64_t kv_rank = 0;
   std::int64_t rope_dim = 0;  // the part of each key that all heads share
+};
+
+struct StoredWeights {
+  double parameters = 0;
+  double bytes = 0;  // with their scales and zero points
+};
+
+// Whatever is in neither part stays unquantized.
+struct QuantizedWeights {
+  StoredWeights experts;  // routed ones
+  StoredWeights others;
+};
+
+struct Quantization {
+  std::string method;                       // as the config names it; may be empty
+  std::optional<QuantizedWeights> weights;  // unknown if the config is not understood
+  std::optional<double> cache_bits;         // if it quantizes the KV cache too
 };
 
 struct Transformer {
@@ -42,6 +59,9 @@ struct Transformer {
   std::optional<LatentAttention> latent;
   std::int64_t sliding_layers = 0;
   std::int64_t sliding_window = 0;
+  std::int64_t chunked_layers = 0;  // in which a token attends only within its own chunk of the sequence
+  std::int64_t chunk_size = 0;
+  std::optional<Quantization> quantization;
 
   double other_parameters = 0;     // biases, norms, position embeddings, task heads
   double vision_parameters = 0;    // in the total, but no text token passes through them

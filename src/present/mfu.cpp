@@ -74,14 +74,49 @@ std::string hfu_line(const MfuAnswer& answer) {
   return fmt::format("the same as MFU without recomputation; {} if every layer is recomputed", percent(full));
 }
 
+const Quantization* quantization_of(const ModelRun& model_run) {
+  return model_run.model && model_run.model->quantization ? &*model_run.model->quantization : nullptr;
+}
+
+std::string method_of(const Quantization& quantization) {
+  return quantization.method.empty() ? "an unnamed method" : shorten(printable(quantization.method), 40);
+}
+
+std::string weights_read(const MfuAnswer& answer, std::optional<double> bytes) {
+  if (!bytes) return "weights of unknown size";
+  const Quantization* quantization = quantization_of(answer.model_run);
+  if (quantization == nullptr)
+    return fmt::format("{} of {}-bit weights", format_bytes(bytes), answer.decode.weight_bytes * 8);
+  return fmt::format("{} of weights ({})", format_bytes(bytes), method_of(*quantization));
+}
+
+std::string quantization_note(const Quantization& quantization, const MfuAnswer& answer) {
+  if (!quantization.weights) {
+    return fmt::format(
+        "The weights are quantized with {}, and the config does not tell their size in a form that gpuwhy "
+        "knows. For bandwidth utilization, give --weight-bits.",
+        method_of(quantization));
+  }
+  const auto& [experts, others] = *quantization.weights;
+  const double quantized = experts.parameters + others.parameters;
+  if (quantized == 0) return "The config leaves the weights unquantized.";
+  return fmt::format(
+      "The size of the weights is an estimate from the config: {} parameters at {:.3g} bits with their scales, "
+      "and the rest at {}.",
+      parameter_count(quantized), (experts.bytes + others.bytes) * 8 / quantized, answer.decode.weight_bytes * 8);
+}
+
 std::string decode_lines(const MfuAnswer& answer, const Console& console) {
   const DecodeTraffic traffic = decode_traffic(answer.model_run, answer.decode);
-  std::string reads =
-      fmt::format("{} of {}-bit weights", format_bytes(traffic.weight_bytes), answer.decode.weight_bytes * 8);
-  if (traffic.cache_bytes) reads += fmt::format(" and {} of KV cache", format_bytes(traffic.cache_bytes));
+  std::string reads = weights_read(answer, traffic.weight_bytes);
+  if (traffic.cache_bytes) {
+    const std::string bits =
+        answer.decode.cache_bytes == 2 ? "" : fmt::format("{}-bit ", answer.decode.cache_bytes * 8);
+    reads += fmt::format(" and {} of {}KV cache", format_bytes(traffic.cache_bytes), bits);
+  }
   std::string out = labelled(console, "each step", fmt::format("reads {}, at batch {}", reads, answer.decode.batch));
-  if (!answer.peak_gbps) return out;
-  const double ceiling = answer.gpus * *answer.peak_gbps * 1e9 / traffic.total() * answer.decode.batch;
+  if (!answer.peak_gbps || !traffic.total()) return out;
+  const double ceiling = answer.gpus * *answer.peak_gbps * 1e9 / *traffic.total() * answer.decode.batch;
   return out + labelled(console, "ceiling",
                         fmt::format("{} tokens/s at this batch size, at {:.0f} GB/s per GPU", format_number(ceiling),
                                     *answer.peak_gbps));
@@ -102,6 +137,9 @@ std::vector<std::string> notes_of(const MfuAnswer& answer) {
                                 model_run.layers ? "--seq-len" : "--layers, --attention-width and --seq-len"));
   }
   if (model_run.mode == RunMode::decode) {
+    if (const Quantization* quantization = quantization_of(model_run)) {
+      notes.push_back(quantization_note(*quantization, answer));
+    }
     if (!decode_traffic(model_run, answer.decode).cache_bytes) {
       notes.emplace_back("Reads of the KV cache are left out; they need --config and --seq-len.");
     }
@@ -170,6 +208,8 @@ std::string mfu_json(const MfuAnswer& answer) {
     if (model_run.mode == RunMode::decode) {
       const DecodeTraffic traffic = decode_traffic(model_run, answer.decode);
       json.field("batch", answer.decode.batch);
+      const Quantization* quantization = quantization_of(model_run);
+      json.field("quantization", quantization != nullptr ? std::optional(quantization->method) : std::nullopt);
       json.field("weight_bytes_per_step", traffic.weight_bytes);
       json.field("kv_cache_bytes_per_step", traffic.cache_bytes);
       json.field("peak_gbps", answer.peak_gbps);

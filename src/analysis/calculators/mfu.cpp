@@ -9,19 +9,44 @@ namespace {
 // The backward pass costs two forward passes.
 double forward_passes(const ModelRun& model_run) { return model_run.mode == RunMode::training ? 3 : 1; }
 
+// Unlike a window, chunks lie at fixed places: each is a causal triangle, and the newest token sees only the last.
+double chunked_share(double chunk, double seq_len, RunMode mode) {
+  const double earlier_chunks = std::ceil(seq_len / chunk) - 1;
+  const double last = seq_len - earlier_chunks * chunk;
+  if (mode == RunMode::decode) return last / seq_len;
+  return (earlier_chunks * chunk * chunk + last * last) / 2 / (seq_len * seq_len);
+}
+
 // The share of the T x T score matrix that the masks leave; in decoding, of the cache that the new token reads.
 double unmasked_share(const Transformer& model, double seq_len, RunMode mode) {
   const auto layer_share = [&](double window) {
     const double reach = std::min(1.0, window / seq_len);
     return mode == RunMode::decode || !model.causal ? reach : reach - reach * reach / 2;
   };
-  const double sliding = 1.0 * model.sliding_layers / model.layers;
-  return sliding * layer_share(model.sliding_window) + (1 - sliding) * layer_share(seq_len);
+  const double sliding = 1.0 * model.sliding_layers / model.layers, chunked = 1.0 * model.chunked_layers / model.layers;
+  const double in_chunks = chunked > 0 ? chunked * chunked_share(model.chunk_size, seq_len, mode) : 0;
+  return sliding * layer_share(model.sliding_window) + in_chunks +
+         std::max(0.0, 1 - sliding - chunked) * layer_share(seq_len);
 }
 
 // An input embedding that is not also the output layer is a table look-up: no matmul, and one row read per token.
 double lookup_parameters(const Transformer& model) {
   return model.tied && model.predicts_tokens ? 0 : model.embedding_parameters();
+}
+
+std::optional<double> weight_bytes_read(const Transformer& model, const DecodeSetup& setup) {
+  const std::optional<QuantizedWeights> quantized =
+      model.quantization ? model.quantization->weights : QuantizedWeights();
+  if (!quantized) return std::nullopt;
+  const auto bytes = [&](double parameters, const StoredWeights& stored) {
+    return std::max(0.0, parameters - stored.parameters) * setup.weight_bytes + stored.bytes;
+  };
+  const double others =
+      model.parameters() - model.vision_parameters - lookup_parameters(model) - model.expert_parameters();
+  if (!model.experts) return bytes(others, quantized->others);
+  // With even routing, this is the chance that no token of the batch picks a given expert.
+  const double skipped = std::pow(1 - 1.0 * model.experts->per_token / model.experts->count, setup.batch);
+  return bytes(others, quantized->others) + bytes(model.expert_parameters(), quantized->experts) * (1 - skipped);
 }
 
 }  // namespace
@@ -71,13 +96,7 @@ double recompute_factor(const ModelRun& model_run, Recompute recompute) {
 DecodeTraffic decode_traffic(const ModelRun& model_run, const DecodeSetup& setup) {
   if (!model_run.model) return {.weight_bytes = model_run.active_parameters * setup.weight_bytes};
   const Transformer& model = *model_run.model;
-  double read = model.parameters() - model.vision_parameters - lookup_parameters(model);
-  if (model.experts) {
-    // With even routing, this is the chance that no token of the batch picks a given expert.
-    const double skipped = std::pow(1 - 1.0 * model.experts->per_token / model.experts->count, setup.batch);
-    read -= model.expert_parameters() * skipped;
-  }
-  DecodeTraffic traffic{.weight_bytes = read * setup.weight_bytes};
+  DecodeTraffic traffic{.weight_bytes = weight_bytes_read(model, setup)};
   if (model_run.seq_len) {
     const double tokens = setup.batch * *model_run.seq_len * unmasked_share(model, *model_run.seq_len, RunMode::decode);
     traffic.cache_bytes = tokens * model.layers * model.cached_elements_per_token_and_layer() * setup.cache_bytes;
@@ -98,8 +117,10 @@ std::optional<double> MfuAnswer::hfu(Recompute what) const {
 
 std::optional<double> MfuAnswer::bandwidth_utilization() const {
   if (model_run.mode != RunMode::decode || !tokens_per_second || !peak_gbps) return std::nullopt;
+  const std::optional<double> bytes = decode_traffic(model_run, decode).total();
+  if (!bytes) return std::nullopt;
   const double steps_per_second = *tokens_per_second / decode.batch;
-  return decode_traffic(model_run, decode).total() * steps_per_second / (gpus * *peak_gbps * 1e9);
+  return *bytes * steps_per_second / (gpus * *peak_gbps * 1e9);
 }
 
 }  // namespace gpuwhy

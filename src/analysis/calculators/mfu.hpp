@@ -42,7 +42,7 @@ struct Mfu {
   // Under the other conventions in use; unknown where one makes no difference or cannot be worked out.
   std::optional<double> without_attention;
   std::optional<double> without_input_embedding;
-  std::optional<double> without_masked_attention;  // causal and sliding-window masks
+  std::optional<double> without_masked_attention;  // causal, sliding-window and chunk masks
 };
 
 Mfu mfu_of(const ModelRun& model_run, double tokens_per_second_per_gpu, double peak_tflops);
@@ -51,17 +51,19 @@ Mfu mfu_of(const ModelRun& model_run, double tokens_per_second_per_gpu, double p
 double recompute_factor(const ModelRun& model_run, Recompute recompute);
 
 struct DecodeSetup {
-  double batch = 1;  // sequences that one copy of the model decodes together
-  double weight_bytes = 2;
+  double batch = 1;         // sequences that one copy of the model decodes together
+  double weight_bytes = 2;  // of a weight that is not quantized
   double cache_bytes = 2;
 };
 
 // The least that one decoding step reads from memory.
 struct DecodeTraffic {
-  double weight_bytes = 0;
-  std::optional<double> cache_bytes;  // needs a config and a sequence length
+  std::optional<double> weight_bytes;  // unknown if they are quantized in an unknown way
+  std::optional<double> cache_bytes;   // needs a config and a sequence length
 
-  double total() const { return weight_bytes + cache_bytes.value_or(0); }
+  std::optional<double> total() const {
+    return weight_bytes ? std::optional(*weight_bytes + cache_bytes.value_or(0)) : std::nullopt;
+  }
 };
 
 DecodeTraffic decode_traffic(const ModelRun& model_run, const DecodeSetup& setup);

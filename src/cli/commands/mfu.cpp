@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include "analysis/calculators/gemm.hpp"
@@ -35,6 +36,20 @@ Recompute recompute_named(const std::string& name, const ModelRun& model_run) {
   return Recompute::attention;
 }
 
+// The flags overrule what the config says of quantization, which is then taken out of the model.
+DecodeSetup decode_setup(const MfuFlags& flags, Precision math, ModelRun& model_run) {
+  DecodeSetup setup{.batch = flags.batch.value_or(1),
+                    .weight_bytes = flags.weight_bits ? *flags.weight_bits / 8 : element_bytes(math),
+                    .cache_bytes = flags.kv_bits.value_or(16) / 8};
+  if (!model_run.model || !model_run.model->quantization) return setup;
+  std::optional<Quantization>& quantization = model_run.model->quantization;
+  setup.cache_bytes = flags.kv_bits.value_or(quantization->cache_bits.value_or(16)) / 8;
+  if (flags.weight_bits) quantization.reset();
+  // --dtype fp8 is then the math of the quantized layers, and says nothing of the others.
+  if (quantization) setup.weight_bytes = std::max(setup.weight_bytes, 2.0);
+  return setup;
+}
+
 MfuAnswer answer_for(const MfuFlags& flags) {
   const std::optional<ModelRun> model_run = flags.model.model_run();
   if (!model_run) throw Error("no model was given", "add --config config.json or --parameters N");
@@ -53,9 +68,7 @@ MfuAnswer answer_for(const MfuFlags& flags) {
                    .peak_gbps = peaks.memory_gbps};
   if (flags.decode) {
     answer.model_run.mode = RunMode::decode;
-    answer.decode = {.batch = flags.batch.value_or(1),
-                     .weight_bytes = flags.weight_bits ? *flags.weight_bits / 8 : element_bytes(peaks.reference),
-                     .cache_bytes = flags.kv_bits.value_or(16) / 8};
+    answer.decode = decode_setup(flags, peaks.reference, answer.model_run);
   }
   if (flags.recompute) answer.recompute = recompute_named(*flags.recompute, answer.model_run);
   return answer;
@@ -100,8 +113,10 @@ Command mfu_command() {
   options.push_back({"--decode", "", "The job generates tokens: show bandwidth utilization", &flags->decode});
   options.push_back(
       {"--batch", "N", "Sequences that one copy of the model decodes together (default 1)", &flags->batch});
-  options.push_back({"--weight-bits", "N", "Bits per weight in decoding (default: as --dtype)", &flags->weight_bits});
-  options.push_back({"--kv-bits", "N", "Bits per element of the KV cache (default 16)", &flags->kv_bits});
+  options.push_back({"--weight-bits", "N", "Bits per weight in decoding (default: as the config says, or --dtype)",
+                     &flags->weight_bits});
+  options.push_back(
+      {"--kv-bits", "N", "Bits per element of the KV cache (default: as the config says, or 16)", &flags->kv_bits});
   options.push_back({"--json", "", "Print JSON", &flags->json});
   command.run = [flags] {
     const MfuAnswer answer = answer_for(*flags);

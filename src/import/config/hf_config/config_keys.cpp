@@ -50,6 +50,16 @@ ConfigKeys ConfigKeys::parse(const std::string& file, std::string_view bytes) {
 
 bool ConfigKeys::has(const std::string& key) const { return object_.contains(key) && !object_[key].is_null(); }
 
+bool ConfigKeys::equals(const std::string& key, const json& value) const {
+  return object_.contains(key) && object_[key] == value;
+}
+
+std::vector<std::string> ConfigKeys::names() const {
+  std::vector<std::string> names;
+  for (const auto& member : object_.items()) names.push_back(member.key());
+  return names;
+}
+
 std::int64_t ConfigKeys::size(const std::vector<std::string>& keys) const {
   for (const std::string& key : keys) {
     if (!has(key)) continue;

@@ -17,6 +17,8 @@ class ConfigKeys {
 
   const std::string& file() const { return file_; }
   bool has(const std::string& key) const;
+  bool equals(const std::string& key, const nlohmann::json& value) const;  // tells a null from an absent key
+  std::vector<std::string> names() const;
   // A size of 1 or more under the first of the keys that is present; the family's versions spell some differently.
   std::int64_t size(const std::vector<std::string>& keys) const;
   // A whole number of 0 or more.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/format.hpp"
 #include "import/config/hf_config/families.hpp"
@@ -17,6 +18,23 @@ struct Habits {
   std::int64_t full_attention_every = 0;  // with a sliding window; 0: every layer slides
 };
 
+template <typename Test>
+std::vector<std::int64_t> layers_where(const Transformer& model, const Test& holds) {
+  std::vector<std::int64_t> layers;
+  for (std::int64_t layer = 0; layer < model.layers; ++layer) {
+    if (holds(layer)) layers.push_back(layer);
+  }
+  return layers;
+}
+
+std::set<double> listed_layers(const ConfigKeys& keys, const std::string& key) {
+  std::set<double> layers;
+  for (const nlohmann::json& layer : keys.list(key)) {
+    if (layer.is_number()) layers.insert(layer.get<double>());
+  }
+  return layers;
+}
+
 void read_sliding_window(const ConfigKeys& keys, std::int64_t full_every, Transformer& model) {
   if (!keys.flag_or("use_sliding_window", true) || keys.count_or("sliding_window", 0) == 0) return;
   model.sliding_window = keys.size({"sliding_window"});
@@ -29,6 +47,21 @@ void read_sliding_window(const ConfigKeys& keys, std::int64_t full_every, Transf
     model.sliding_layers = model.layers - keys.count_or("max_window_layers", 0);
   }
   model.sliding_layers = std::clamp<std::int64_t>(model.sliding_layers, 0, model.layers);
+}
+
+// Llama 4's layers with rotary positions are the chunked ones, and no_rope_layers has a 1 for each of those.
+void read_chunks(const ConfigKeys& keys, Transformer& model) {
+  if (keys.equals("attention_chunk_size", nullptr)) return;
+  model.chunk_size = keys.count_or("attention_chunk_size", 8192);
+  if (model.chunk_size == 0) return;
+  const nlohmann::json kinds = keys.list("layer_types"), rotary = keys.list("no_rope_layers");
+  const std::int64_t full_every = std::max<std::int64_t>(1, keys.count_or("no_rope_layer_interval", 4));
+  const auto is_chunked = [&](std::int64_t layer) {
+    if (kinds.is_array() && layer < std::ssize(kinds)) return kinds[layer] == "chunked_attention";
+    if (rotary.is_array() && layer < std::ssize(rotary)) return rotary[layer] == 1 || rotary[layer] == true;
+    return (layer + 1) % full_every != 0;
+  };
+  model.chunked_layers = std::min(std::ssize(layers_where(model, is_chunked)), model.layers - model.sliding_layers);
 }
 
 Transformer read_decoder(const ConfigKeys& keys, const Habits& habits) {
@@ -57,7 +90,7 @@ Transformer read_decoder(const ConfigKeys& keys, const Habits& habits) {
 
 // On every layer, until the caller says otherwise.
 Experts& add_experts(const ConfigKeys& keys, Transformer& model) {
-  Experts experts{.layers = model.layers};
+  Experts experts{.layers = layers_where(model, [](std::int64_t) { return true; })};
   experts.count = keys.size({"num_local_experts", "num_experts", "n_routed_experts"});
   experts.per_token = keys.size({"num_experts_per_tok", "experts_per_token"});
   experts.width = keys.size({"moe_intermediate_size", "intermediate_size"});
@@ -70,11 +103,9 @@ Experts& add_experts(const ConfigKeys& keys, Transformer& model) {
 Experts& add_qwen_experts(const ConfigKeys& keys, Transformer& model) {
   Experts& experts = add_experts(keys, model);
   const std::int64_t step = std::max<std::int64_t>(1, keys.count_or("decoder_sparse_step", 1));
-  const nlohmann::json dense = keys.list("mlp_only_layers");
-  experts.layers = 0;
-  for (std::int64_t layer = step - 1; layer < model.layers; layer += step) {
-    if (std::find(dense.begin(), dense.end(), layer) == dense.end()) ++experts.layers;
-  }
+  const std::set<double> dense = listed_layers(keys, "mlp_only_layers");
+  experts.layers =
+      layers_where(model, [&](std::int64_t layer) { return (layer + 1) % step == 0 && !dense.contains(layer); });
   return experts;
 }
 
@@ -104,8 +135,11 @@ Transformer read_llama4(const ConfigKeys& keys) {
   Experts& experts = add_experts(keys, model);
   experts.shared_width = experts.width;
   const std::int64_t step = std::max<std::int64_t>(1, keys.count_or("interleave_moe_layer_step", 1));
-  experts.layers =
-      keys.has("moe_layers") ? std::min(model.layers, std::ssize(keys.list("moe_layers"))) : model.layers / step;
+  const std::set<double> listed = listed_layers(keys, "moe_layers");
+  experts.layers = layers_where(model, [&](std::int64_t layer) {
+    return keys.has("moe_layers") ? listed.contains(layer) : (layer + 1) % step == 0;
+  });
+  read_chunks(keys, model);
   model.ffn_width = keys.size({"intermediate_size_mlp"});
   return model;
 }
@@ -134,7 +168,7 @@ Transformer read_qwen2_moe(const ConfigKeys& keys) {
   Transformer model = read_qwen2(keys);
   Experts& experts = add_qwen_experts(keys, model);
   experts.shared_width = keys.count_or("shared_expert_intermediate_size", 0);
-  model.other_parameters += 1.0 * model.hidden * experts.layers;  // the shared expert's gate
+  model.other_parameters += 1.0 * model.hidden * std::ssize(experts.layers);  // the shared expert's gate
   return model;
 }
 
@@ -172,10 +206,8 @@ Transformer read_deepseek(const ConfigKeys& keys) {
     Experts& experts = add_experts(keys, model);
     experts.shared_width = keys.count_or("n_shared_experts", 0) * experts.width;
     const std::int64_t step = std::max<std::int64_t>(1, keys.count_or("moe_layer_freq", 1));
-    experts.layers = 0;
-    for (std::int64_t layer = keys.count_or("first_k_dense_replace", 0); layer < model.layers; ++layer) {
-      if (layer % step == 0) ++experts.layers;
-    }
+    const std::int64_t first = keys.count_or("first_k_dense_replace", 0);
+    experts.layers = layers_where(model, [&](std::int64_t layer) { return layer >= first && layer % step == 0; });
   }
   if (keys.count_or("num_nextn_predict_layers", 0) > 0) {
     model.notes.emplace_back("The multi-token prediction layer is not counted.");

@@ -1,6 +1,7 @@
 #include "import/config/hf_config/hf_config.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
@@ -8,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/config/hf_config/families.hpp"
+#include "import/config/hf_config/quantization.hpp"
 #include "import/core/source/folder.hpp"
 
 namespace gpuwhy {
@@ -62,9 +64,48 @@ std::string folded(std::string_view name) {
   return text;
 }
 
+// What wrappers and ports put before a class's name, or in its place, while they leave its layers as they are. A longer
+// one comes before any that it starts with.
+constexpr std::string_view kWrappers[] = {"FSDP2",
+                                          "FSDP",
+                                          "HSDP",
+                                          "DDP",
+                                          "Replicate",
+                                          "FullyShardedDataParallel",
+                                          "DistributedDataParallel",
+                                          "DataParallel",
+                                          "DeepSpeedEngine",
+                                          "DeepSpeed",
+                                          "Sharded",
+                                          "OptimizedModule",
+                                          "Compiled",
+                                          "CheckpointWrapper",
+                                          "Checkpointed",
+                                          "Wrapped",
+                                          "Parametrized",
+                                          "PeftModel",
+                                          "Peft",
+                                          "Liger",
+                                          "Unsloth",
+                                          "Xla",
+                                          "Gaudi",
+                                          "Neuron",
+                                          "Flax",
+                                          "TF",
+                                          "_"};
+
+// "FSDPLlamaForCausalLM" is "LlamaForCausalLM", and "DistributedDataParallel" names no class.
 std::string class_name(const ConfigKeys& keys) {
   const nlohmann::json names = keys.list("architectures");
-  return !names.empty() && names.front().is_string() ? names.front().get<std::string>() : "";
+  if (names.empty() || !names.front().is_string()) return "";
+  std::string_view name = names.front().get_ref<const std::string&>();
+  name.remove_prefix(name.rfind('.') + 1);
+  while (true) {
+    const auto* wrapper =
+        std::ranges::find_if(kWrappers, [&](std::string_view each) { return name.starts_with(each); });
+    if (wrapper == std::end(kWrappers)) return std::string(name);
+    name.remove_prefix(wrapper->size());
+  }
 }
 
 // "GPT2LMHeadModel" is "GPT2".
@@ -88,7 +129,8 @@ const Family& family_of(const ConfigKeys& keys) {
   if (type.empty() && name.empty()) keys.refuse("it has neither model_type nor architectures");
   // A class of another name is custom code, whose layers may differ from those of the type that it borrows.
   const Family* family = family_named(type.empty() ? stem_of(name) : type);
-  if (family != nullptr && (name.empty() || family_named(stem_of(name)) != nullptr)) return *family;
+  if (family != nullptr && (name.empty() || name.starts_with("For") || family_named(stem_of(name)) != nullptr))
+    return *family;
 
   std::vector<std::string> known;
   for (const Family& each : kFamilies) known.emplace_back(each.model_type);
@@ -125,15 +167,29 @@ void add_vision(const ConfigKeys& keys, Transformer& model) {
   }
 }
 
-}  // namespace
+// Older releases of compressed-tensors have a key of their own.
+std::optional<ConfigKeys> quantization_in(const ConfigKeys& keys) {
+  for (const char* key : {"quantization_config", "compression_config"}) {
+    if (!keys.section(key).names().empty()) return keys.section(key);
+  }
+  return std::nullopt;
+}
 
-Transformer read_model_config(const std::string& path) {
-  const std::string file = is_folder(path) ? path + "/config.json" : path;
-  const ConfigKeys keys = ConfigKeys::parse(file, decode_text(file, read_file(file, kLargestFile)));
+// Model Optimizer may describe its work in a file beside config.json instead.
+std::optional<ConfigKeys> quantization_beside(const std::string& file) {
+  const std::string path = std::filesystem::path(file).replace_filename("hf_quant_config.json");
+  std::error_code failure;
+  if (file_name(file) != "config.json" || !std::filesystem::is_regular_file(path, failure)) return std::nullopt;
+  return ConfigKeys::parse(path, decode_text(path, read_file(path, kLargestFile)));
+}
+
+Transformer model_of(const ConfigKeys& keys, const std::optional<ConfigKeys>& beside) {
   const Family& family = family_of(keys);
   const ConfigKeys language = keys.has("text_config") ? keys.section("text_config") : keys;
-  if (language.count_or("num_hidden_layers", 0) > kMostLayers) {
-    keys.refuse(fmt::format("it has more than {} layers", format_count(kMostLayers)));
+  for (const char* key : {"num_hidden_layers", "n_layer", "n_layers"}) {
+    if (language.count_or(key, 0) > kMostLayers) {
+      keys.refuse(fmt::format("it has more than {} layers", format_count(kMostLayers)));
+    }
   }
   Transformer model = family.read(language);
   model.family = family.model_type;
@@ -141,7 +197,25 @@ Transformer read_model_config(const std::string& path) {
   model.causal ? add_decoder_head(model, head_of(keys)) : add_encoder_head(model, head_of(keys));
   if (keys.has("vision_config")) add_vision(keys, model);
   if (model.parameters() > kMostParameters) keys.refuse("it describes more than 10^15 parameters");
+  for (const std::optional<ConfigKeys>& found : {quantization_in(keys), quantization_in(language), beside}) {
+    if (!found) continue;
+    const ConfigKeys config = found->has("quantization") ? found->section("quantization") : *found;
+    model.quantization = read_quantization(config, model, keys.has("text_config") || keys.has("vision_config"));
+    break;
+  }
   return model;
+}
+
+}  // namespace
+
+Transformer parse_model_config(const std::string& file, std::string_view bytes) {
+  return model_of(ConfigKeys::parse(file, decode_text(file, bytes)), std::nullopt);
+}
+
+Transformer read_model_config(const std::string& path) {
+  const std::string file = is_folder(path) ? path + "/config.json" : path;
+  const ConfigKeys keys = ConfigKeys::parse(file, decode_text(file, read_file(file, kLargestFile)));
+  return model_of(keys, quantization_beside(file));
 }
 
 }  // namespace gpuwhy
