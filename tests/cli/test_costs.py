@@ -1,9 +1,7 @@
 """FLOPs and bytes from operator shapes, against figures worked out by hand."""
 
-import json
-
 import pytest
-from harness import gpuwhy_json, shared
+from harness import DATA, gpuwhy_json
 from traces import FP32, GEMM, POINTWISE, Trace, tensor, value
 
 FP8 = "c10::Float8_e4m3fn"
@@ -109,6 +107,13 @@ CASES = {
         GEMM,
         2048,
         2 * (64 + 2 * 512 + 32),
+    ),
+    "few_columns_for_many_experts": (
+        "_grouped_mm",
+        [tensor(8, 16, 32), tensor(32, 2)],
+        GEMM,
+        2048,
+        2 * (2 * 512 + 64 + 32),
     ),
     "grouped_gradient_v2": (
         "_scaled_grouped_mm_v2",
@@ -256,18 +261,42 @@ def test_experts_read_the_weights_that_their_tokens_reach(form, tokens, reached,
 
 
 @pytest.mark.parametrize(
-    "case",
-    [
-        "trace_efficient_attention_window.json",
-        "trace_grouped_mm_few_rows_many_experts.json",
-        "trace_scaled_grouped_mm_v2.json",
-        "trace_gemm_fused_with_all_reduce.json",
-        "trace_userbuffers_collective.json",
-    ],
+    "op", ["triton_per_fused_embedding_native_layer_norm_0", "triton_poi_fused_index_put_1", "aten::take"]
 )
-def test_the_reported_faults_stay_mended(case):
-    [check] = [each["check"] for each in json.loads(shared("faults/cases.json").read_text()) if each["file"] == case]
-    assert eval(check, {"code": 0, "r": gpuwhy_json("report", shared(f"faults/{case}"))})
+def test_a_table_that_is_reached_by_index_is_not_counted_whole(op, tmp_path):
+    kernel = POINTWISE if op.startswith("aten") else op
+    trace = Trace().op(op, [tensor(50_000, 768), tensor(512, dtype="long int")], (kernel, 100))
+    assert trace.report(tmp_path)["gpus"][0]["kernels"][0]["bytes"] is None
+
+
+def test_shapes_far_too_large_for_the_time_are_set_aside(tmp_path):
+    report = Trace().matmul().matmul(m=10**8).report(tmp_path)
+    assert report["gpus"][0]["flops"] == 2 * 8448 * 8192**2
+    assert any("FLOPs and bytes of 1 operator call" in warning for warning in report["warnings"])
+
+
+def reported(case):
+    return gpuwhy_json("report", DATA / f"faults/trace_{case}.json")["gpus"][0]
+
+
+def test_the_reported_operators_cost_what_they_should():
+    assert reported("efficient_attention_window")["flops"] == pytest.approx(7.216e11, rel=0.03)
+    assert reported("grouped_mm_few_rows_many_experts")["kernels"][0]["bytes"] == pytest.approx(6.04e8, rel=0.01)
+    assert reported("scaled_grouped_mm_v2")["ledger_ns"]["unknown"] == 0
+
+
+def test_the_reported_collectives_are_told_from_compute():
+    assert reported("gemm_fused_with_all_reduce")["ledger_ns"]["communication"] == 0
+    assert reported("userbuffers_collective")["ledger_ns"]["communication"] == 6_000_000
+
+
+@pytest.mark.parametrize(
+    ("kernel", "communication"),
+    [("gemm_reduce_scatter_kernel<half>", 0), ("userbuffers_fp16_sum_inplace_gpu_mc_ag<4>(int)", 700_000)],
+)
+def test_a_collective_is_communication_unless_it_is_a_matmul_too(kernel, communication, tmp_path):
+    gpu = Trace().matmul().kernel(kernel, 700).report(tmp_path)["gpus"][0]
+    assert gpu["ledger_ns"]["communication"] == communication
 
 
 def test_packed_sequences_have_unknown_flops(tmp_path):

@@ -1,14 +1,12 @@
-#include "analysis/load/assess_use.hpp"
-#include "fuzz.hpp"
 #include "import/formats.hpp"
+#include "report_checks.hpp"
 
 void gpuwhy::fuzz::run(std::string_view bytes) {
   const ImportOptions options;
   Input input("fuzz", "", read_from(bytes), options);
   if (!kKernelLog.detect(input.head())) return;
-  const Recording log = kKernelLog.read(input);
-  const XidErrors found = find_xid_errors({&log, 1}, {}, {});
-  for (const XidError& error : found.errors) {
+  const Report report = check_report(finished(kKernelLog.read(input)));
+  for (const XidError& error : report.errors) {
     require(error.code > 0 && !error.gpu.empty() && !error.incidents.empty(),
             "an error has a code, a GPU and an incident");
   }

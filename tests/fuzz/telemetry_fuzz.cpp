@@ -1,7 +1,7 @@
 #include "analysis/load/gpu_use.hpp"
-#include "fuzz.hpp"
 #include "import/formats.hpp"
 #include "import/formats/telemetry/units.hpp"
+#include "report_checks.hpp"
 
 namespace gpuwhy::fuzz {
 namespace {
@@ -27,7 +27,8 @@ void run(std::string_view bytes) {
   for (const Format* format : {&kNvidiaSmiXml, &kPrometheusText, &kJsonLog, &kListing, &kDelimitedLog, &kAlignedLog,
                                &kNvidiaSmiBoxes, &kRocmListing, &kHeaderlessLog}) {
     if (!format->detect(input.head())) continue;
-    const Recording recording = format->read(input);
+    const Recording recording = finished(format->read(input));
+    check_report(recording);
     for (const Gpu& gpu : recording.gpus) check(gpu);
     return;
   }

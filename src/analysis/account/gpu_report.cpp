@@ -248,6 +248,11 @@ Warnings caveats_on(const Account& account, const GpuReport& report) {
                 "Kernels with {} of the time moved data faster than DRAM can, so the cache served them.",
                 format_percent(over_memory));
   }
+  double impossible = 0;
+  for (const Work& work : account.works()) impossible += work.impossible ? std::ceil(work.calls) : 0;
+  caveats.add_count(WarningId::impossible_values,
+                    "set aside the FLOPs and bytes of {}, as far more than fits in the time", std::llround(impossible),
+                    "operator call");
   const double scaled = share_of([](const Work& w) { return w.scaled && w.evidence == Evidence::inferred; });
   if (scaled > kWorthMentioning) {
     caveats.add(WarningId::estimated_shapes,

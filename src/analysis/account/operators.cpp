@@ -9,11 +9,16 @@
 namespace gpuwhy {
 
 OperatorFinder::OperatorFinder(const Timeline& timeline)
-    : timeline_(timeline), host_(timeline.host()), math_(timeline.recording().names.size()) {}
+    : timeline_(timeline), host_(timeline.host()), math_(timeline.recording().names.size()), indexed_(math_) {}
 
 bool OperatorFinder::is_math(NameId op) {
   if (!math_[op]) math_[op] = models_matrix_math(timeline_.name(op));
   return *math_[op];
+}
+
+bool OperatorFinder::is_indexed(NameId op) {
+  if (!indexed_[op]) indexed_[op] = reaches_by_index(timeline_.name(op));
+  return *indexed_[op];
 }
 
 bool OperatorFinder::is_streaming(NameId op, NameId kernel) {
@@ -41,14 +46,18 @@ OperatorMatch OperatorFinder::of(const GpuEvent& event) {
   }
   Index outermost = kNone;
   enclosing(host_, inner, [&](const HostRange& range) {
-    if (range.inputs != kNone && is_math(range.name)) outermost = static_cast<Index>(&range - host_.ranges.data());
+    if (range.inputs == kNone || !is_math(range.name)) return false;
+    if (outermost == kNone || !wraps_matrix_math(timeline_.name(range.name))) {
+      outermost = static_cast<Index>(&range - host_.ranges.data());
+    }
     return false;
   });
   if (outermost != kNone) return {outermost, OperatorMatch::Model::exact};
 
   // Gathers and scatters touch only a part of their arguments.
   const bool whole_tensors = streams_memory(category) && category != Category::indexing &&
-                             category != Category::optimizer && event.kind == EventKind::kernel;
+                             category != Category::optimizer && event.kind == EventKind::kernel &&
+                             (timeline_.class_of(event.name).by_token || !is_indexed(op.name));
   const bool touches = whole_tensors && op.inputs != kNone && pytorch::lists_operands(timeline_.name(op.name));
   return {inner, touches ? OperatorMatch::Model::touching : OperatorMatch::Model::none};
 }

@@ -39,11 +39,12 @@ class OperatorFinder {
   OperatorMatch of(const GpuEvent& event);
   void lend(const std::vector<Interval>& steps, std::vector<OperatorMatch>& matches) const;
   bool is_math(NameId op);
+  bool is_indexed(NameId op);
   bool is_streaming(NameId op, NameId kernel);
 
   const Timeline& timeline_;
   const HostTimeline& host_;
-  std::vector<std::optional<bool>> math_;  // by NameId
+  std::vector<std::optional<bool>> math_, indexed_;  // by NameId
   std::map<std::pair<NameId, NameId>, bool> streaming_;
 };
 

@@ -24,6 +24,14 @@ bool refuted(const Work& work, const Peaks& peaks) {
   return roofs.reference_ns > work.time_ns() || roofs.memory_ns > work.time_ns() * cache_margin;
 }
 
+// Far past what a cache, Winograd's algorithm or a wrong peak can explain, so the recorded shapes or figures are wrong.
+bool is_impossible(const Work& work, const DeviceSpec* spec) {
+  const double flops_per_ns = spec != nullptr ? 10e3 * std::ranges::max(spec->tflops) : 1e8;
+  const double bytes_per_ns = spec != nullptr ? 30 * spec->memory_gbps : 3e5;
+  const double ns = work.time_ns() + work.calls * kShortestKernelNs;
+  return work.flops() > flops_per_ns * ns || work.bytes() > bytes_per_ns * ns;
+}
+
 // A convolution is left out, since what Winograd's algorithm saves counts as its work.
 bool can_be_checked(const Work& work) {
   constexpr double kLeastConfidence = 0.8, kShortestCallNs = 200'000;
@@ -104,6 +112,8 @@ double peak_of(std::optional<Precision> pipe, const Peaks& peaks) {
 
 void settle_cost(Work& work, const Peaks& peaks) {
   if (work.cost.rough && refuted(work, peaks)) work.cost = {.category = work.cost.category, .shapes = work.cost.shapes};
+  work.impossible = is_impossible(work, peaks.spec);
+  if (work.impossible) work.cost = {.category = work.cost.category, .shapes = work.cost.shapes};
   if (work.cost.known()) work.evidence = work.cost.rough ? Evidence::inferred : Evidence::derived;
   if (work.lane == Lane::compute) take_cost_from_counters(work);
   work.category = category_of(work);

@@ -44,9 +44,10 @@ struct Work {
   KernelClass kernel;            // of the main kernel
   std::vector<SiteShare> sites;  // most time first; a launch with no known site is in none
 
-  OpCost cost;             // of one call
-  bool scaled = false;     // from a labelled call with other shapes, by their times
-  bool corrected = false;  // counters showed far fewer FLOPs than its shapes imply, and theirs are taken
+  OpCost cost;              // of one call
+  bool scaled = false;      // from a labelled call with other shapes, by their times
+  bool impossible = false;  // its recorded shapes implied work that no GPU does in its time, so its cost is unknown
+  bool corrected = false;   // counters showed far fewer FLOPs than its shapes imply, and theirs are taken
   Category category = Category::unknown;
   std::optional<Precision> pipe;  // where its matrix math runs
   Evidence evidence = Evidence::none;

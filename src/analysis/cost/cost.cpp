@@ -1,5 +1,6 @@
 #include "analysis/cost/cost.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "analysis/cost/models.hpp"
@@ -19,11 +20,17 @@ std::optional<OpCost> matrix_math_cost(std::string_view op, const OperatorInputs
 
 bool models_matrix_math(std::string_view op) { return matrix_math_cost(op, {}, {}).has_value(); }
 
+bool reaches_by_index(std::string_view op) {
+  constexpr std::string_view kWords[] = {"index", "embedding", "gather", "scatter", "lookup", "cache", "nll_loss"};
+  return op == "aten::take" || op == "aten::put_" ||
+         std::ranges::any_of(kWords, [&](std::string_view word) { return contains(op, word); });
+}
+
 bool models_streaming(std::string_view op, std::string_view kernel) {
   if (streaming_cost(op, {}, {})) return true;
   const bool pointwise = contains(kernel, "elementwise_kernel") && !contains(kernel, "index") &&
                          !contains(kernel, "scatter") && !contains(kernel, "unfold");
-  return pointwise && pytorch::is_aten(op) && !models_matrix_math(op);
+  return pointwise && pytorch::is_aten(op) && !models_matrix_math(op) && !reaches_by_index(op);
 }
 
 OpCost cost_of(std::string_view op, const OperatorInputs& inputs, const CostHints& hints) {

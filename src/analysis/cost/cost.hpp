@@ -44,6 +44,10 @@ struct CostHints {
 
 // Whether the operator is a matmul, convolution or attention that has a model, whatever its inputs.
 bool models_matrix_math(std::string_view op);
+// Whether it is such a one that records less than the operators that it may call.
+bool wraps_matrix_math(std::string_view op);
+// Whether its name says that it reaches into a table or a cache by indices, and so touches only a part of that.
+bool reaches_by_index(std::string_view op);
 // Whether the operator streams memory in a way that has a model, given the kernel that it launched.
 bool models_streaming(std::string_view op, std::string_view kernel);
 // Whether it works on whole lists of tensors, as an optimizer's operators do, and their sizes were recorded.

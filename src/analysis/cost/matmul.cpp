@@ -93,10 +93,14 @@ OpCost product_cost(const Tensor& a, const Tensor& b, Form form) {
   cost.flops = shape.flops();
   // Narrow operands give a 16-bit result.
   const double result_bytes = 1.0 * shape.m * shape.n * shape.batch * std::max(a.element_bytes, 2);
-  // Each row meets one expert, so a few rows cannot reach them all.
-  const bool by_row = form == Form::grouped && a.rank() == 2 && b.rank() == 3;
-  const double reached = by_row ? std::min(static_cast<double>(shape.m) / static_cast<double>(b.dims[0]), 1.0) : 1;
-  if (a.element_bytes > 0) cost.bytes = a.bytes() + reached * b.bytes() + result_bytes;
+  // Each row or column of the flat operand meets one expert, so a few cannot reach them all.
+  const auto reached = [&](const Tensor& stacked, const Tensor& flat, std::int64_t lines) {
+    const bool cut = form == Form::grouped && stacked.rank() == 3 && flat.rank() == 2;
+    return cut ? std::min(static_cast<double>(lines) / static_cast<double>(stacked.dims[0]), 1.0) : 1;
+  };
+  if (a.element_bytes > 0) {
+    cost.bytes = reached(a, b, shape.n) * a.bytes() + reached(b, a, shape.m) * b.bytes() + result_bytes;
+  }
   cost.precision = a.precision;
   cost.shapes = format_dims(a.dims) + "x" + format_dims(b.dims);
   if (form != Form::grouped) cost.gemm = shape;

@@ -77,8 +77,10 @@ class Fitter {
       const bool valid = value && std::isfinite(*value) && *value >= 0;
       missing += valid ? 0 : 1;
       values.push_back(valid ? *value : values.empty() ? 0 : values.back());
+      if (valid && missing + 1 == values.size()) std::ranges::fill(values, *value);  // the first has none before it
     }
-    return missing * 100 <= values.size() ? Levels(std::move(values)) : std::nullopt;
+    const bool few = missing * 100 <= values.size() || (missing == 1 && values.size() >= 10);
+    return few ? Levels(std::move(values)) : std::nullopt;
   }
 
   // A kind's phases start from its own level, which is then their mean.
@@ -166,7 +168,7 @@ void add_means(Attribution& result, const Fitter& fitter, const Peaks& peaks) {
   const auto read = fitter.mean(&CounterSample::dram_read_bytes);
   const auto written = fitter.mean(&CounterSample::dram_write_bytes);
   if (read && written && peaks.memory_gbps) {
-    result.dram_active = (*read + *written) / fitter.sample_ns() / *peaks.memory_gbps;
+    result.dram_active = std::min((*read + *written) / fitter.sample_ns() / *peaks.memory_gbps, 1.0);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/counters/implied_cost.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "analysis/kernels/kernel_class.hpp"
@@ -77,7 +78,8 @@ void derive_traffic(const MeasuredKind& kind, const Peaks& peaks) {
   if (!peaks.memory_gbps || kind.call_ns.value_or(0) <= 0) return;
   KernelCounters& counters = *kind.counters;
   const double most_bytes = *peaks.memory_gbps * *kind.call_ns;
-  if (counters.dram_bytes && !counters.dram_active) counters.dram_active = *counters.dram_bytes / most_bytes;
+  if (counters.dram_bytes && !counters.dram_active)
+    counters.dram_active = std::min(*counters.dram_bytes / most_bytes, 1.0);
   if (counters.dram_active && !counters.dram_bytes) counters.dram_bytes = *counters.dram_active * most_bytes;
 }
 

@@ -153,7 +153,7 @@ std::optional<Attention> transformer_engine_attention(std::string_view config) {
                    .keys = number("kv_max_seqlen", 0),
                    .key_width = number("qk_head_dim", number("head_dim", 0)),
                    .value_width = number("v_head_dim", number("head_dim", 0)),
-                   .causal = mask == kCausalMask,
+                   .causal = mask == kCausalMask || number("window_size_right", -1) == 0,
                    .window = number("window_size_left", -1) + 1};
 }
 

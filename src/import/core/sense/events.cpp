@@ -5,7 +5,8 @@
 namespace gpuwhy::sense {
 namespace {
 
-constexpr double kMostCopiedBytesPerNs = 1e5;
+constexpr double kMostDeviceBytesPerNs = 1e5;
+constexpr double kMostHostBytesPerNs = 2e3;
 constexpr double kCoarsestClockNs = 10'000;
 
 // Such as one in epoch time among offsets.
@@ -44,7 +45,9 @@ class EventCheck {
       check_geometry(event.geometry);
       // A collective's kernel may be one of several that carry its message.
       const double ns = static_cast<double>(event.end - event.start) + kCoarsestClockNs;
-      const double most = event.kind == EventKind::kernel ? kMostBytes : ns * kMostCopiedBytesPerNs;
+      const bool with_host = event.kind == EventKind::copy_to_device || event.kind == EventKind::copy_to_host;
+      const double most =
+          event.kind == EventKind::kernel ? kMostBytes : ns * (with_host ? kMostHostBytesPerNs : kMostDeviceBytesPerNs);
       screen_.keep_up_to(event.bytes, std::min(most, kMostBytes), "bytes moved");
     }
     for (Index& label : gpu.labels) refer(label, gpu.host == kNone ? 0 : recording_.hosts[gpu.host].ranges.size());

@@ -13,7 +13,8 @@ void Screen::warn(Warnings& warnings) const {
     kinds.push_back(counts_.size() == 1 ? std::string(what) : fmt::format("{} ({})", what, format_count(values)));
   }
   if (total == 0) return;
-  warnings.add(WarningId::damaged_data, "set aside {}: {}", format_count(total, "impossible value"), join(kinds, ", "));
+  warnings.add(WarningId::impossible_values, "set aside {}: {}", format_count(total, "impossible value"),
+               join(kinds, ", "));
 }
 
 }  // namespace gpuwhy::sense

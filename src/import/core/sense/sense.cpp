@@ -3,6 +3,7 @@
 #include "import/core/sense/counters.hpp"
 #include "import/core/sense/events.hpp"
 #include "import/core/sense/properties.hpp"
+#include "import/core/sense/ranges.hpp"
 #include "import/core/sense/streams.hpp"
 
 namespace gpuwhy {
@@ -16,6 +17,7 @@ void check_sense(Recording& recording) {
   }
   sense::check_events(recording, screen);
   sense::check_streams(recording);
+  sense::check_ranges(recording);
   screen.warn(recording.warnings);
 }
 

@@ -124,6 +124,7 @@ void add_launches(const std::vector<ProfiledLaunch>& launches, Recording& record
     KernelCounters counters = launch.metrics.counters();
     std::optional<double> time_ns = launch.metrics.duration_ns();
     screen.count("metric", launch.metrics.impossible_values());
+    if (!time_ns && launch.metrics.get(NcuMetric::duration) > 0) screen.count("duration or cycles");
     sense::check_duration(time_ns, counters, screen);
     sense::check_call(counters, time_ns, device.ceilings, screen);
     kind.duration_ns.add(time_ns, calls);

@@ -127,14 +127,16 @@ std::int64_t link_launches(Collected& trace, const Ownership& owners) {
       for (std::size_t i = 0; i < track.events.size(); ++i) {
         GpuEvent& event = track.events[i];
         event.launch = index.find(track.correlations[i], event.start, calls);
-        if (event.launch == kNone) {
-          misfiled.refile(event, nullptr);
-          continue;
-        }
+        if (event.launch == kNone) continue;
         misfiled.refile(event, &calls[event.launch], launches[host][event.launch].copy_kind);
         complete_from_launch(event, launches[host][event.launch], graph_launches[calls[event.launch].name]);
         early += event.start < calls[event.launch].start ? 1 : 0;
       }
+    }
+  }
+  for (Track& track : trace.tracks) {
+    for (GpuEvent& event : track.events) {
+      if (event.launch == kNone) misfiled.refile(event, nullptr);
     }
   }
   return early;

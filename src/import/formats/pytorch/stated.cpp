@@ -38,6 +38,7 @@ StatedWork::Math math_named(std::string_view op) {
 }  // namespace
 
 std::optional<StatedWork> parse_stated(const StatedText& text, std::string_view op, const OperatorInputs& inputs) {
+  if (contains(op, "flex_")) return std::nullopt;  // its mask, which skips whole blocks, is data
   StatedWork work{.flops = stated_amount(text[0], 1), .bytes = stated_amount(text[1], 1e9)};
   // A template does matrix math, so its bytes alone would make it look bound by memory.
   if (!work.flops && (!work.bytes || op.starts_with("triton_tem"))) return std::nullopt;

@@ -91,9 +91,21 @@ void DispatchTable::select(const Dispatch& dispatch) {
 }
 
 void DispatchTable::count(std::size_t counter, double value) {
-  // No counter gains ten million in a nanosecond, even over all its instances and with a millisecond to start and stop.
-  const double ns = pass_->timed ? static_cast<double>(pass_->time->length()) : kLongestDispatch;
-  if (!(value >= 0 && value <= 1e7 * (ns + kMillisecond))) return screen_.count("counter");
+  constexpr double kLeastCyclesPerNs = 0.05;
+  constexpr double kSlackNs = kMillisecond;  // for counting to start and stop
+  const auto ns = static_cast<double>(pass_->timed ? pass_->time->length() : kLongestDispatch);
+  if (!(value >= 0 && value <= most_counted(counter, ns + kSlackNs))) {
+    screen_.count("counter");
+    return;
+  }
+  if (pass_->timed && counts_clock(counter) && value > 0 && value < kLeastCyclesPerNs * (ns - kSlackNs)) {
+    // Either may be the wrong one.
+    kind_->duration_ns.sum -= ns;
+    --kind_->duration_ns.weight;
+    pass_->timed = false;
+    screen_.count("duration or cycles");
+    return;
+  }
   kind_->counters[counter].sum += value;
   if (!pass_->counted[counter]) ++kind_->counters[counter].weight;
   pass_->counted[counter] = true;

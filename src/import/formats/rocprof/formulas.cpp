@@ -189,6 +189,18 @@ std::optional<std::size_t> find_amd_counter(std::string_view name) {
   return std::nullopt;
 }
 
+bool counts_clock(std::size_t counter) { return kNames[counter].starts_with("GRBM_"); }
+
+double most_counted(std::size_t counter, double ns) {
+  constexpr std::pair<std::string_view, double> kRates[] = {
+      {"GRBM_", 100},     {"SQ_THREAD_", 1e6}, {"SQ_WAVE_", 1e5},  {"SQ_INSTS_", 1e5}, {"SQ_", 2e4},      {"TCC_", 2e3},
+      {"MfmaFlops", 1e8}, {"FETCH_", 100},     {"FetchSize", 100}, {"WRITE_", 100},    {"WriteSize", 100}};
+  for (const auto& [start, per_ns] : kRates) {
+    if (kNames[counter].starts_with(start)) return per_ns * ns;
+  }
+  return 1000;  // a percentage, which some versions give eight times too large
+}
+
 AmdChip describe_chip(const AmdGpu& gpu, const AmdCounts& longest) {
   const DeviceInfo& device = gpu.device;
   AmdChip chip{.compute_units = device.sms,

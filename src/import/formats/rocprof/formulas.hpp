@@ -15,6 +15,9 @@ inline constexpr std::size_t kAmdCounterCount = 56;
 
 // Where a counter that the formulas use stands in AmdCounts, by its name in any letter case.
 std::optional<std::size_t> find_amd_counter(std::string_view name);
+bool counts_clock(std::size_t counter);
+// Several times what a counter can reach in that time on any chip, over all its instances.
+double most_counted(std::size_t counter, double ns);
 
 // Means over the dispatches of one kind of kernel.
 struct AmdCounts {
