@@ -11,6 +11,7 @@
 #include "analysis/load/bill.hpp"
 #include "analysis/plan/planner.hpp"
 #include "analysis/where/locate.hpp"
+#include "model/warning_digest.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -25,7 +26,6 @@ GpuReport gpu_report(const Account& account, const Job& job, const AnalysisOptio
   if (options.keep_slices && job.gpus.size() > 1)
     gpu.step_loads = step_loads(account.timeline, account.window, account.sweep);
   if (options.keep_tracks && gpu.timeline) gpu.timeline->tracks = tracks_in(account);
-  if (options.keep_slices) gpu.readings = account.telemetry->telemetry;
   if (options.layer_baseline && gpu.ledger)
     gpu.beside_layer = compare_with_layers(*options.layer_baseline, account, gpu);
   return gpu;
@@ -38,23 +38,31 @@ UseReport use_of(const Job& job, const Report& report, std::span<const Recording
     const Account& account = job.gpus[i];
     watched.push_back({account.timeline.gpu().device, *account.telemetry, account.peaks.spec, report.gpus[i].input});
   }
-  return assess_use(watched, recordings, limits, [&](std::size_t gpu) { return gpu_label(report, gpu); });
+  return assess_use(watched, recordings, limits);
 }
 
-Warnings held_clock_warnings(const Report& report) {
+Warnings held_clock_warnings(const GpuReport& gpu) {
   Warnings warnings;
-  for (std::size_t i = 0; i < report.gpus.size(); ++i) {
-    const GpuReport& gpu = report.gpus[i];
-    if (gpu.sick()) {
-      warnings.add(WarningId::sick_gpu,
-                   "{} is sick: it ran at {:.0f} of {:.0f} MHz, so its figures say nothing about the program",
-                   gpu_label(report, i), gpu.use->held_clock->clock_mhz, gpu.use->held_clock->top_mhz);
-    } else if (gpu.use && gpu.use->held_clock) {
-      const HeldClock& held = *gpu.use->held_clock;
-      warnings.add(WarningId::held_clock, "{} is slower than its model. {} {}", gpu_label(report, i), symptom_of(held),
-                   remedy_for(held.cause));
-    }
+  if (gpu.sick()) {
+    warnings.add(WarningId::sick_gpu,
+                 "{} is sick: it ran at {:.0f} of {:.0f} MHz, so its figures say nothing about the program", gpu.label,
+                 gpu.use->held_clock->clock_mhz, gpu.use->held_clock->top_mhz);
+  } else if (gpu.use && gpu.use->held_clock) {
+    const HeldClock& held = *gpu.use->held_clock;
+    warnings.add(WarningId::held_clock, "{} is slower than its model. {} {}", gpu.label, symptom_of(held),
+                 remedy_for(held.cause));
   }
+  return warnings;
+}
+
+Warnings doubts_about_price(const Report& report) {
+  Warnings warnings;
+  if (!report.cost || !only_logs(report)) return warnings;
+  const auto follows = [](const GpuReport& gpu) { return gpu.use && gpu.use->follows_like; };
+  warnings.add_count(WarningId::ambiguous_gpus,
+                     "the price an hour leaves out {} whose log begins after that of a like one ends, as they may be "
+                     "the same; log \"uuid\" to leave no doubt",
+                     std::ranges::count_if(report.gpus, follows), "GPU");
   return warnings;
 }
 
@@ -88,11 +96,12 @@ Warnings unapplied_views(const Report& report, const AnalysisOptions& options, F
 
 std::vector<Rental> rentals_of(std::span<const GpuReport> gpus) {
   std::vector<Rental> rentals;
-  for (const GpuReport& gpu : gpus) {
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    const GpuReport& gpu = gpus[i];
     if (gpu.busy_share()) {
       rentals.push_back({true, gpu.timeline->window_ns, gpu.busy_share()});
     } else if (gpu.use) {
-      rentals.push_back(rental_of(*gpu.use));
+      rentals.push_back(rental_of(*gpu.use, i));
     }
   }
   return rentals;
@@ -108,12 +117,14 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
                 .range = options.range,
                 .straggler = job.ranks.straggler,
                 .baseline = options.counter_baseline};
-  Warnings& warnings = report.warnings;
+  WarningDigest warnings;
   for (const Recording& recording : recordings) {
     report.inputs.push_back(recording.path);
-    warnings.append(recording.warnings);
+    recording.kind == SourceKind::log ? warnings.append_of_log(recording.warnings)
+                                      : warnings.append(recording.warnings);
   }
   warnings.append(job.warnings);
+  report.gpus.reserve(job.gpus.size());
   for (std::size_t i = 0; i < job.gpus.size(); ++i) {
     report.gpus.push_back(gpu_report(job.gpus[i], job, options));
     if (job.speaks_for_job(i)) warnings.append(caveats_on(job.gpus[i], report.gpus[i]));
@@ -126,6 +137,14 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
     report.gpus[i].throughput = std::move(throughputs.gpus[i]);
   }
   report.hosts = std::move(use.hosts);
+  for (const HostUse& host : report.hosts) {
+    for (const std::size_t gpu : host.gpus) {
+      std::string& own = report.gpus[gpu].device.host;
+      if (own.empty() && report.hosts.size() > 1) own = host.name;
+    }
+  }
+  std::vector<std::string> labels = gpu_labels(report);
+  for (std::size_t i = 0; i < labels.size(); ++i) report.gpus[i].label = std::move(labels[i]);
   report.errors = std::move(use.errors);
   if (options.price_per_hour) report.cost = bill_of(rentals_of(report.gpus), *options.price_per_hour);
 
@@ -138,14 +157,24 @@ Report analyze(std::span<const Recording> recordings, const AnalysisOptions& opt
 
   warnings.append(diagnosis.warnings);
   warnings.append(use.warnings);
+  WarningDigest of_clocks;
+  for (std::size_t i = 0; i < report.gpus.size(); ++i) {
+    const GpuReport& gpu = report.gpus[i];
+    if (gpu.use) warnings.append(warnings_on(*job.gpus[i].telemetry, *gpu.use, gpu.label));
+    of_clocks.append(held_clock_warnings(gpu));
+  }
+  warnings.append(doubts_about_price(report));
   if (report.baseline) warnings.append(doubts_about(*report.baseline, report.gpus));
   if (options.layer_baseline) warnings.append(doubts_about(*options.layer_baseline, report.gpus));
   warnings.append(profile.warnings);
   warnings.append(throughputs.warnings);
   warnings.append(unapplied_views(report, options, recordings.empty() ? Framework::none : recordings[0].framework));
-  const Warnings of_clocks = held_clock_warnings(report);
-  warnings.insert(warnings.begin(), of_clocks.begin(), of_clocks.end());
+  report.warnings = of_clocks.finish();
+  report.warnings.append(warnings.finish());
   report.main_gpu = main_gpu_of(report);
+  for (std::size_t i = 0; options.keep_slices && i < report.gpus.size(); ++i) {
+    if (report.is_detailed(i)) report.gpus[i].readings = job.gpus[i].telemetry->telemetry;
+  }
   report.plan = plan_for(job, report);
   report.verdict = verdict_on(report);
   return report;

@@ -1,6 +1,7 @@
 #include "import/import.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -8,8 +9,10 @@
 #include "import/core/sense/sense.hpp"
 #include "import/core/source/folder.hpp"
 #include "import/core/timeline/sites.hpp"
+#include "import/duplicates.hpp"
 #include "import/formats.hpp"
 #include "import/formats/jax/folder.hpp"
+#include "import/shared_budget.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -31,19 +34,6 @@ void name_cut_file(Recording& recording) {
   for (Warning& warning : recording.warnings) {
     if (warning.id == WarningId::cut_off) warning.text.insert(0, recording.path + ": ");
   }
-}
-
-// A copy of a file, packed or not, has the same events at the same nanoseconds.
-bool has_same_events(const Recording& a, const Recording& b) {
-  const auto same_event = [&](const GpuEvent& x, const GpuEvent& y) {
-    return x.start == y.start && x.end == y.end && a.names[x.name] == b.names[y.name];
-  };
-  const auto same_gpu = [&](const Gpu& x, const Gpu& y) {
-    return x.rank == y.rank && x.device.index == y.device.index && x.device.name == y.device.name &&
-           std::equal(x.events.begin(), x.events.end(), y.events.begin(), y.events.end(), same_event);
-  };
-  return a.format == b.format && std::ranges::any_of(a.gpus, [](const Gpu& gpu) { return !gpu.events.empty(); }) &&
-         std::equal(a.gpus.begin(), a.gpus.end(), b.gpus.begin(), b.gpus.end(), same_gpu);
 }
 
 class Importer {
@@ -79,11 +69,11 @@ class Importer {
   };
 
   void import_folder(const std::string& path) {
-    const std::size_t first = recordings_.size();
+    const std::size_t first = recordings_.size(), read_before = read_;
     Skipped skipped;
     import_listing(list_folder(path), 0, skipped);
-    if (recordings_.size() == first) refuse_folder(path, skipped);
-    Warnings& warnings = recordings_[first].warnings;
+    if (read_ == read_before) refuse_folder(path, skipped);
+    Warnings& warnings = recordings_[std::min(first, recordings_.size() - 1)].warnings;
     const auto note = [&](const std::vector<Error>& errors, std::string_view noun) {
       if (errors.empty()) return;
       warnings.add(WarningId::skipped_files, "skipped {} in {}: {}{}", format_count(std::ssize(errors), noun), path,
@@ -106,16 +96,17 @@ class Importer {
   // Profilers often write one folder per host or rank. Beside recordings, though, a folder is usually another run.
   void import_listing(Listing listing, int depth, Skipped& skipped) {
     jax::put_fullest_first(listing.files);
-    const std::size_t before = recordings_.size();
+    const std::size_t before = read_;
+    const std::map<std::string, std::string> fuller = fuller_views(listing.files);
     for (const std::string& file : listing.files) {
-      if (const std::optional<std::string> fuller = fuller_view(file, listing.files)) {
-        skipped.repeated.emplace_back(fmt::format("{} shows the same run as {}", file, *fuller), "");
+      if (fuller.contains(file)) {
+        skipped.repeated.emplace_back(fmt::format("{} shows the same run as {}", file, fuller.at(file)), "");
         done_bytes_ += regular_file_size(file).value_or(0);
       } else {
         import_member(file, skipped);
       }
     }
-    if (recordings_.size() != before || depth == kMostFolderDepth) {
+    if (read_ != before || depth == kMostFolderDepth) {
       skipped.folders += listing.folders.size();
       return;
     }
@@ -165,26 +156,25 @@ class Importer {
   }
 
   bool was_absorbed(const std::string& path) const {
-    return std::ranges::any_of(absorbed_, [&](const auto& other) { return is_same_file(path, other); });
+    return !absorbed_.empty() && absorbed_.contains(resolved_path(path));
   }
 
   void keep(const Format& format, Input& input) {
     Recording recording = read_as(format, input);
+    ++read_;
     if (several_) name_cut_file(recording);
-    absorbed_.insert(absorbed_.end(), input.absorbed().begin(), input.absorbed().end());
-    const auto original =
-        std::ranges::find_if(recordings_, [&](const Recording& other) { return has_same_events(recording, other); });
-    if (original == recordings_.end()) {
-      recordings_.push_back(std::move(recording));
-    } else {
-      original->warnings.add(WarningId::duplicate_input, "skipped 1 duplicate: {} has the same events as {}",
-                             recording.path, original->path);
-    }
+    for (const std::string& path : input.absorbed()) absorbed_.insert(resolved_path(path));
+    if (several_ && duplicates_.skip(recording, recordings_)) return;
+    recordings_.push_back(std::move(recording));
+    budget_.admit(recordings_);
   }
 
   const ImportOptions& options_;
   std::vector<Recording> recordings_;
-  std::vector<std::string> absorbed_;
+  Duplicates duplicates_;
+  SharedBudget budget_;
+  std::set<std::string> absorbed_;
+  std::size_t read_ = 0;  // recordings, with those that were duplicates
   bool several_ = false;
   std::uint64_t total_bytes_ = 0;
   std::uint64_t done_bytes_ = 0;

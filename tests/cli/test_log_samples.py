@@ -91,7 +91,7 @@ def test_a_gpu_that_encodes_video_is_not_idle():
         ("dmesg_ctime_xid119.log", [(119, "0000:9b:00", 3, 5)]),
         ("dmesg_iso_xid48_63_94.log", [(48, "0000:19:00", 1, 1), (63, "0000:19:00", 1, 1), (94, "0000:19:00", 1, 9)]),
         ("dmesg_uptime_xid79_sxid.log", [(79, "0000:91:00", 1, 1)]),
-        ("nolic_syslog_2020_xid31.log", [(31, "0000:01:00", 1, 1)]),
+        ("nolic_syslog_2020_xid31.log", [(None, "0000:01:00", 1, 1), (31, "0000:01:00", 1, 1)]),
     ],
 )
 def test_xid_lines_fold_into_incidents(name, errors):

@@ -5,7 +5,6 @@
 
 #include "analysis/findings/telemetry_rule.hpp"
 #include "analysis/job/evidence.hpp"
-#include "analysis/job/gpu_label.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -62,7 +61,7 @@ Finding merge(std::vector<Finding> found, const Report& report) {
     merged.saving.*part = sum / static_cast<double>(report.gpus.size());
   }
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(found.size(), kMostNamed); ++i) names.push_back(gpu_label(report, found[i].gpu));
+  for (std::size_t i = 0; i < std::min(found.size(), kMostNamed); ++i) names.push_back(report.gpus[found[i].gpu].label);
   merged.where = join(names, ", ");
   if (found.size() > kMostNamed) merged.where += fmt::format(" and {} more", found.size() - kMostNamed);
   if (found.size() > 1) merged.summary += fmt::format(" That is the worst of {} such GPUs.", found.size());

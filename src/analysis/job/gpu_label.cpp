@@ -1,29 +1,36 @@
 #include "analysis/job/gpu_label.hpp"
 
-#include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace gpuwhy {
 
-std::string gpu_label(const Report& report, std::size_t index) {
-  const GpuReport& gpu = report.gpus[index];
-  const auto count = [&](auto&& same) { return std::ranges::count_if(report.gpus, same); };
-  if (gpu.rank && count([&](const GpuReport& other) { return other.rank == gpu.rank; }) == 1) {
-    return fmt::format("rank {}", *gpu.rank);
+std::vector<std::string> gpu_labels(const Report& report) {
+  std::map<std::optional<int>, int> ranks, indexes;
+  std::map<std::pair<std::string_view, std::optional<int>>, std::set<std::string_view>> files;  // that show a place
+  for (const GpuReport& gpu : report.gpus) {
+    ++ranks[gpu.rank];
+    ++indexes[gpu.device.index];
+    files[{gpu.device.host, gpu.device.index}].insert(report.inputs[gpu.input]);
   }
-  const auto same_index = [&](const GpuReport& other) { return other.device.index == gpu.device.index; };
-  if (gpu.device.index && count(same_index) == 1) return fmt::format("GPU {}", *gpu.device.index);
-  if (report.inputs.size() == 1 && gpu.device.host.empty() && !gpu.device.index)
-    return fmt::format("GPU {}", gpu.number);
-  const std::string& path = report.inputs[gpu.input];
-  const auto same_place = [&](const GpuReport& other) {
-    return other.device.host == gpu.device.host && same_index(other) && report.inputs[other.input] != path;
+  const auto label_of = [&](const GpuReport& gpu) {
+    const DeviceInfo& device = gpu.device;
+    if (gpu.rank && ranks[gpu.rank] == 1) return fmt::format("rank {}", *gpu.rank);
+    if (device.index && indexes[device.index] == 1) return fmt::format("GPU {}", *device.index);
+    if (report.inputs.size() == 1 && device.host.empty() && !device.index) return fmt::format("GPU {}", gpu.number);
+    const std::string_view file = file_name(report.inputs[gpu.input]);
+    if (!device.host.empty() && files[{device.host, device.index}].size() == 1)
+      return fmt::format("{} GPU {}", device.host, gpu.number);
+    const bool with_host = gpu.use && report.hosts.size() > 1 && !contains(file, device.host);
+    return fmt::format("{}{} GPU {}", with_host ? device.host + " " : "", file, gpu.number);
   };
-  const std::string place =
-      gpu.device.host.empty() || count(same_place) > 0 ? std::string(file_name(path)) : gpu.device.host;
-  return fmt::format("{} GPU {}", place, gpu.number);
+  std::vector<std::string> labels;
+  labels.reserve(report.gpus.size());
+  for (const GpuReport& gpu : report.gpus) labels.push_back(label_of(gpu));
+  return labels;
 }
 
 }  // namespace gpuwhy

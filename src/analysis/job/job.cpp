@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <tuple>
 
 #include "analysis/job/views.hpp"
 #include "base/format.hpp"
@@ -53,20 +54,20 @@ Warnings gaps_in_job(std::span<const Recording> recordings) {
 
 // Timelines from two inputs that hold the same place in a job are two runs.
 void warn_of_separate_runs(Job& job) {
-  for (auto later = job.gpus.begin(); later != job.gpus.end(); ++later) {
-    const Gpu& gpu = later->timeline.gpu();
-    const auto earlier = std::find_if(job.gpus.begin(), later, [&](const Account& account) {
-      const Gpu& other = account.timeline.gpu();
-      const bool same_gpu = other.device.host == gpu.device.host && other.device.index == gpu.device.index;
-      return account.has_timeline() && later->has_timeline() &&
-             &account.timeline.recording() != &later->timeline.recording() && other.rank == gpu.rank &&
-             (gpu.rank || same_gpu);
-    });
+  std::map<std::tuple<std::optional<int>, std::string, std::optional<int>>, const Recording*> places;
+  for (const Account& account : job.gpus) {
+    if (!account.has_timeline()) continue;
+    const Gpu& gpu = account.timeline.gpu();
+    const Recording* later = &account.timeline.recording();
+    const Recording* earlier =
+        places
+            .try_emplace({gpu.rank, gpu.rank ? "" : gpu.device.host, gpu.rank ? std::nullopt : gpu.device.index}, later)
+            .first->second;
     if (earlier == later) continue;
     job.warnings.add(
         WarningId::unlike_runs,
         "The inputs are separate runs, and each finding is of one of them. To compare two: gpuwhy diff {} {}",
-        earlier->timeline.recording().path, later->timeline.recording().path);
+        earlier->path, later->path);
     return;
   }
 }
@@ -78,13 +79,12 @@ bool takes_counters(const Account& account) {
 
 }  // namespace
 
-std::size_t Job::input_of(const Account& account) const {
-  return std::ranges::find(recordings.sources, &account.timeline.recording(), &JoinedCycles::Source::recording)->input;
-}
+std::size_t Job::input_of(const Account& account) const { return inputs.at(&account.timeline.recording()); }
 
 Job job_of(std::span<const Recording> recordings, const AccountOptions& options) {
   Job job{.recordings = join_cycles(recordings), .warnings = gaps_in_job(recordings)};
   for (const auto& [recording, input] : job.recordings.sources) {
+    job.inputs[recording] = input;
     for (const Gpu& gpu : recording->gpus) job.gpus.push_back(open_account(*recording, gpu, options));
   }
   const auto rank = [](const Account& account) {
@@ -96,6 +96,7 @@ Job job_of(std::span<const Recording> recordings, const AccountOptions& options)
   for (Account& account : job.gpus) {
     if (!takes_counters(account)) others.push_back(&(account = close_account(std::move(account), {}, options)));
   }
+  std::erase_if(others, [](const Account* other) { return !has_counters(*other); });
   // A timeline that takes another view's counters stands for that view too.
   std::set<const Gpu*> joined;
   for (Account& account : job.gpus) {

@@ -55,11 +55,6 @@ KindsByName counted_kinds_of(const Account& account) {
   return counted;
 }
 
-bool has_counters(const Account& account) {
-  return std::ranges::any_of(account.works(),
-                             [](const Work& work) { return work.lane == Lane::compute && work.parts[0].counters; });
-}
-
 bool could_be(const Kind& a, const Kind& b) {
   const auto size = [](const Geometry* geometry) { return std::pair(geometry->blocks(), geometry->threads()); };
   if (a.geometry != nullptr && b.geometry != nullptr && size(a.geometry) != size(b.geometry)) return false;
@@ -125,10 +120,15 @@ Warnings warnings_of(const Account& other, double shared) {
 
 }  // namespace
 
+bool has_counters(const Account& account) {
+  return std::ranges::any_of(account.works(),
+                             [](const Work& work) { return work.lane == Lane::compute && work.parts[0].counters; });
+}
+
 ViewMatch find_other_view(const Account& timeline, std::span<const Account* const> others) {
   std::vector<const Account*> candidates;
   std::ranges::copy_if(others, std::back_inserter(candidates), [&](const Account* other) {
-    return &other->timeline.recording() != &timeline.timeline.recording() && has_counters(*other);
+    return &other->timeline.recording() != &timeline.timeline.recording();
   });
   if (candidates.empty()) return {};
   const Gpu& own = timeline.timeline.gpu();

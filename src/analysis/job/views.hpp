@@ -13,8 +13,10 @@ struct ViewMatch {
   Warnings warnings;  // why the counters of another input do not fit
 };
 
-// Finds the view of an open account's GPU among closed ones. Kernels are matched by name, geometry and length, and GPUs
-// by model, by the kernels that they share and by rank.
+bool has_counters(const Account& account);
+
+// Finds the view of an open account's GPU among closed ones that have counters. Kernels are matched by name, geometry
+// and length, and GPUs by model, by the kernels that they share and by rank.
 ViewMatch find_other_view(const Account& timeline, std::span<const Account* const> others);
 
 }  // namespace gpuwhy

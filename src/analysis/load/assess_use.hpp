@@ -1,18 +1,19 @@
 // The USE method (utilization, saturation, errors) over all the inputs of a report.
 #pragma once
 
-#include <functional>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/load/use_report.hpp"
 
 namespace gpuwhy {
 
-// The Xid events come from `recordings`. `label_of` names one of `gpus` in a warning.
+// The Xid events, and the names of the files, come from `recordings`.
 UseReport assess_use(std::span<const WatchedGpu> gpus, std::span<const Recording> recordings,
-                     const LimitOptions& limits, const std::function<std::string(std::size_t)>& label_of);
+                     const LimitOptions& limits);
+// Of one GPU's faults and silences, under the name that `label` gives it.
+Warnings warnings_on(const Gpu& recorded, const GpuUse& use, std::string_view label);
 
 struct XidErrors {
   std::vector<XidError> errors;  // gravest first

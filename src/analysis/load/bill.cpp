@@ -13,17 +13,26 @@ std::optional<double> share_without(const std::vector<Rental>& rentals, std::opt
                                     bool timed) {
   WeightedMean mean;
   for (const Rental& rental : rentals) {
+    if (rental.own_share == 0) continue;
     if (!(rental.*part)) return std::nullopt;
-    mean.add(1 - *(rental.*part), timed ? static_cast<double>(*rental.time) : 1);
+    mean.add(1 - *(rental.*part), timed ? rental.own_share * static_cast<double>(*rental.time) : 1);
   }
   return mean.value();
 }
 
 }  // namespace
 
-Rental rental_of(const GpuUse& use) {
-  return {false, use.duration_ns, use.judgement.busy,
-          is_reliable(use.saturation) ? use.saturation.value : std::nullopt};
+Rental rental_of(const GpuUse& use, std::size_t gpu) {
+  Rental rental{.time = use.duration_ns,
+                .busy = use.judgement.busy,
+                .own_share = use.own_share,
+                .another = use.first_view == gpu && !use.follows_like};
+  if (is_reliable(use.saturation)) rental.saturation = use.saturation.value;
+  if (use.judgement.condition == Condition::idle) {
+    rental.busy = rental.busy.value_or(0);
+    rental.saturation = rental.saturation.value_or(0);
+  }
+  return rental;
 }
 
 std::optional<Bill> bill_of(std::vector<Rental> rentals, double price) {
@@ -32,12 +41,12 @@ std::optional<Bill> bill_of(std::vector<Rental> rentals, double price) {
     std::erase_if(rentals, [](const Rental& it) { return !it.traced; });
   if (rentals.empty()) return std::nullopt;
   const bool timed = std::ranges::all_of(rentals, [](const Rental& rental) { return rental.time > 0; });
-  Bill cost{.per_hour = price * static_cast<double>(rentals.size())};
+  Bill cost{.per_hour = price * static_cast<double>(std::ranges::count_if(rentals, &Rental::another))};
   cost.idle_share = share_without(rentals, &Rental::busy, timed);
   cost.unused_share = share_without(rentals, &Rental::saturation, timed);
   if (!timed) return cost;
   cost.gpu_hours = 0;
-  for (const Rental& rental : rentals) *cost.gpu_hours += static_cast<double>(*rental.time) / kHour;
+  for (const Rental& rental : rentals) *cost.gpu_hours += rental.own_share * static_cast<double>(*rental.time) / kHour;
   cost.total = *cost.gpu_hours * price;
   return cost;
 }

@@ -73,7 +73,7 @@ struct WatchedGpu {
 };
 
 struct HostUse {
-  std::string name;               // empty only for a lone pipe
+  std::string name;
   bool named_by_file = false;     // as its log gives no name
   std::vector<std::size_t> gpus;  // into Report::gpus
   UseState state = UseState::unknown;

@@ -31,6 +31,9 @@ struct Row {
 const std::vector<Row>& catalog() {
   using enum XidClass;
   static const std::vector<Row> rows{
+      {{kFailedStart},
+       {driver, "the GPU failed to start",
+        "Drain the node and power it off and on. If it recurs, check the driver and the GPU's power and seating."}},
       {{8}, {driver, "the GPU stopped making progress on a job", kRestart}},
       {{11, 25}, {application, "a program sent the GPU an invalid command", kDebug}},
       {{13}, {application, "a kernel faulted, often on a bad index or instruction", kDebug}},

@@ -1,88 +1,52 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "analysis/load/assess_use.hpp"
-#include "analysis/load/gpu_use.hpp"
-#include "base/calendar.hpp"
+#include "analysis/load/xid_loads.hpp"
+#include "analysis/load/xid_owners.hpp"
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "model/xid_burst.hpp"
 
 namespace gpuwhy {
 namespace {
 
-// A reading counts for an event this many of the track's intervals later: logging often stops when a GPU fails.
-constexpr double kReachIntervals = 3;
-constexpr Nanoseconds kLeastReach = 5 * kSecond;
-// Finding the load takes a pass over the track, and nobody reads more incidents than this.
-constexpr std::size_t kMostLoads = 2000;
-
-using Key = std::tuple<std::string, std::string, XidKind, bool>;  // host, GPU, kind, nonfatal
+struct Sighting {
+  XidEvent event;
+  std::size_t input = 0;
+  std::optional<Nanoseconds> log_start;  // of telemetry that showed the code from its first reading
+};
 
 // Rotated or overlapping logs may hold the same incident twice.
-std::vector<XidEvent> fold(std::vector<XidEvent> events) {
-  std::ranges::stable_sort(events, [](const XidEvent& a, const XidEvent& b) {
-    return std::tie(a.clock, a.time) < std::tie(b.clock, b.time);
+std::vector<XidEvent> fold(std::vector<Sighting> sightings) {
+  std::ranges::stable_sort(sightings, [](const Sighting& a, const Sighting& b) {
+    return std::tie(a.event.clock, a.event.time) < std::tie(b.event.clock, b.event.time);
   });
+  // DCGM goes on showing the last code, so a log that starts with it repeats what an earlier log saw.
+  const auto timed = std::ranges::find_if(sightings, [](const Sighting& it) { return it.event.time.has_value(); });
+  if (timed != sightings.end()) {
+    const Nanoseconds first = *timed->event.time;
+    std::erase_if(sightings, [&](const Sighting& it) { return it.log_start >= first; });
+  }
   std::vector<XidEvent> bursts;
-  for (XidEvent& event : events) {
+  std::size_t input = 0;  // of the last burst
+  for (auto& [event, own_input, log_start] : sightings) {
     if (!event.last_time) event.last_time = event.time;
     const bool inside =
         !bursts.empty() && bursts.back().clock == event.clock && event.time && event.time <= bursts.back().last_time;
     if (!inside && (bursts.empty() || !follows(bursts.back(), event))) {
       bursts.push_back(std::move(event));
+      input = own_input;
       continue;
     }
-    bursts.back().lines += event.lines;
-    bursts.back().last_time = std::max(bursts.back().last_time, event.last_time);
+    XidEvent& burst = bursts.back();
+    const bool repeated = own_input != input && inside && (event.time == burst.time || event.time < burst.last_time);
+    for (const auto count : {&XidEvent::lines, &XidEvent::dropped, &XidEvent::dropped_lines})
+      burst.*count = repeated ? std::max(burst.*count, event.*count) : burst.*count + event.*count;
+    burst.last_time = std::max(burst.last_time, event.last_time);
   }
   return bursts;
-}
-
-std::string_view short_host(std::string_view host) { return host.substr(0, host.find('.')); }
-
-bool may_be_same(std::string_view a, std::string_view b) {
-  return a.empty() || b.empty() || short_host(a) == short_host(b);
-}
-
-bool is_dated(Clock clock) { return clock == Clock::utc || clock == Clock::local; }
-
-// The event's time on the telemetry's clock. Where only one side knows its zone, the other is taken to share it.
-std::optional<Nanoseconds> on_clock_of(const TelemetrySeries& series, const XidEvent& event) {
-  if (!event.time || !series.span() || event.clock == Clock::elapsed || series.clock() == Clock::elapsed)
-    return std::nullopt;
-  const Interval span = *series.span();
-  const Nanoseconds time = *event.time + (series.clock() == Clock::utc ? 0 : event.utc_offset);
-  if (is_dated(event.clock) && is_dated(series.clock())) return time;
-  if (event.clock == Clock::time_of_day || series.clock() == Clock::time_of_day) {
-    if (span.length() >= kDay) return std::nullopt;
-    return span.start + ((time - span.start) % kDay + kDay) % kDay;
-  }
-  CalendarDate date = date_at(time);
-  std::optional<Nanoseconds> result;
-  for (const Nanoseconds edge : {span.start, span.end}) {
-    date.year = date_at(edge).year;
-    const std::optional<std::int64_t> day = days_since_epoch(date);
-    if (day && !(result >= span.start)) result = *day * kDay + time % kDay;
-  }
-  return result;
-}
-
-// The latest reading that says anything, at or shortly before the time.
-const Reading* reading_before(const TelemetrySeries& series, Nanoseconds time) {
-  const double interval =
-      static_cast<double>(series.duration().value_or(0)) / static_cast<double>(series.track().size());
-  const double reach = std::max<double>(kLeastReach, kReachIntervals * interval);
-  const Reading* latest = nullptr;
-  for (const Reading& reading : series.track()) {
-    if (!reading.time || *reading.time > time || static_cast<double>(time) - static_cast<double>(*reading.time) > reach)
-      continue;
-    const bool tells = utilization_of(reading) || reading[Metric::power_watts] || reading[Metric::sm_active];
-    if (tells && (latest == nullptr || reading.time >= latest->time)) latest = &reading;
-  }
-  return latest;
 }
 
 int gravity(XidClass xid_class) {
@@ -93,35 +57,60 @@ int gravity(XidClass xid_class) {
 
 class ErrorFinder {
  public:
-  ErrorFinder(std::span<const WatchedGpu> gpus, const UseReport& use) : gpus_(gpus), use_(use) {}
+  ErrorFinder(std::span<const Recording> recordings, std::span<const WatchedGpu> gpus, const UseReport& use)
+      : recordings_(recordings), gpus_(gpus), use_(use), owners_(recordings, gpus, use) {}
 
-  XidErrors find_in(std::span<const Recording> recordings) {
-    std::map<Key, std::vector<XidEvent>> groups;
-    for (const Recording& recording : recordings) {
-      for (const XidEvent& event : recording.xids) {
-        groups[{event.host, event.gpu, event.kind(), event.nonfatal}].push_back(event);
-        if (event.recovery) note_demand(event);
+  XidErrors find() {
+    std::map<std::tuple<Place, XidKind, bool>, Group> groups;
+    for (std::size_t input = 0; input < recordings_.size(); ++input) {
+      for (const XidEvent& event : recordings_[input].xids) {
+        const XidOwner& owner = owners_.of(input, event);
+        Group& group = groups[{place_of(owner, event), event.kind(), event.nonfatal}];
+        if (group.owner == nullptr) group.owner = &owner;
+        if (group.host.empty()) group.host = event.host;
+        const bool standing = !event.time && !recordings_[input].gpus.empty();
+        const std::optional<Interval> span = standing ? recordings_[input].gpus[0].telemetry.span() : std::nullopt;
+        group.sightings.push_back({event, input, span ? std::optional(span->start) : std::nullopt});
+        if (event.recovery) note_demand(demands_[place_of(owner, event)], event);
       }
     }
     std::vector<XidError> errors;
     errors.reserve(groups.size());
-    for (auto& group : groups) errors.push_back(error_of(fold(std::move(group.second))));
+    for (auto& [key, group] : groups) errors.push_back(error_of(group, fold(std::move(group.sightings))));
     std::ranges::stable_sort(errors, {}, [](const XidError& error) { return gravity(error.info.xid_class); });
+    warnings_.add_count(WarningId::ambiguous_gpus,
+                        "laid {} to no GPU, as the logs do not tell which node had it: name each monitoring log, and "
+                        "each kernel log without host names, after its host",
+                        unplaced_, "Xid incident");
+    warnings_.add_count(WarningId::limit_reached,
+                        "counted {} without listing them or matching their times: past the limit, each code of each "
+                        "GPU keeps its first incidents and its last",
+                        dropped_, "repeated Xid incident");
     return {std::move(errors), warnings_};
   }
 
  private:
+  using Place = std::tuple<std::string, std::string, std::optional<std::size_t>>;  // node, address, matched GPU
+  struct Group {
+    const XidOwner* owner = nullptr;
+    std::string host;
+    std::vector<Sighting> sightings;
+  };
+
+  static Place place_of(const XidOwner& owner, const XidEvent& event) {
+    return {owner.node, event.gpu, owner.gpus.empty() ? std::nullopt : std::optional(owner.gpus.front())};
+  }
+
   // Times since boot start again at each boot, so there only the order of the lines counts.
-  void note_demand(const XidEvent& event) {
-    const XidEvent*& latest = demands_[{event.host, event.gpu}];
+  static void note_demand(const XidEvent*& latest, const XidEvent& event) {
     const auto end = [](const XidEvent& it) { return it.last_time ? it.last_time : it.time; };
     const bool same_boot = latest != nullptr && (event.clock != Clock::elapsed || event.time >= latest->time);
     if (!same_boot || latest->clock != event.clock || end(event) >= end(*latest)) latest = &event;
   }
 
   // Only the driver's latest demand stands, and it outranks the usual advice for the errors that came with it.
-  void apply_demand(const std::vector<XidEvent>& bursts, XidError& error) const {
-    const auto found = demands_.find({error.host, error.gpu});
+  void apply_demand(const XidOwner& owner, const std::vector<XidEvent>& bursts, XidError& error) const {
+    const auto found = demands_.find(place_of(owner, bursts.front()));
     if (found == demands_.end()) return;
     const XidEvent& demand = *found->second;
     if (error.code == kRecoveryXid) {
@@ -133,103 +122,86 @@ class ErrorFinder {
     if (demand.recovery != Recovery::none && std::ranges::any_of(bursts, beside)) error.recovery = demand.recovery;
   }
 
-  XidError error_of(const std::vector<XidEvent>& bursts) {
+  XidError error_of(const Group& group, const std::vector<XidEvent>& bursts) {
+    const XidOwner& owner = *group.owner;
     const XidEvent& first = bursts.front();
-    XidError error{first.code, first.gpu, first.host,
+    XidError error{first.code, first.gpu, group.host.empty() ? owner.name : group.host,
                    first.nonfatal ? describe_nonfatal_xid(first.code) : describe_xid(first.kind())};
-    apply_demand(bursts, error);
-    const std::vector<std::size_t> own = gpus_named_by(first);
-    const std::optional<std::size_t> host = own.empty() ? host_of(first) : std::nullopt;
-    const std::vector<std::size_t>& gpus = host ? use_.hosts[*host].gpus : own;
-    const bool one_of_several = host && gpus.size() > 1;
-    if (!own.empty()) error.gpu_report = own.front();
+    apply_demand(owner, bursts, error);
     for (const XidEvent& burst : bursts) {
-      XidIncident incident{burst.time, burst.clock, burst.lines, burst.process};
-      if (!gpus.empty() && find_load(burst, gpus, incident)) {
-        if (host) error.struck_hosts = {*host};
-        if (!one_of_several) error.struck_gpus = gpus;
-      }
-      incident.load_of_host = incident.load && one_of_several;
-      error.incidents.push_back(std::move(incident));
+      error.incidents.push_back({burst.time, burst.clock, burst.lines, burst.process});
+      error.dropped += burst.dropped;
+      error.dropped_lines += burst.dropped_lines;
     }
+    dropped_ += error.dropped;
+    if (owner.match == XidOwner::Match::ambiguous) unplaced_ += error.count();
+    if (owner.match == XidOwner::Match::gpu) error.gpu_report = owner.gpus.front();
+    if (!owner.gpus.empty()) strike(owner, bursts, error);
     return error;
   }
 
-  // Several, if the GPU is in several inputs.
-  std::vector<std::size_t> gpus_named_by(const XidEvent& event) const {
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < gpus_.size(); ++i) {
-      const DeviceInfo& device = gpus_[i].device;
-      const bool same_place = device.pci_address.empty()
-                                  ? device.index && event.gpu == fmt::format("GPU {}", *device.index)
-                                  : event.gpu == device.pci_address;
-      const bool same = !event.uuid.empty() && !device.uuid.empty()
-                            ? lower(event.uuid) == lower(device.uuid)
-                            : same_place && may_be_same(event.host, device.host);
-      if (same && use_.gpus[i]) found.push_back(i);
+  void strike(const XidOwner& owner, const std::vector<XidEvent>& bursts, XidError& error) {
+    using enum XidOwner::Match;
+    XidLoads& loads = loads_.try_emplace(owner.gpus, owner.gpus, gpus_, use_).first->second;
+    const auto is_alone = [&](std::size_t it) { return use_.hosts[owners_.host_of(it)].gpus.size() == 1; };
+    std::set<std::size_t> struck;
+    bool at_any_time = false;
+    for (std::size_t i = 0; i < bursts.size(); ++i) {
+      const XidMoment moment = moment_of(bursts[i], loads);
+      struck.insert(moment.logged.begin(), moment.logged.end());
+      unplaced_ += !moment.comparable && owner.by_time ? 1 : 0;
+      at_any_time |= !moment.comparable && !owner.by_time;
+      if (!moment.load || owner.match == unwatched) continue;
+      XidIncident& incident = error.incidents[i];
+      incident.load = moment.load;
+      incident.load_age_ns = moment.load_age_ns;
+      incident.load_of_host = owner.match == host && !is_alone(moment.logged.front());
     }
-    // Every host of a fleet has the same addresses.
-    const auto elsewhere = [&](std::size_t gpu) { return gpus_[gpu].device.host != gpus_[found.front()].device.host; };
-    if (std::ranges::any_of(found, elsewhere)) found.clear();
-    return found;
-  }
-
-  // For telemetry that gives no addresses. A lone host may go by another name there, as an instance does by its id.
-  std::optional<std::size_t> host_of(const XidEvent& event) const {
-    for (std::size_t i = 0; i < use_.hosts.size(); ++i) {
-      const HostUse& host = use_.hosts[i];
-      const DeviceInfo& device = gpus_[host.gpus.front()].device;
-      const bool named = !host.name.empty() && short_host(host.name) == short_host(event.host);
-      const bool comparable = !device.pci_address.empty() || (!device.uuid.empty() && !event.uuid.empty());
-      if (!comparable && (named || use_.hosts.size() == 1)) return i;
-    }
-    return std::nullopt;
-  }
-
-  // False if the event lies outside the time of the telemetry.
-  bool find_load(const XidEvent& event, const std::vector<std::size_t>& gpus, XidIncident& incident) {
-    if (++lookups_ > kMostLoads) {
-      warnings_.add(WarningId::limit_reached, "looked up the load only for the first {} Xid incidents",
-                    format_count(kMostLoads));
-      return true;
-    }
-    std::vector<Load> loads;
-    bool comparable = false;
-    for (const std::size_t index : gpus) {
-      const TelemetrySeries& series = gpus_[index].recorded.telemetry;
-      const std::optional<Nanoseconds> time = on_clock_of(series, event);
-      if (!time) continue;
-      comparable = true;
-      if (series.clock() == Clock::utc && event.clock != Clock::utc) {
-        warnings_.add(
-            WarningId::unreliable_times,
-            "the kernel log names no time zone and was taken to be in UTC; save it with: journalctl -k -o short-iso");
-      }
-      if (const Reading* reading = reading_before(series, *time)) {
-        loads.push_back(load_of(*reading, *use_.gpus[index]));
-        incident.load_age_ns = std::max(incident.load_age_ns, *time - *reading->time);
+    if (at_any_time) struck.insert(owner.gpus.begin(), owner.gpus.end());
+    for (const std::size_t it : struck) {
+      if (owner.match == gpu || (owner.match == host && is_alone(it))) {
+        error.struck_gpus.push_back(it);
+      } else if (error.struck_hosts.empty() || error.struck_hosts.back() != owners_.host_of(it)) {
+        error.struck_hosts.push_back(owners_.host_of(it));
       }
     }
-    if (!loads.empty()) incident.load = mean_load(loads);
-    if (!comparable && event.time) {
-      warnings_.add(WarningId::unreliable_times,
-                    "the errors and the telemetry share no clock; both need the time of day, as from dmesg -T");
-    }
-    return !comparable || !loads.empty();
   }
 
+  // A burst may begin before the logging does, and go on into it.
+  XidMoment moment_of(const XidEvent& burst, XidLoads& loads) {
+    XidMoment moment = loads.at(burst);
+    if (moment.comparable && moment.logged.empty() && burst.last_time != burst.time) {
+      moment.logged = loads.at({.time = burst.last_time, .clock = burst.clock, .utc_offset = burst.utc_offset}).logged;
+    }
+    if (moment.zone_assumed) {
+      warnings_.add({WarningId::unreliable_times,
+                     "the kernel log names no time zone and was taken to be in UTC; save it with: journalctl -k -o "
+                     "short-iso"});
+    }
+    if (!moment.comparable && burst.time) {
+      warnings_.add({WarningId::unreliable_times,
+                     "the errors and the telemetry share no clock; both need the time of day, as from dmesg -T"});
+    }
+    return moment;
+  }
+
+  std::span<const Recording> recordings_;
   std::span<const WatchedGpu> gpus_;
   const UseReport& use_;
-  std::map<std::pair<std::string, std::string>, const XidEvent*> demands_;  // the latest, by host and GPU
+  XidOwners owners_;
+  std::map<std::vector<std::size_t>, XidLoads> loads_;
+  std::map<Place, const XidEvent*> demands_;  // the latest
   Warnings warnings_;
-  std::size_t lookups_ = 0;
+  std::int64_t unplaced_ = 0;
+  std::int64_t dropped_ = 0;
 };
 
 }  // namespace
 
 XidErrors find_xid_errors(std::span<const Recording> recordings, std::span<const WatchedGpu> gpus,
                           const UseReport& use) {
-  return ErrorFinder(gpus, use).find_in(recordings);
+  if (std::ranges::all_of(recordings, [](const Recording& recording) { return recording.xids.empty(); })) return {};
+  return ErrorFinder(recordings, gpus, use).find();
 }
 
 }  // namespace gpuwhy

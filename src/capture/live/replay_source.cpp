@@ -52,6 +52,7 @@ Tape tape_of(const TelemetrySeries& series) {
 }
 
 bool struck(const XidEvent& xid, const DeviceInfo& device) {
+  if (xid.code == kFailedStart) return false;  // the driver sends no event for it
   if (!xid.uuid.empty() && !device.uuid.empty()) return xid.uuid == device.uuid;
   return !xid.gpu.empty() && xid.gpu == device.pci_address;
 }

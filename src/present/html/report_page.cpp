@@ -1,7 +1,6 @@
 
 #include <algorithm>
 
-#include "analysis/job/gpu_label.hpp"
 #include "present/html/page.hpp"
 #include "present/html/page_heat_map.hpp"
 #include "present/html/page_kernels.hpp"
@@ -26,9 +25,7 @@ constexpr std::size_t kSlices = 150'000;
 constexpr std::size_t kValuesPerTrack = 30'000;
 constexpr std::size_t kPointsPerChartLine = 4000;
 constexpr std::size_t kMostPointsOfOneGpu = 400;
-// Beyond this many, only the GPUs that a finding is about get a timeline, kernels and charts.
-constexpr std::size_t kMostDetailedGpus = 128;
-constexpr std::size_t kRowsWithoutDetails = 3;  // in the tables of each of the others
+constexpr std::size_t kRowsWithoutDetails = 3;  // in the tables of a GPU that is not drawn
 
 struct Budget {
   TimelineBudget timeline;
@@ -37,11 +34,9 @@ struct Budget {
 };
 
 Budget budget_for(const Report& report, std::size_t gpu) {
-  const auto same_gpu = [&](const Finding& finding) { return finding.gpu == gpu; };
-  const bool named = report.straggler == gpu || std::ranges::any_of(report.findings, same_gpu);
-  if (gpu >= kMostDetailedGpus && !named && gpu != report.main_gpu) return {};
+  if (!report.is_detailed(gpu)) return {};
   // The GPU in front gets half of everything.
-  const std::size_t others = std::min(report.gpus.size(), kMostDetailedGpus) - 1;
+  const std::size_t others = std::min(report.gpus.size(), Report::kMostDetailed) - 1;
   const std::size_t parts = others == 0 ? 1 : gpu == report.main_gpu ? 2 : 2 * others;
   return {{kKernelRows / parts, kSlices / parts, kValuesPerTrack / parts},
           std::min(kPointsPerChartLine / parts, kMostPointsOfOneGpu),
@@ -72,7 +67,7 @@ void write_roofs(JsonWriter& json, const GpuReport& gpu) {
 void write_gpu(JsonWriter& json, const Report& report, std::size_t index, PageKernels& kernels) {
   const GpuReport& gpu = report.gpus[index];
   const Budget budget = budget_for(report, index);
-  json.field("label", gpu_label(report, index));
+  json.field("label", report.gpus[index].label);
   json.field("steps", gpu.steps());
   Room room = kRoomOnPage;
   if (budget.stack_nodes == 0) room.parts = room.groups = kRowsWithoutDetails;
@@ -117,10 +112,20 @@ void write_highlights(JsonWriter& json, const Report& report, const PageKernels&
   });
 }
 
+// Past the room for GPUs, those that have only a log are left out. The others are referred to by position.
+std::size_t listed_gpus(const Report& report) {
+  std::size_t count = report.gpus.size();
+  while (count > kRoomOnPage.gpus && !report.gpus[count - 1].has_work() && report.main_gpu != count - 1) --count;
+  return count;
+}
+
 }  // namespace
 
 std::string report_page(const Report& report) {
-  const Document document = report_document(report, kRoomOnPage);
+  Document document = report_document(report, kRoomOnPage);
+  const std::size_t listed = listed_gpus(report);
+  document.warnings.add_count(WarningId::limit_reached, "the page's menu leaves out {}, which --json has",
+                              static_cast<std::int64_t>(report.gpus.size() - listed), "GPU");
   PageKernels kernels;
   JsonWriter json(JsonWriter::Layout::compact);
   json.object([&] {
@@ -132,7 +137,7 @@ std::string report_page(const Report& report) {
     write_line_labels(json);
     json.field("first_gpu", report.main_gpu);
     json.array("gpus", [&] {
-      for (std::size_t i = 0; i < report.gpus.size(); ++i) json.object([&] { write_gpu(json, report, i, kernels); });
+      for (std::size_t i = 0; i < listed; ++i) json.object([&] { write_gpu(json, report, i, kernels); });
     });
     write_heat_map(json, report);
     kernels.write_names(json);

@@ -97,11 +97,11 @@ void write_incident(JsonWriter& json, const XidIncident& incident) {
 }
 
 void write_error(JsonWriter& json, const XidError& error) {
-  json.field("xid", error.code);
+  json.field("xid", error.code == kFailedStart ? std::nullopt : std::optional(error.code));
   json.field("gpu", if_any(error.gpu));
   json.field("host", if_any(error.host));
-  json.field("count", error.incidents.size());
-  json.field("lines", std::accumulate(error.incidents.begin(), error.incidents.end(), std::int64_t{0},
+  json.field("count", error.count());
+  json.field("lines", std::accumulate(error.incidents.begin(), error.incidents.end(), error.dropped_lines,
                                       [](std::int64_t sum, const XidIncident& it) { return sum + it.lines; }));
   json.field("class", name_of(error.info.xid_class));
   json.field("meaning", error.info.meaning);

@@ -30,12 +30,14 @@ std::string describe(const XidIncident& incident) {
 }
 
 Fact fact_of(const XidError& error) {
-  Fact fact{fmt::format("Xid {}", error.code),
-            {fmt::format("{}{}{} ({}, {}): {}. {}", error.host, error.host.empty() ? "" : " ", error.gpu,
-                         name_of(error.info.xid_class), format_count(std::ssize(error.incidents), "incident"),
-                         error.info.meaning, error.action())}};
+  Fact fact{error.code == kFailedStart ? "no Xid" : fmt::format("Xid {}", error.code),
+            {fmt::format("{}{}{} ({}, {}): {}. {}", error.host, error.host.empty() ? "" : " ",
+                         error.gpu.empty() ? "a GPU" : error.gpu, name_of(error.info.xid_class),
+                         format_count(error.count(), "incident"), error.info.meaning, error.action())}};
   const std::size_t hidden = error.incidents.size() - std::min(error.incidents.size(), kMostIncidents);
-  if (hidden != 0) fact.lines.push_back(fmt::format("{} earlier, then:", format_count(hidden)));
+  if (hidden != 0)
+    fact.lines.push_back(
+        fmt::format("{} earlier, then:", format_count(static_cast<std::int64_t>(hidden) + error.dropped)));
   for (std::size_t i = hidden; i < error.incidents.size(); ++i) fact.lines.push_back(describe(error.incidents[i]));
   return fact;
 }

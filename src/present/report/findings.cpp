@@ -1,7 +1,6 @@
 // The causes of lost time, and the evidence that they rest on.
 #include <algorithm>
 
-#include "analysis/job/gpu_label.hpp"
 #include "present/report/sections.hpp"
 
 namespace gpuwhy {
@@ -33,7 +32,7 @@ std::string saving_range(const Saving& saving, double length_ns) {
 // Where all findings are of one GPU, the headline names it.
 std::string label_among_several(const Report& report, std::size_t gpu) {
   const auto of_another = [&](const Finding& finding) { return finding.gpu != gpu && report.gpus[finding.gpu].ledger; };
-  return report.gpus[gpu].ledger && std::ranges::any_of(report.findings, of_another) ? gpu_label(report, gpu) : "";
+  return report.gpus[gpu].ledger && std::ranges::any_of(report.findings, of_another) ? report.gpus[gpu].label : "";
 }
 
 RankedItem finding_item(const Finding& finding, const Report& report) {

@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
-#include "analysis/job/gpu_label.hpp"
+#include "analysis/load/hosts.hpp"
 #include "base/text.hpp"
 #include "model/weighted_mean.hpp"
 #include "present/report/sections.hpp"
@@ -53,42 +54,44 @@ std::string work_text(const GpuReport& gpu) {
 
 std::string count_errors(const Report& report) {
   std::int64_t incidents = 0;
-  for (const XidError& error : report.errors) incidents += std::ssize(error.incidents);
+  for (const XidError& error : report.errors) incidents += error.count();
   if (incidents == 0) return "No Xid errors in this log";
   const XidError& gravest = report.errors.front();
-  return fmt::format("{}{} Xid {} ({})", format_count(incidents, "error"),
-                     report.errors.size() > 1 ? ", the gravest" : ":", gravest.code, name_of(gravest.info.xid_class));
+  return fmt::format("{}{} {} ({})", format_count(incidents, "error"), report.errors.size() > 1 ? ", the gravest" : ":",
+                     gravest.code == kFailedStart ? "a failed start" : fmt::format("Xid {}", gravest.code),
+                     name_of(gravest.info.xid_class));
 }
 
 Headline log_headline(const Report& report) {
   if (report.hosts.empty()) return {"", count_errors(report)};
   std::set<std::string> names;
-  std::int64_t gpus = 0;
   std::int64_t faulty = 0;
   std::int64_t sick = 0;
   std::int64_t readings = 0;
-  std::optional<Nanoseconds> duration;
-  WeightedMean utilization;
-  WeightedMean saturation;
+  std::optional<double> duration;
+  std::map<std::size_t, double> logged_ns;  // of each GPU, over all the inputs that show it
+  GpuMean utilization;
+  GpuMean saturation;
   bool inferred = false;
   WeightedMean tensor;  // of the inefficient ones
   WeightedMean dram;
   for (const GpuReport& gpu : report.gpus) {
     if (!gpu.use) continue;
-    ++gpus;
+    logged_ns[gpu.use->first_view] += gpu.use->own_ns();
     sick += gpu.sick() ? 1 : 0;
     faulty += gpu.use->state == UseState::faulty && !gpu.sick() ? 1 : 0;
     names.insert(gpu.device.name.empty() && gpu.peaks.spec != nullptr ? std::string(gpu.peaks.spec->name)
                                                                       : gpu.device.name);
     readings = std::max(readings, gpu.use->readings);
-    duration = std::max(duration, gpu.use->duration_ns);
-    utilization.add(gpu.use->utilization);
-    if (is_reliable(gpu.use->saturation)) saturation.add(gpu.use->saturation.value);
+    if (gpu.use->duration_ns) duration = std::max(duration.value_or(0), logged_ns[gpu.use->first_view]);
+    utilization.add(*gpu.use, gpu.use->utilization);
+    saturation.add(*gpu.use, is_reliable(gpu.use->saturation) ? gpu.use->saturation.value : std::nullopt);
     inferred |= gpu.use->saturation.evidence == Evidence::inferred;
     if (gpu.use->state != UseState::inefficient) continue;
     tensor.add(gpu.use->judgement.tensor);
     dram.add(gpu.use->judgement.dram);
   }
+  const std::int64_t gpus = std::ssize(logged_ns);
   const std::string name = names.size() == 1 ? *names.begin() : "";
   const std::string subject = name.empty() ? format_count(gpus, "GPU")
                               : gpus == 1  ? name
@@ -115,8 +118,7 @@ Headline log_headline(const Report& report) {
 Headline headline_of(const View& view) {
   const GpuReport& gpu = view.gpu;
   if (!gpu.has_work()) return log_headline(view.report);
-  const std::string name =
-      (view.report.gpus.size() > 1 ? gpu_label(view.report, view.index) + " · " : "") + name_text(gpu);
+  const std::string name = (view.report.gpus.size() > 1 ? gpu.label + " · " : "") + name_text(gpu);
   if (view.report.ran_on_sick_card()) {
     return {name, fmt::format("{} is sick, so these figures say nothing about the program",
                               gpu.sick() ? "this card" : "another card")};

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/job/gpu_label.hpp"
 #include "base/text.hpp"
 #include "present/report/sections.hpp"
 
@@ -70,7 +69,7 @@ Section ranks_section(const View& view) {
     Nanoseconds kernels = 0;
     for (const Line line : kLines) kernels += line >= Line::useful ? ledger[line] : 0;
     table.add(
-        {gpu_label(report, i), duration_cell(gpu.per_step(ledger.total())), percent_cell(ledger.share(Line::useful)),
+        {report.gpus[i].label, duration_cell(gpu.per_step(ledger.total())), percent_cell(ledger.share(Line::useful)),
          percent_cell(ledger.share_of(kernels)), if_timed(gpu.timeline ? gpu.timeline->collective_ns : 0),
          percent_cell(ledger.share(Line::communication)),
          if_timed(ledger[Line::host_stall] + ledger[Line::launch_gaps]), report.straggler == i ? "straggler" : ""},

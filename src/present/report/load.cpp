@@ -1,7 +1,6 @@
 // What telemetry adds to a report, and what the time cost.
 #include <algorithm>
 
-#include "analysis/job/gpu_label.hpp"
 #include "base/text.hpp"
 #include "model/weighted_mean.hpp"
 #include "present/report/sections.hpp"
@@ -10,6 +9,7 @@ namespace gpuwhy {
 namespace {
 
 constexpr std::size_t kLabelColumns = 18;
+constexpr std::size_t kRowsPerGpu = 4;  // that there is room for, which leaves some for hosts and MIG instances
 constexpr std::size_t kFewestColumns = 16;
 constexpr double kNotableVideo = 0.1;
 constexpr double kJoulesPerKwh = 3.6e6;
@@ -26,7 +26,7 @@ Cell saturation_cell(const Saturation& saturation) {
 void add_gpu_rows(const Report& report, std::size_t index, Table& table) {
   const GpuUse& use = *report.gpus[index].use;
   table.add(
-      {gpu_label(report, index), percent_cell(use.utilization), saturation_cell(use.saturation),
+      {report.gpus[index].label, percent_cell(use.utilization), saturation_cell(use.saturation),
        percent_cell(use.saturation.power), percent_cell(use.saturation.heat),
        percent_cell(use.mean[Metric::tensor_active]), with_unit(use.mean[Metric::power_watts], "W"),
        with_unit(use.mean[Metric::temperature_c], "°C"), percent_cell(use.peak_memory_share),
@@ -39,7 +39,7 @@ void add_gpu_rows(const Report& report, std::size_t index, Table& table) {
   }
 }
 
-// Of a fleet that there is no room for, only the hosts are listed.
+// Of a fleet that there is no room for, only the hosts are listed, and if not all of those, the failing ones first.
 Table load_table(const Report& report, const Room& room) {
   Table table{{{"", kLeft},
                {"busy"},
@@ -55,11 +55,17 @@ Table load_table(const Report& report, const Room& room) {
                {"workload", kLeft, true}}};
   const bool one_host = report.hosts.size() == 1;
   const bool each_gpu = report.gpus.size() <= room.gpus || one_host;
-  for (const HostUse& host : report.hosts) {
+  std::vector<const HostUse*> hosts;
+  hosts.reserve(report.hosts.size());
+  for (const HostUse& host : report.hosts) hosts.push_back(&host);
+  if (hosts.size() > kRowsPerGpu * room.gpus)
+    std::ranges::stable_partition(hosts, [](const HostUse* host) { return host->state >= UseState::overloaded; });
+  for (const HostUse* listed : hosts) {
+    const HostUse& host = *listed;
     for (const std::size_t gpu : each_gpu ? host.gpus : std::vector<std::size_t>()) add_gpu_rows(report, gpu, table);
     if (each_gpu && host.gpus.size() == 1) continue;
-    table.add({one_host || host.name.empty() ? fmt::format("all {}", host.gpus.size()) : host.name,
-               percent_cell(host.utilization), saturation_cell(host.saturation), percent_cell(host.saturation.power),
+    table.add({one_host ? fmt::format("all {}", host.gpus.size()) : host.name, percent_cell(host.utilization),
+               saturation_cell(host.saturation), percent_cell(host.saturation.power),
                percent_cell(host.saturation.heat), "", with_unit(host.power_watts, "W"), "", "", "",
                std::string(name_of(host.state))});
   }
@@ -99,8 +105,9 @@ std::vector<Fact> history_of(const GpuUse& use, const Room& room) {
 void add_energy(const Report& report, std::vector<Fact>& facts) {
   double kwh = 0;
   for (const GpuReport& gpu : report.gpus) {
+    if (gpu.use && gpu.use->own_share == 0) continue;
     if (!gpu.use || !gpu.use->energy_joules) return;
-    kwh += *gpu.use->energy_joules / kJoulesPerKwh;
+    kwh += gpu.use->own_share * *gpu.use->energy_joules / kJoulesPerKwh;
   }
   facts.push_back({"energy", {kwh < 1 ? format_number(kwh * 1000) + " Wh" : format_number(kwh) + " kWh"}});
 }
@@ -138,7 +145,7 @@ Section load_section(const View& view) {
   if (report.hosts.empty() || view.gpu.has_work()) return {};
   Table table = load_table(report, view.room);
   const std::size_t rows = table.rows.size();
-  table.rows.resize(std::min(rows, 4 * view.room.gpus));
+  table.rows.resize(std::min(rows, kRowsPerGpu * view.room.gpus));
   drop_unknown_columns(table);
   Section section{"Utilization and saturation", {table}};
   note_left_out(section, rows - table.rows.size());
@@ -166,7 +173,7 @@ Section telemetry_section(const View& view) {
     if (use.power_capped_share > 0.0)
       parts.push_back(fmt::format("at the power cap {} of the time", format_percent(use.power_capped_share)));
     if (!parts.empty())
-      lines.push_back((report.gpus.size() > 1 ? gpu_label(report, i) + ": " : "") + join(parts, ", "));
+      lines.push_back((report.gpus.size() > 1 ? report.gpus[i].label + ": " : "") + join(parts, ", "));
   }
   if (lines.empty()) return {};
   if (report.gpus.size() > view.room.gpus)

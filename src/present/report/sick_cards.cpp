@@ -1,4 +1,3 @@
-#include "analysis/job/gpu_label.hpp"
 #include "present/report/sections.hpp"
 
 namespace gpuwhy {
@@ -10,7 +9,7 @@ Section sick_section(const View& view) {
   for (std::size_t i = 0; i < report.gpus.size(); ++i) {
     if (!report.gpus[i].sick() || ++count > view.room.errors) continue;
     const HeldClock& held = *report.gpus[i].use->held_clock;
-    facts.push_back({gpu_label(report, i), {symptom_of(held), std::string(remedy_for(held.cause))}});
+    facts.push_back({report.gpus[i].label, {symptom_of(held), std::string(remedy_for(held.cause))}});
   }
   if (count == 0) return {};
   Section section{count == 1 ? "Sick card" : "Sick cards", {facts}, Section::Standing::announced};

@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "analysis/job/gpu_label.hpp"
 #include "base/json_writer.hpp"
 #include "present/place.hpp"
 
@@ -175,7 +174,7 @@ std::string perfetto_json(const Report& report) {
         const GpuReport& gpu = report.gpus[i];
         if (!has_events(gpu)) continue;
         TrackWriter out(json, i, origin);
-        out.name_process(gpu_label(report, i) + (gpu.name.empty() ? "" : " · " + gpu.name));
+        out.name_process(report.gpus[i].label + (gpu.name.empty() ? "" : " · " + gpu.name));
         write_events(json, out, *gpu.timeline);
         write_counters(out, *gpu.timeline, extent_of(gpu.timeline->tracks));
         if (gpu.timeline->counters.empty()) write_rates(out, gpu.timeline->tracks);

@@ -47,9 +47,10 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-bool is_same_file(const std::string& a, const std::string& b) {
-  std::error_code ignored;
-  return fs::equivalent(a, b, ignored);
+std::string resolved_path(const std::string& path) {
+  std::error_code failure;
+  const fs::path resolved = fs::canonical(path, failure);
+  return failure ? path : resolved.string();
 }
 
 std::optional<std::uint64_t> regular_file_size(const std::string& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,12 +17,13 @@ struct Listing {
 
 Listing list_folder(const std::string& path);  // throws Error
 std::vector<std::string> files_beside(const std::string& path);
-// Among `files`, one that by its name holds the same run as `path` in more detail: a profiler's folder often holds one
-// run several times over, as a database, as a trace and as a summary.
-std::optional<std::string> fuller_view(const std::string& path, const std::vector<std::string>& files);
+// For those of `files` that have one, another that by its name holds the same run in more detail: a profiler's folder
+// often holds one run several times over, as a database, as a trace and as a summary.
+std::map<std::string, std::string> fuller_views(const std::vector<std::string>& files);
+std::string_view unpacked_name(std::string_view path);  // without ".gz" or ".zst"
 
 bool is_folder(const std::string& path);
-bool is_same_file(const std::string& a, const std::string& b);
+std::string resolved_path(const std::string& path);  // absolute and without links; as it is, if it names no file
 std::optional<std::uint64_t> regular_file_size(const std::string& path);
 
 }  // namespace gpuwhy

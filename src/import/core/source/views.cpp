@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <string_view>
 
 #include "import/core/source/folder.hpp"
@@ -15,6 +14,23 @@ const std::vector<std::vector<std::string_view>> kEndings{
     {"pmc_perf.csv", "timestamps.csv"},
 };
 
+using ByUnpackedName = std::map<std::string_view, const std::string*>;
+
+const std::string* fuller_view(std::string_view name, const ByUnpackedName& files) {
+  for (const std::vector<std::string_view>& endings : kEndings) {
+    for (auto own = endings.begin(); own != endings.end(); ++own) {
+      if (!name.ends_with(*own)) continue;
+      for (auto fuller = endings.begin(); fuller != own; ++fuller) {
+        const std::string wanted = std::string(name.substr(0, name.size() - own->size())).append(*fuller);
+        if (const auto found = files.find(wanted); found != files.end()) return found->second;
+      }
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
 std::string_view unpacked_name(std::string_view path) {
   for (const std::string_view packing : {".gz", ".zst"}) {
     if (path.ends_with(packing)) path.remove_suffix(packing.size());
@@ -22,21 +38,14 @@ std::string_view unpacked_name(std::string_view path) {
   return path;
 }
 
-}  // namespace
-
-std::optional<std::string> fuller_view(const std::string& path, const std::vector<std::string>& files) {
-  const std::string_view name = unpacked_name(path);
-  for (const std::vector<std::string_view>& endings : kEndings) {
-    for (auto own = endings.begin(); own != endings.end(); ++own) {
-      if (!name.ends_with(*own)) continue;
-      for (auto fuller = endings.begin(); fuller != own; ++fuller) {
-        const std::string wanted = std::string(name.substr(0, name.size() - own->size())).append(*fuller);
-        const auto is_wanted = [&](const std::string& file) { return unpacked_name(file) == wanted; };
-        if (const auto found = std::ranges::find_if(files, is_wanted); found != files.end()) return *found;
-      }
-    }
+std::map<std::string, std::string> fuller_views(const std::vector<std::string>& files) {
+  ByUnpackedName by_name;
+  for (const std::string& file : files) by_name.emplace(unpacked_name(file), &file);
+  std::map<std::string, std::string> views;
+  for (const std::string& file : files) {
+    if (const std::string* fuller = fuller_view(unpacked_name(file), by_name)) views[file] = *fuller;
   }
-  return std::nullopt;
+  return views;
 }
 
 }  // namespace gpuwhy

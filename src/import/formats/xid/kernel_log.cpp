@@ -1,8 +1,8 @@
-// The NVIDIA driver's Xid errors in dmesg, the journal, syslog or a bug report.
+// The NVIDIA driver's Xid errors, and GPUs that failed to start, in dmesg, the journal, syslog or a bug report.
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <tuple>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -10,8 +10,8 @@
 #include "import/core/text/line_reader.hpp"
 #include "import/core/text/pci_address.hpp"
 #include "import/core/text/timestamp.hpp"
+#include "import/core/xid_collector.hpp"
 #include "import/formats.hpp"
-#include "model/xid_burst.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view kDriver = "NVRM:";
 constexpr std::string_view kJournalTime = "\"__REALTIME_TIMESTAMP\"";
 constexpr int kFellOffTheBus = 79;
-constexpr std::size_t kMostEvents = 100'000;
+constexpr std::size_t kMostUuids = 100'000;
 constexpr std::size_t kLongestPrefix = 400;
 
 std::string_view after(std::string_view text, std::string_view mark) {
@@ -116,6 +116,14 @@ std::optional<Recovery> recovery_in(std::string_view details) {
   return number ? std::optional(recovery_numbered(*number)) : std::nullopt;
 }
 
+// Where the kernel says that the driver could not take a GPU: "nvidia: probe of 0000:3b:00.0 failed with error -1", or
+// from newer kernels "nvidia 0000:3b:00.0: probe with driver nvidia failed with error -1".
+std::size_t find_failed_probe(std::string_view text) {
+  if (!contains(text, " failed with error ")) return kNowhere;
+  const std::size_t newer = text.find(": probe with driver nvidia failed");
+  return newer != kNowhere ? text.rfind("nvidia ", newer) : text.find("nvidia: probe of ");
+}
+
 class KernelLog {
  public:
   explicit KernelLog(Input& input) : lines_(input.name(), input.reader()) {}
@@ -123,7 +131,7 @@ class KernelLog {
   Recording read() {
     while (const std::optional<std::string_view> line = lines_.next()) {
       if (line->starts_with('[')) note_minute(until(line->substr(1, 32), "]"));
-      if (contains(*line, kDriver)) {
+      if (contains(*line, kDriver) || find_failed_probe(*line) != kNowhere) {
         has_driver_ = true;
         contains(*line, "\xC2\xA0") ? read_line(with_plain_spaces(*line)) : read_line(*line);
       } else if (contains(*line, "SXid (")) {
@@ -134,6 +142,13 @@ class KernelLog {
   }
 
  private:
+  // What earlier lines of one host said, for messages that run over several.
+  struct Story {
+    std::string named_gpu;
+    std::set<std::string> refused_gpus;  // in the probe that is under way
+    bool probe_told = false;             // the kernel has named those itself
+  };
+
   // dmesg -H stamps the first line of each minute "Mar14 10:01", and the others "+0.000012".
   void note_minute(std::string_view stamp) {
     if (stamp.size() == 11 && stamp[5] == ' ' && stamp[8] == ':') {
@@ -145,8 +160,9 @@ class KernelLog {
   }
 
   void read_line(std::string_view line) {
-    const std::size_t at = line.find(kDriver);
-    const std::string_view message = trim(line.substr(at + kDriver.size()));
+    const bool of_driver = contains(line, kDriver);
+    const std::size_t at = std::min(of_driver ? line.find(kDriver) : find_failed_probe(line), line.size());
+    const std::string_view message = trim(line.substr(at + (of_driver ? kDriver.size() : 0)));
     by_minute_ &= line.starts_with('[');
     journal_time_ = line.starts_with('{') ? journal_field(line, kJournalTime) : "";
     if (journal_time_.empty()) return read_message(line.substr(0, std::min(at, kLongestPrefix)), message);
@@ -157,16 +173,39 @@ class KernelLog {
   void read_message(std::string_view prefix, std::string_view message) {
     if (message.starts_with("Xid (")) return read_xid(prefix, message.substr(5));
     if (message.starts_with("Xid") && contains(message, "(PCI:")) ++damaged_;
-    if (message.starts_with("GPU at PCI:") && uuids_.size() < kMostEvents) {
+    if (message.starts_with("GPU at PCI:") && uuids_.size() < kMostUuids) {
       const std::string_view uuid = until(after(message, ": GPU-"), " ,\"").substr(0, 64);
       if (!uuid.empty())
         uuids_[{std::string(host_in(prefix)), pci_address(after(message, "PCI:"))}] = fmt::format("GPU-{}", uuid);
     }
+    Story& story = stories_[std::string(host_in(prefix))];
     // Some drivers tell of a lost GPU with no Xid, in a sentence that runs over three lines.
-    const std::string_view subject = after(message, message.starts_with("GPU at ") ? "GPU at " : "GPU ");
-    if (std::string address = pci_address(subject); !address.empty()) named_gpu_ = std::move(address);
-    if (contains(message, "fallen off the bus") && !named_gpu_.empty()) {
-      add(prefix, {.code = kFellOffTheBus, .gpu = named_gpu_}, false);
+    const std::string address = pci_address(after(message, message.starts_with("GPU at ") ? "GPU at " : "GPU "));
+    if (!address.empty()) story.named_gpu = address;
+    if (contains(message, "fallen off the bus") && !story.named_gpu.empty()) {
+      add(prefix, {.code = kFellOffTheBus, .gpu = story.named_gpu, .lines = 0});
+    }
+    read_failed_start(prefix, message, address, story);
+  }
+
+  // Old drivers do not say which GPU failed, and neither does the line that sums up the failed probes.
+  void read_failed_start(std::string_view prefix, std::string_view message, const std::string& address, Story& story) {
+    if (contains(message, "RmInitAdapter failed")) {
+      add(prefix, {.code = kFailedStart, .gpu = address});
+    } else if (contains(message, "rm_init_adapter") && contains(message, " failed")) {
+      add(prefix, {.code = kFailedStart, .gpu = address, .lines = 0});
+    } else if (find_failed_probe(message) != kNowhere) {
+      const std::string gpu = pci_address(after(message, contains(message, "probe of ") ? "probe of " : "nvidia "));
+      add(prefix, {.code = kFailedStart, .gpu = gpu});
+      story.probe_told = true;
+    } else if (message.starts_with("BAR") || message.starts_with("The NVIDIA GPU ")) {
+      story.refused_gpus.insert(address.empty() ? pci_address(after(message, "(PCI:")) : address);
+    } else if (contains(message, "probe routine failed for")) {
+      if (story.refused_gpus.empty()) story.refused_gpus.emplace();
+      for (const std::string& gpu : story.refused_gpus) {
+        if (!story.probe_told) add(prefix, {.code = kFailedStart, .gpu = gpu});
+      }
+      story = {};
     }
   }
 
@@ -183,7 +222,7 @@ class KernelLog {
     event.process = process_in(details);
     event.nonfatal = contains(details, " Nonfatal ");
     if (event.code == kRecoveryXid) event.recovery = recovery_in(details);
-    add(prefix, std::move(event), true);
+    add(prefix, std::move(event));
   }
 
   // "Di Mär  4 10:01:02 2025". The month is told by its place, as a weekday may look like one: "mar" is also Tuesday.
@@ -220,29 +259,16 @@ class KernelLog {
     return seconds ? std::optional(Timestamp{std::llround(*seconds * kSecond), Clock::elapsed}) : std::nullopt;
   }
 
-  // A storm writes millions of lines, so a burst is folded here and not kept line by line.
-  void add(std::string_view prefix, XidEvent event, bool is_xid_line) {
+  void add(std::string_view prefix, XidEvent event) {
     if (const std::optional<Timestamp> stamp = time_in(prefix)) {
       event.time = event.last_time = stamp->time;
       event.clock = stamp->clock;
       event.utc_offset = stamp->utc_offset;
     }
     event.host = host_in(prefix);
-    std::vector<XidEvent>& events = recording_.xids;
-    const std::tuple key{event.host, event.gpu, event.kind(), event.nonfatal};
-    if (const auto latest = latest_.find(key); latest != latest_.end() && follows(events[latest->second], event)) {
-      XidEvent& burst = events[latest->second];
-      burst.lines += is_xid_line ? 1 : 0;
-      undated_ += is_xid_line && (!event.time || event.clock == Clock::time_of_day) ? 1 : 0;
-      burst.last_time = event.time;
-      if (burst.process.empty()) burst.process = event.process;
-    } else if (events.size() == kMostEvents) {
-      ++dropped_;
-    } else {
-      if (const auto uuid = uuids_.find({event.host, event.gpu}); uuid != uuids_.end()) event.uuid = uuid->second;
-      latest_[key] = events.size();
-      events.push_back(std::move(event));
-    }
+    if (const auto uuid = uuids_.find({event.host, event.gpu}); uuid != uuids_.end()) event.uuid = uuid->second;
+    const std::int64_t undated = !event.time || event.clock == Clock::time_of_day ? event.lines : 0;
+    if (events_.add(std::move(event))) undated_ += undated;
   }
 
   Recording finish() {
@@ -252,9 +278,6 @@ class KernelLog {
     }
     Warnings& warnings = recording_.warnings;
     warnings.add_count(WarningId::skipped_rows, "skipped {}", damaged_, "damaged or cut-off Xid line");
-    warnings.add_count(WarningId::limit_reached,
-                       fmt::format("skipped {{}} after the first {} incidents", format_count(kMostEvents)), dropped_,
-                       "Xid line");
     warnings.add_count(WarningId::unused_data,
                        "skipped {}: those are NVSwitch errors, which Fabric Manager's guide explains", switch_lines_,
                        "SXid line");
@@ -266,6 +289,7 @@ class KernelLog {
       warnings.add(WarningId::unreliable_times,
                    "dmesg -H gives times only to the minute, and wrong ones if lines were filtered out; use dmesg -T");
     }
+    recording_.xids = events_.take();
     recording_.kind = SourceKind::log;
     return std::move(recording_);
   }
@@ -274,9 +298,9 @@ class KernelLog {
   TimestampReader times_;
   Recording recording_;
   std::map<std::pair<std::string, std::string>, std::string> uuids_;
-  std::map<std::tuple<std::string, std::string, XidKind, bool>, std::size_t> latest_;
-  std::string named_gpu_;
-  std::string journal_time_;  // of this line
+  XidCollector events_;
+  std::map<std::string, Story> stories_;  // by host
+  std::string journal_time_;              // of this line
   std::optional<Timestamp> minute_;
   bool by_minute_ = false;  // this line's time is `minute_`
   bool has_minutes_ = false;
@@ -284,7 +308,6 @@ class KernelLog {
   bool has_driver_ = false;
   std::int64_t switch_lines_ = 0;
   std::int64_t damaged_ = 0;
-  std::int64_t dropped_ = 0;
 };
 
 bool has_xid(std::string_view head) {
@@ -301,8 +324,8 @@ bool has_journal_line(std::string_view text) {
 
 bool is_kernel_log(std::string_view head) {
   const std::string_view first = until(trim(head), "\n");
-  return contains(head, kDriver) || contains(head, "SXid (") || has_journal_line(head) ||
-         contains(head, "] Linux version ") || contains(head, "Start of NVIDIA bug report") ||
+  return contains(head, kDriver) || contains(head, "SXid (") || find_failed_probe(head) != kNowhere ||
+         has_journal_line(head) || contains(head, "] Linux version ") || contains(head, "Start of NVIDIA bug report") ||
          (first.starts_with('[') && uptime_in(until(first, "]")) && contains(first, "] "));
 }
 
