@@ -260,6 +260,12 @@ def test_a_working_gpu_without_power_makes_the_hosts_saturation_unknown():
     assert (result["hosts"][0]["saturation"], result["cost"]["unused_share"]) == (None, None)
 
 
+def test_a_die_whose_power_the_other_reports_leaves_the_hosts_figures_known():
+    result = gpuwhy_json("report", DATA / "faults/rocm_smi_two_die_board_power.txt")
+    host = result["hosts"][0]
+    assert (host["power_watts"], host["saturation"]) == pytest.approx((540, 0.35), abs=0.01)
+
+
 def test_old_errors_make_no_gpu_faulty_however_many(read):
     old = "".join(xid("n1", -DAY - 61 * i, gpu=i % 2) for i in range(2100))
     assert faulty(read({"gpu.csv": log(), "old.log": old})) == []

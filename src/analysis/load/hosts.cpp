@@ -55,8 +55,10 @@ std::vector<std::string> host_names_of(std::span<const WatchedGpu> gpus, Uses us
 
 std::optional<double> power_of(const HostUse& host, Uses uses) {
   std::map<std::size_t, ViewMean> by_gpu;
-  for (const std::size_t gpu : host.gpus)
-    by_gpu[uses[gpu]->first_view].add(*uses[gpu], uses[gpu]->mean[Metric::power_watts]);
+  for (const std::size_t gpu : host.gpus) {
+    const GpuUse& use = *uses[gpu];
+    if (!use.power_on_other_die) by_gpu[use.first_view].add(use, use.mean[Metric::power_watts]);
+  }
   double watts = 0;
   for (const auto& [gpu, mean] : by_gpu) {
     if (!mean.value()) return std::nullopt;
@@ -75,6 +77,7 @@ void ViewMean::add(const GpuUse& use, std::optional<double> figure) {
 }
 
 void GpuMean::add(const GpuUse& use, std::optional<double> share) {
+  if (!share && use.power_on_other_die) return;  // whose figure is of both
   given_ |= share.has_value();
   if (!share && use.judgement.condition == Condition::idle) share = 0;
   if (!share && use.judgement.condition != Condition::unreported) working_.push_back(use.first_view);

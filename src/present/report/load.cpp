@@ -105,7 +105,7 @@ std::vector<Fact> history_of(const GpuUse& use, const Room& room) {
 void add_energy(const Report& report, std::vector<Fact>& facts) {
   double kwh = 0;
   for (const GpuReport& gpu : report.gpus) {
-    if (gpu.use && gpu.use->own_share == 0) continue;
+    if (gpu.use && (gpu.use->own_share == 0 || gpu.use->power_on_other_die)) continue;
     if (!gpu.use || !gpu.use->energy_joules) return;
     kwh += gpu.use->own_share * *gpu.use->energy_joules / kJoulesPerKwh;
   }
