@@ -76,7 +76,7 @@ Reading reading_of(const Telemetry& telemetry) {
   Reading reading;
   if (plausible(telemetry.time)) reading.time = telemetry.time.ns;
   for (const Value& entry : telemetry.values) {
-    if (entry.metric < kMetrics.size() && std::isfinite(entry.value)) reading[kMetrics[entry.metric]] = entry.value;
+    if (entry.metric < kMetrics.size()) reading[kMetrics[entry.metric]] = entry.value;
   }
   return reading;
 }

@@ -45,8 +45,13 @@ bool MendedCounter::mend(double& value, double highest_rate, bool is_last) {
   bool replaced = false;
   if (raw_ != raw || is_last) {
     replaced = raw_ && (leapt(raw, highest_rate) || stalled(raw - *raw_));
-    if (replaced) offset_ = (stretch_.expected ? *raw_ + offset_ + *stretch_.expected : 0) - raw;
-    if (!replaced && raw_ && stretch_.seconds > 0) period_ = stretch_.seconds;
+    if (replaced) {
+      if (!stretch_.expected && pace_.value()) stretch_.expected = *pace_.value() * stretch_.seconds;
+      offset_ = (stretch_.expected ? *raw_ + offset_ + *stretch_.expected : 0) - raw;
+    } else if (raw_ && stretch_.seconds > 0) {
+      period_ = stretch_.seconds;
+      pace_.add((raw - *raw_) / period_, period_);
+    }
     raw_ = raw;
     stretch_ = {};
   }

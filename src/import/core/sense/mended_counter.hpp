@@ -2,10 +2,12 @@
 
 #include <optional>
 
+#include "model/weighted_mean.hpp"
+
 namespace gpuwhy {
 
 // Follows a running total, such as of energy, and replaces each step of it that cannot be true: by what the readings
-// beside it add up to, or, without those, by a restart from 0, which a TelemetrySeries leaves out.
+// beside it add up to, or else by its own pace so far, or else by a restart from 0, which a TelemetrySeries leaves out.
 class MendedCounter {
  public:
   // Time passes between two readings, which give these rates for the counter, if any.
@@ -30,6 +32,7 @@ class MendedCounter {
   double offset_ = 0;
   std::optional<double> level_;  // from which it last fell
   double period_ = 0;            // between its last two sound moves
+  WeightedMean pace_;            // of those moves
   Stretch stretch_;
 };
 

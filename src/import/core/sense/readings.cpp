@@ -19,6 +19,10 @@ constexpr std::int64_t kEnoughPolls = 8;
 constexpr double kOtherPace = 4;
 constexpr double kLeastWatts = 1;
 
+std::uint64_t time_from(Nanoseconds from, Nanoseconds to) {
+  return static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);
+}
+
 bool differ_by(double factor, double a, double b) { return a > factor * b || b > factor * a; }
 
 }  // namespace
@@ -31,83 +35,95 @@ double ReadingCheck::highest_watts() const {
   return limit_watts_ ? kFarOverLimit * *limit_watts_ : highest_plausible(Metric::power_watts);
 }
 
-void ReadingCheck::drop(ReadingDoubt doubt, Metric metric, double against) {
-  doubts_.note(doubt, metric, *held_[metric], against);
-  held_[metric].reset();
+void ReadingCheck::drop(ReadingDoubt doubt, Reading& reading, Metric metric, double against) {
+  doubts_.note(doubt, metric, *reading[metric], against);
+  reading[metric].reset();
 }
 
-void ReadingCheck::add(const Reading& reading, TelemetrySeries& series) {
-  if (count_++ != 0) {
-    drop_out_of_line(reading);
-    release(series, false);
-  }
-  held_ = reading;
-  drop_impossible();
-}
-
-void ReadingCheck::drop_impossible() {
-#pragma GCC unroll 64  // which makes each bound a constant
+void ReadingCheck::add(Reading reading, TelemetrySeries& series) {
   for (std::size_t i = 0; i < kMetricCount; ++i) {
     const auto metric = static_cast<Metric>(i);
-    if (held_[metric] && !plausible(metric, *held_[metric])) drop(ReadingDoubt::impossible, metric);
+    if (reading[metric] && !plausible(metric, *reading[metric])) drop(ReadingDoubt::impossible, reading, metric);
+  }
+  add_plausible(reading, series);
+}
+
+void ReadingCheck::add_plausible(Reading& reading, TelemetrySeries& series) {
+  ++count_;
+  if (held_) {
+    drop_out_of_line(*held_, reading);
+    release(*held_, series, false);
+    held_.reset();
+  }
+#pragma GCC unroll 8
+  for (const Metric counter : kCounters) {
+    if (reading[counter]) counters_.resize(kCounters.size());
+  }
+  if (needs_next(reading)) {
+    held_ = reading;
+  } else {
+    release(reading, series, false);
   }
 }
 
-void ReadingCheck::drop_out_of_line(const Reading& next) {
-  if (time_ && held_.time && next.time && time_ != next.time && (time_ < held_.time) != (held_.time < next.time)) {
-    const double away = std::min(seconds_between(*time_, *held_.time), seconds_between(*held_.time, *next.time));
-    if (away > 2 * seconds_between(*time_, *next.time)) {
-      doubts_.note(ReadingDoubt::stray_time);
-      held_.time = std::midpoint(*time_, *next.time);
-    }
-  }
+inline bool ReadingCheck::needs_next(const Reading& reading) const {
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < kSettings.size(); ++i) {
-    const std::optional<double>& value = held_[kSettings[i]];
-    if (value && settings_[i] && settings_[i] == next[kSettings[i]] &&
-        differ_by(kOtherSetting, *value, *settings_[i])) {
-      drop(ReadingDoubt::out_of_line, kSettings[i]);
+    if (reading[kSettings[i]] != settings_[i]) return true;
+  }
+  if (!counters_.empty()) return true;
+  return time_ && reading.time && (reading.time < time_ || time_from(*time_, *reading.time) / 2 > interval_);
+}
+
+void ReadingCheck::drop_out_of_line(Reading& reading, const Reading& next) {
+  std::optional<Nanoseconds>& time = reading.time;
+  if (time_ && time && next.time && time_ != next.time && (time_ < time) != (time < next.time)) {
+    const double away = std::min(seconds_between(*time_, *time), seconds_between(*time, *next.time));
+    if (away > 2 * seconds_between(*time_, *next.time)) {
+      doubts_.note(ReadingDoubt::stray_time);
+      time = std::midpoint(*time_, *next.time);
     }
   }
-  for (std::size_t i = 0; has_counters_ && i < kCounters.size(); ++i) {
-    const std::optional<double>& value = held_[kCounters[i]];
+  for (std::size_t i = 0; i < kSettings.size(); ++i) {
+    const std::optional<double>& value = reading[kSettings[i]];
+    const std::optional<double>& before = settings_[i];
+    if (value && before && before == next[kSettings[i]] && differ_by(kOtherSetting, *value, *before)) {
+      drop(ReadingDoubt::out_of_line, reading, kSettings[i]);
+    }
+  }
+  for (std::size_t i = 0; i < kCounters.size(); ++i) {
+    const std::optional<double>& value = reading[kCounters[i]];
     const std::optional<double>& after = next[kCounters[i]];
     if (value && totals_[i] && after >= totals_[i] && (value < totals_[i] || value > after)) {
-      drop(ReadingDoubt::out_of_line, kCounters[i]);
+      drop(ReadingDoubt::out_of_line, reading, kCounters[i]);
     }
   }
 }
 
 // A virtual GPU has no sensors, and DCGM gives 0 for them.
-void ReadingCheck::check_power() {
-  if (held_[Metric::power_limit_watts] > 0.0) limit_watts_ = held_[Metric::power_limit_watts];
-  const std::optional<double>& watts = held_[Metric::power_watts];
+inline void ReadingCheck::check_power(Reading& reading) {
+  if (reading[Metric::power_limit_watts] > 0.0) limit_watts_ = reading[Metric::power_limit_watts];
+  const std::optional<double>& watts = reading[Metric::power_watts];
   if (watts > highest_watts()) {
-    drop(ReadingDoubt::far_over_limit, Metric::power_watts, limit_watts_.value_or(0));
+    drop(ReadingDoubt::far_over_limit, reading, Metric::power_watts, limit_watts_.value_or(0));
   } else if (watts == 0.0 &&
-             std::max({held_[Metric::gpu_util], held_[Metric::engine_active], held_[Metric::sm_active]}) > 0.0) {
-    drop(ReadingDoubt::no_power, Metric::power_watts);
-    if (held_[Metric::temperature_c] == 0.0) held_[Metric::temperature_c].reset();
+             std::max({reading[Metric::gpu_util], reading[Metric::engine_active], reading[Metric::sm_active]}) > 0.0) {
+    drop(ReadingDoubt::no_power, reading, Metric::power_watts);
+    if (reading[Metric::temperature_c] == 0.0) reading[Metric::temperature_c].reset();
   }
 }
 
-void ReadingCheck::check_memory() {
-  const std::optional<double>& total = held_[Metric::memory_total_bytes];
-  if (total > 0.0 && held_[Metric::memory_used_bytes] > kMemoryRounding * *total) {
-    drop(ReadingDoubt::over_total, Metric::memory_used_bytes);
-  }
-}
-
-void ReadingCheck::mend_counters(bool is_last) {
-  const double seconds = time_ && held_.time >= time_ ? seconds_between(*time_, *held_.time) : -1;
-  const bool follows = seconds >= 0 && !is_pause(seconds, interval_);
-  if (seconds > 0) interval_ = seconds;
-  const std::optional<double>& watts = held_[Metric::power_watts];
+void ReadingCheck::mend_counters(Reading& reading, bool is_last) {
+  std::optional<double> seconds;
+  if (time_ && reading.time >= time_) seconds = seconds_between(*time_, *reading.time);
+  if (seconds && is_pause(*seconds, static_cast<double>(interval_) / kSecond)) seconds.reset();
+  const std::optional<double>& watts = reading[Metric::power_watts];
   for (std::size_t i = 0; i < kCounters.size(); ++i) {
     const bool energy = kCounters[i] == Metric::energy_joules;
     MendedCounter& counter = counters_[i];
-    follows ? counter.pass(seconds, energy ? watts_ : std::nullopt, energy ? watts : std::nullopt) : counter.restart();
-    std::optional<double>& value = held_[kCounters[i]];
+    // Throttling that nothing shows is not made up.
+    seconds ? counter.pass(*seconds, energy ? watts_ : 0, energy ? watts : 0) : counter.restart();
+    std::optional<double>& value = reading[kCounters[i]];
     if (!value) continue;
     totals_[i] = value;
     if (counter.mend(*value, energy ? highest_watts() : kHighestTimeRate, is_last)) {
@@ -117,19 +133,22 @@ void ReadingCheck::mend_counters(bool is_last) {
   watts_ = watts;
 }
 
-void ReadingCheck::release(TelemetrySeries& series, bool is_last) {
-  check_power();
-  check_memory();
-  has_counters_ = has_counters_ || std::ranges::any_of(kCounters, [&](Metric m) { return held_[m].has_value(); });
-  if (has_counters_) mend_counters(is_last);
-  for (std::size_t i = 0; i < kSettings.size(); ++i) settings_[i] = held_[kSettings[i]];
-  time_ = held_.time;
-  series.add(held_);
+void ReadingCheck::release(Reading& reading, TelemetrySeries& series, bool is_last) {
+  check_power(reading);
+  const std::optional<double>& total = reading[Metric::memory_total_bytes];
+  if (total > 0.0 && reading[Metric::memory_used_bytes] > kMemoryRounding * *total) {
+    drop(ReadingDoubt::over_total, reading, Metric::memory_used_bytes);
+  }
+  if (!counters_.empty()) mend_counters(reading, is_last);
+  if (time_ && reading.time > time_) interval_ = time_from(*time_, *reading.time);
+  for (std::size_t i = 0; i < kSettings.size(); ++i) settings_[i] = reading[kSettings[i]];
+  time_ = reading.time;
+  series.add(reading);
 }
 
 void ReadingCheck::finish(TelemetrySeries& series) {
-  if (count_ == 0) return;
-  release(series, true);
+  if (held_) release(*held_, series, true);
+  held_.reset();
   for (const Metric sensor : {Metric::power_watts, Metric::temperature_c}) {  // its zeros while idle are as false
     if (doubts_.count(ReadingDoubt::no_power) != 0 && series.max(sensor) == 0.0) series.forget(sensor);
   }

@@ -10,13 +10,14 @@
 namespace gpuwhy {
 
 // Stands between any reader and one GPU's TelemetrySeries, and sets aside what cannot be true. A series keeps only a
-// sample of its readings, so this happens as they stream by. Each waits for the next, to be seen between its
-// neighbours.
+// sample of its readings, so this happens as they stream by.
 class ReadingCheck {
  public:
   // Its power limit counts until a reading states one. May be null.
   void set_model(const DeviceSpec* spec);
-  void add(const Reading& reading, TelemetrySeries& series);
+  void add(Reading reading, TelemetrySeries& series);
+  // The same, faster, for a reader that takes only `plausible` values. It may change the reading.
+  void add_plausible(Reading& reading, TelemetrySeries& series);
   // Adds the last reading, and judges the series as a whole.
   void finish(TelemetrySeries& series);
 
@@ -33,28 +34,26 @@ class ReadingCheck {
                                         Metric::thermal_throttled_seconds, Metric::hardware_thermal_seconds,
                                         Metric::power_brake_seconds};
 
-  void drop(ReadingDoubt doubt, Metric metric, double against = 0);
-  void drop_impossible();
-  void drop_out_of_line(const Reading& next);
-  void check_power();
-  void check_memory();
-  void mend_counters(bool is_last);
-  void release(TelemetrySeries& series, bool is_last);
+  void drop(ReadingDoubt doubt, Reading& reading, Metric metric, double against = 0);
+  bool needs_next(const Reading& reading) const;
+  void drop_out_of_line(Reading& reading, const Reading& next);
+  void check_power(Reading& reading);
+  void mend_counters(Reading& reading, bool is_last);
+  void release(Reading& reading, TelemetrySeries& series, bool is_last);
   double highest_watts() const;
 
-  Reading held_;
+  std::optional<Reading> held_;  // until the next one shows whether it is out of line
   std::int64_t count_ = 0;
   std::optional<double> limit_watts_;
 
-  // Of the readings before `held_`, as the source gave them.
+  // Of the readings that were let through, as the source gave them.
   std::optional<Nanoseconds> time_;
-  double interval_ = 0;
+  std::uint64_t interval_ = 0;  // the last, in nanoseconds
   std::optional<double> watts_;
   std::array<std::optional<double>, kSettings.size()> settings_;
   std::array<std::optional<double>, kCounters.size()> totals_;
 
-  std::array<MendedCounter, kCounters.size()> counters_;
-  bool has_counters_ = false;
+  std::vector<MendedCounter> counters_;  // beside kCounters, once a reading has had one
   ReadingDoubts doubts_;
 };
 

@@ -54,7 +54,7 @@ struct Contents {
   std::vector<TracedWindow> windows;    // in order of opening; names are those of `recording`
   // The readings since the first process appeared, again, so that they can be cut at the end of start-up.
   std::vector<record::Telemetry> readings;
-  std::map<std::uint32_t, ReadingCheck> checks;  // by GPU; each still holds its last reading
+  std::map<std::uint32_t, ReadingCheck> checks;  // by GPU; not yet finished
 };
 
 // Reads up to the end or the first damage. Throws Error if the format is a later one or nothing can be read.

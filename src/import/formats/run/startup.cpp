@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "model/frameworks/engines.hpp"
 #include "model/frameworks/pytorch.hpp"
+#include "model/metric_range.hpp"
 #include "record/convert.hpp"
 
 namespace gpuwhy::run_import {
@@ -88,7 +89,8 @@ Nanoseconds memory_settled(const Contents& contents, Nanoseconds last_work) {
   for (const record::Telemetry& telemetry : contents.readings) {
     const Reading reading = record::reading_of(telemetry);
     const std::optional<double> bytes = reading[Metric::memory_used_bytes];
-    if (!used.contains(telemetry.gpu) || !bytes || !reading.time || *reading.time > until) continue;
+    if (!bytes || !plausible(Metric::memory_used_bytes, *bytes)) continue;
+    if (!used.contains(telemetry.gpu) || !reading.time || *reading.time > until) continue;
     by_gpu[telemetry.gpu].emplace_back(*reading.time, *bytes);
   }
   Nanoseconds settled = 0;

@@ -68,15 +68,17 @@ class Retabber {
     for (const std::string_view word : words.first(stamp_words_)) text_.append(text_.empty() ? "" : " ").append(word);
     if (is_stamped_header) text_ = "timestamp";
     std::size_t cell_start = std::string::npos;
+    bool decoration = false;
     for (std::string_view word : words.subspan(stamp_words_)) {
       if (cell_start == std::string::npos && word.starts_with('#')) word.remove_prefix(1);
       if (word.empty()) continue;
-      if (cell_start == std::string::npos && is_decoration(word)) return text_.clear();
+      decoration |= cell_start == std::string::npos && is_decoration(word);
       const bool joins = cell_start != std::string::npos && continues(std::string_view(text_).substr(cell_start), word);
       if (!text_.empty()) text_ += joins ? ' ' : '\t';
       if (!joins) cell_start = text_.size();
       text_ += word;
     }
+    if (decoration && !is_aligned_header(split(text_, '\t'))) return text_.clear();
     if (stamp_words_ == 0 && !contains(line, "#")) columns_.mend(line, text_);
   }
 

@@ -106,7 +106,7 @@ void Log::add_to_board(Row& row) {
   if (row.who.mig_id.empty() && board.gpu.mig_instances.empty()) {
     board.has_own_rows = true;
     if (!row.who.tenant.empty()) board.gpu.tenant = row.who.tenant;
-    return board.add(row.reading);
+    return board.check.add_plausible(row.reading, board.gpu.telemetry);
   }
   if (board.poll.has(row.who.mig_id)) close_poll(board);
   if (!std::exchange(board.is_polling, true)) polling_.push_back(&board);
@@ -194,7 +194,7 @@ void Log::place(const Complaint& complaint, std::int64_t polls) {
   }
   if (named.empty() && numbered) {  // it was down before the log began
     named.push_back(&board_for({.index = complaint.index, .pci = complaint.pci}));
-    named.front()->add({});
+    named.front()->gpu.telemetry.add({});
   }
   if (named.size() != 1) {
     return warnings().add(WarningId::gpu_fault,
@@ -225,7 +225,7 @@ void Log::add_to_instance(Board& board, const Row& row) {
 void Log::close_poll(Board& board) {
   // A board that has rows of its own had this poll's before any instance was known.
   if (!board.poll.empty() && (board.poll.has_board() || !board.has_own_rows)) {
-    board.add(board.poll.board());
+    board.check.add(board.poll.board(), board.gpu.telemetry);
   }
   board.poll = {};
 }
@@ -242,6 +242,7 @@ void Log::note_faults(Board& board, const Row& row) {
   board.gpu.faults.remap_failed |= row.remap_failed;
   if (row.recovery) board.gpu.faults.recovery = row.recovery;
   board.clock_events |= row.clock_events;
+  if (!board.xids.concerns(row)) return;
   const DeviceInfo& device = board.gpu.device;
   for (const XidSigns::Sign& sign : board.xids.read(row, board.check.empty())) {
     const std::string number = device.index ? fmt::format("GPU {}", *device.index) : device.uuid;

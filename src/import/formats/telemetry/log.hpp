@@ -55,8 +55,6 @@ class Log {
     ReadingCheck check;
     XidSigns xids;
     std::uint32_t clock_events = 0;
-
-    void add(const Reading& reading) { check.add(reading, gpu.telemetry); }
   };
 
   struct Complaint {

@@ -31,7 +31,6 @@ bool is_sentinel(double number, Dimension dimension) {
 double scaled(double number, double scale) { return scale == 0.01 ? number / 100 : number * scale; }
 
 std::optional<int> whole_number(std::string_view text) {
-  if (text.size() == 1 && is_digit(text[0])) return text[0] - '0';
   const std::optional<double> number = parse_number(trim(text));
   const bool fits = number && *number >= 0 && *number < kMostIndex && *number == std::floor(*number);
   return fits ? std::optional(static_cast<int>(*number)) : std::nullopt;
@@ -89,7 +88,7 @@ bool Row::set_line(std::span<const std::optional<Column>> columns, std::string_v
 }
 
 // A number alone or before its usual unit, up to the separator.
-inline bool Row::take_plain(const Column& column, std::string_view& line, char separator) {
+[[gnu::always_inline]] inline bool Row::take_plain(const Column& column, std::string_view& line, char separator) {
   std::string_view rest = line;
   double number = 0;
   if (!take_plain_number(rest, number)) return false;
@@ -279,6 +278,10 @@ void Row::set_text(const Column& column, std::string_view cell, DecimalMark mark
 
 // "0", "card0", "GPU 0", "GPU-I 3", a UUID, or a name.
 void Row::set_index(std::string_view cell) {
+  if (cell.size() == 1 && is_digit(cell[0])) {
+    who.index = cell[0] - '0';
+    return;
+  }
   if ((who.index = whole_number(cell))) return;
   const std::size_t digits = std::min(cell.find_first_of("0123456789"), cell.size());
   const std::string_view kind = trim(cell.substr(0, digits));

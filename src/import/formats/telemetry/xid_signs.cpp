@@ -10,7 +10,6 @@ std::vector<XidSigns::Sign> XidSigns::read(const Row& row, bool first_poll) {
     if (*row.xid != 0) signs.push_back({*row.xid, latest_.has_value()});
     latest_ = row.xid;
   }
-  if (counts_.empty() && row.xid_counts.empty()) return signs;
   // A code's series ends once its window has none.
   std::erase_if(counts_, [&](const auto& known) {
     const auto same = [&](const XidCount& now) {

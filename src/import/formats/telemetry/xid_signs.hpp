@@ -18,6 +18,7 @@ class XidSigns {
     bool fresh = false;  // since the poll before; what the first poll shows struck at an unknown time
   };
 
+  bool concerns(const Row& row) const { return row.xid || !row.xid_counts.empty() || !counts_.empty(); }
   std::vector<Sign> read(const Row& row, bool first_poll);
 
  private:
