@@ -53,6 +53,7 @@ void ReadingCheck::add_plausible(Reading& reading, TelemetrySeries& series) {
   if (held_) {
     drop_out_of_line(*held_, reading);
     release(*held_, series, false);
+    for (std::size_t i = 0; i < kSettings.size(); ++i) settings_[i] = (*held_)[kSettings[i]];
     held_.reset();
   }
 #pragma GCC unroll 8
@@ -102,7 +103,7 @@ void ReadingCheck::drop_out_of_line(Reading& reading, const Reading& next) {
 
 // A virtual GPU has no sensors, and DCGM gives 0 for them.
 inline void ReadingCheck::check_power(Reading& reading) {
-  if (reading[Metric::power_limit_watts] > 0.0) limit_watts_ = reading[Metric::power_limit_watts];
+  if (reading[Metric::power_limit_watts] > 0.0) limit_watts_ = *reading[Metric::power_limit_watts];
   const std::optional<double>& watts = reading[Metric::power_watts];
   if (watts > highest_watts()) {
     drop(ReadingDoubt::far_over_limit, reading, Metric::power_watts, limit_watts_.value_or(0));
@@ -141,8 +142,7 @@ void ReadingCheck::release(Reading& reading, TelemetrySeries& series, bool is_la
   }
   if (!counters_.empty()) mend_counters(reading, is_last);
   if (time_ && reading.time > time_) interval_ = time_from(*time_, *reading.time);
-  for (std::size_t i = 0; i < kSettings.size(); ++i) settings_[i] = reading[kSettings[i]];
-  time_ = reading.time;
+  if (reading.time) time_ = *reading.time;
   series.add(reading);
 }
 

@@ -30,6 +30,12 @@ bool is_sentinel(double number, Dimension dimension) {
 // Dividing keeps 35% exactly 0.35.
 double scaled(double number, double scale) { return scale == 0.01 ? number / 100 : number * scale; }
 
+// Assigning takes twice as long, as it allows for a cell inside the text.
+void replace(std::string& text, std::string_view cell) {
+  text.clear();
+  text.append(cell);
+}
+
 std::optional<int> whole_number(std::string_view text) {
   const std::optional<double> number = parse_number(trim(text));
   const bool fits = number && *number >= 0 && *number < kMostIndex && *number == std::floor(*number);
@@ -237,7 +243,7 @@ void Row::set_text(const Column& column, std::string_view cell, DecimalMark mark
   if (says_nothing || cell.starts_with("0x") || !outranks(column)) return;
   switch (column.role()) {
     case Role::time:
-      time_text = cell;
+      replace(time_text, cell);
       if (!column.unit_stated) return;
       [[fallthrough]];
     case Role::elapsed:
@@ -254,16 +260,16 @@ void Row::set_text(const Column& column, std::string_view cell, DecimalMark mark
       date_text = cell;
       return;
     case Role::uuid:
-      who.uuid = cell;
+      replace(who.uuid, cell);
       return;
     case Role::pci:
-      who.pci = cell;
+      replace(who.pci, cell);
       return;
     case Role::name:
-      who.name = cell;
+      replace(who.name, cell);
       return;
     case Role::host:
-      who.host = cell;
+      replace(who.host, cell);
       return;
     case Role::mig_id:
       who.mig_id = cell;
