@@ -76,7 +76,7 @@ def many_gpus(folder: Path, count: int) -> None:
 
 
 def many_xids(folder: Path, count: int) -> None:
-    write_log(folder / "n0.csv", 8000)
+    write_log(folder / "n0.csv", 600)
     write_xids(folder, count, 1)
 
 
