@@ -130,7 +130,7 @@ TEST(LayerShapes, ALayerWithLatentAttentionHoldsTheWeightsThatTheModelCounts) {
                           .heads = 128,
                           .head_dim = 192,
                           .value_dim = 128,
-                          .experts = Experts{1, 256, 8, 2048, 2048},
+                          .experts = Experts{{0}, 256, 8, 2048, 2048},
                           .latent = LatentAttention{1536, 512, 64}};
   double weights = 7168.0 * 256;  // the router
   for (const Projection& projection : bench::layer_of(model).projections) {
