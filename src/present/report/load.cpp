@@ -59,7 +59,8 @@ Table load_table(const Report& report, const Room& room) {
   hosts.reserve(report.hosts.size());
   for (const HostUse& host : report.hosts) hosts.push_back(&host);
   if (hosts.size() > kRowsPerGpu * room.gpus)
-    std::ranges::stable_partition(hosts, [](const HostUse* host) { return host->state >= UseState::overloaded; });
+    std::stable_partition(hosts.begin(), hosts.end(),
+                          [](const HostUse* host) { return host->state >= UseState::overloaded; });
   for (const HostUse* listed : hosts) {
     const HostUse& host = *listed;
     for (const std::size_t gpu : each_gpu ? host.gpus : std::vector<std::size_t>()) add_gpu_rows(report, gpu, table);

@@ -22,7 +22,7 @@ std::int64_t clip_ranges(std::vector<HostRange>& ranges, const StringPool& names
   std::int64_t clipped = 0;
   for (Index i = 0; i < ranges.size(); ++i) {
     const HostRange& range = ranges[i];
-    const bool is_step = range.kind == RangeKind::step;
+    const bool is_step = range.kind == RangeKind::step && pytorch::is_profiler_step(names[range.name]);
     if (!is_step && (range.inputs == kNone || !pytorch::is_aten(names[range.name]))) continue;
     Repeats& repeats = kinds[is_step ? 0 : std::uint64_t{range.name} << 32 | range.inputs];
     HostRange* outer = repeats.outer == kNone ? nullptr : &ranges[repeats.outer];
