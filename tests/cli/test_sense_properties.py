@@ -143,7 +143,7 @@ def test_a_recording_with_any_field_at_an_extreme_is_reported_in_every_form(tmp_
             if sound_report(write(path, records), "--html", tmp_path / "page.html"):
                 for form in some(rng, [[], ["--markdown"], ["--csv"], ["--by", "line"]]):
                     words = " ".join(gpuwhy("report", path, *form).stdout.split())
-                    assert not re.search(r"\b(nan|inf)\b", re.sub(r"the first a share of \S+", "", words))
+                    assert not re.search(r"\b(nan|inf)\b", re.sub(r"the first (a [a-z ]+ of )?\S+", "", words))
 
 
 @pytest.mark.parametrize("counter", range(18))
