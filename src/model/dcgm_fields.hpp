@@ -62,6 +62,12 @@ inline constexpr Field kEnergy{Metric::energy_joules, {"mJ", 1000}, "DCGM_FI_DEV
 inline constexpr Field kRequestedLimit{Metric::power_limit_watts, kWatts, "DCGM_FI_DEV_POWER_MGMT_LIMIT", "DCGM_FI_DEV_BOARD_POWER_LIMIT_REQUESTED", "PMLMT", ""};
 inline constexpr Field kXid{Metric::count_, kCode, "DCGM_FI_DEV_XID_ERRORS", "DCGM_FI_DEV_XID_ERROR", "XIDER dcgm_xid_errors", "The code of the latest Xid error."};
 inline constexpr Field kRemapFailure{Metric::uncorrected_memory_errors, kCode, "DCGM_FI_DEV_ROW_REMAP_FAILURE", "DCGM_FI_DEV_ROW_REMAP_FAILED", "", ""};
+inline constexpr Field kRemapPending{Metric::count_, kCode, "DCGM_FI_DEV_ROW_REMAP_PENDING", "", "", ""};
+inline constexpr Field kRecovery{Metric::count_, kCode, "DCGM_FI_DEV_GET_GPU_RECOVERY_ACTION", "DCGM_FI_DEV_GPU_RECOVERY_ACTION", "", ""};
+
+// The exporter's own counts, with a series for each value of the label "xid".
+inline constexpr std::string_view kXidsInWindow = "DCGM_EXP_XID_ERRORS_COUNT";
+inline constexpr std::string_view kXidsInAll = "DCGM_EXP_XID_ERRORS_TOTAL";
 
 // Running totals of the time for which the clock was held down, the preferred one first.
 struct ThrottleCounter {

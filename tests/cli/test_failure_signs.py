@@ -43,6 +43,8 @@ DEMANDS = [
     (lambda v: listing(f"    GPU Reset Status\n        Reset Required : {v}"), "No", "Yes", RESET),
     (lambda v: listing(f"    GPU Reset Status\n        Drain and Reset Recommended : {v}"), "N/A", "Yes", DRAIN),
     (lambda v: listing(f"    Remapped Rows\n        Pending : {v}"), "No", "Yes", RESET),
+    (lambda v: listing(f"    Fan Speed : {v}"), "N/A", "GPU requires reset", "GPU requires reset"),
+    (in_tags("performance_state"), "P0", "GPU is lost", "GPU is lost"),
     (in_tags("gpu_recovery_action"), "None", "Drain P2P", "peer-to-peer"),
     (in_tags("gpu_reset_status", "reset_required"), "Requested functionality has been deprecated", "Yes", RESET),
     (in_tags("gpu_reset_status", "drain_and_reset_recommended"), "No", "Yes", DRAIN),

@@ -152,6 +152,12 @@ def health_history():
     yield "DCGM_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN_NS", dcgm("sick", 12), lambda time: time / 8 * 1e9
     yield "DCGM_FI_DEV_GPU_POWER_THROTTLE_SECONDS_TOTAL", dcgm("sick", 13), lambda time: time
     yield "DCGM_FI_DEV_THERMAL_VIOLATION", dcgm("sick", 14), lambda time: 0 if time < HOUR else 9223372036854775794
+    yield "DCGM_EXP_XID_ERRORS_COUNT", dcgm("sick", 15, xid=95), lambda time: int(HOUR <= time < HOUR + 300)
+    yield "DCGM_EXP_XID_ERRORS_TOTAL", dcgm("sick", 16, xid=79), lambda time: int(time >= HOUR)
+    yield "DCGM_EXP_XID_ERRORS_COUNT", dcgm("sick", 17, xid=79), lambda time: 0
+    yield "DCGM_FI_DEV_GET_GPU_RECOVERY_ACTION", dcgm("sick", 17), lambda time: 0
+    yield "DCGM_FI_DEV_GPU_RECOVERY_ACTION", dcgm("sick", 18), lambda time: 2 * (time >= HOUR)
+    yield "DCGM_FI_DEV_ROW_REMAP_PENDING", dcgm("sick", 19), lambda time: 1
 
 
 @pytest.fixture(scope="module")
@@ -312,6 +318,7 @@ def test_unhealthy_gpus_are_listed(url):
     found = {gpu["gpu"]: " ".join(gpu["problems"]) for gpu in fleet(url, "sick")["unhealthy"]}
     expected = {"0": "Xid 79", "3": "did not answer", "4": "30.0 min", "6": "Xid 48", "7": "remap"}
     expected |= {"8": "reboot of the node", "10": "Xid 154", "11": "30.0 min", "12": "15.0 min"}
+    expected |= {"15": "Xid 95", "16": "Xid 79", "18": "reboot of the node", "19": "needs a reset"}
     assert found.keys() == expected.keys() and all(text in found[gpu] for gpu, text in expected.items())
 
 

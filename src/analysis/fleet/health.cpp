@@ -17,8 +17,13 @@ std::optional<Recovery> recovery_named(std::string_view name) {
   return name.empty() ? std::nullopt : std::optional(named_or_other<Recovery>(name));
 }
 
+// The queries put the value of any field that holds a code in this label.
+int code_of(const PromSample& sample) {
+  return static_cast<int>(std::clamp(parse_number(sample.label({"xid"})).value_or(0), 0.0, 1e6));
+}
+
 std::optional<std::string> xid_fault(const PromSample& sample) {
-  const int code = static_cast<int>(std::clamp(parse_number(sample.label({"xid"})).value_or(0), 0.0, 1e6));
+  const int code = code_of(sample);
   const XidInfo info = describe_xid({code, recovery_named(sample.label({"recovery"}))});
   if (info.xid_class == XidClass::application || info.xid_class == XidClass::informational) return std::nullopt;
   return fmt::format("Xid {} ({}): {}", code, name_of(info.xid_class), info.meaning);
@@ -29,6 +34,9 @@ std::optional<std::string> fault_of(const PromSample& sample) {
   if (problem == "xid") return xid_fault(sample);
   if (problem == "down") return "was lost or did not answer";
   if (problem == "remap") return "failed to remap a memory row";
+  if (problem == "remap_pending") return "needs a reset to remap a memory row";
+  if (problem == "recovery")
+    return std::string(describe_xid({kRecoveryXid, recovery_numbered(code_of(sample))}).meaning);
   if (problem == "unopened") return "the driver would not open a GPU";
   return std::nullopt;
 }

@@ -227,7 +227,18 @@ std::vector<std::string> dcgm_problems(const Inventory& inventory, const FleetSl
     const std::string by_value = fmt::format(R"(count_values by ({}) ("xid", {}))", kDcgmGpuLabels, raised);
     return labelled(fmt::format("max_over_time({})", over_steps(by_value, slice, slice.step)), "problem", problem);
   };
-  return {ever("xid", dcgm::kXid), ever("remap", dcgm::kRemapFailure),
+  const auto counted = [&](std::string_view name) -> std::string {
+    if (!inventory.dcgm_metrics.contains(std::string(name))) return "";
+    const std::string most = fmt::format("max by ({}, xid) (max_over_time({}[{}s]))", kDcgmGpuLabels,
+                                         inventory.select(std::string(name), R"(xid!~"0?")"), slice.length);
+    return labelled(where(most, ">", 0), "problem", "xid");
+  };
+  return {ever("xid", dcgm::kXid),
+          counted(dcgm::kXidsInWindow),
+          counted(dcgm::kXidsInAll),
+          ever("remap", dcgm::kRemapFailure),
+          ever("remap_pending", dcgm::kRemapPending),
+          ever("recovery", dcgm::kRecovery),
           labelled(dcgm_slowed_seconds(inventory, slice), "problem", "dcgm_throttled")};
 }
 

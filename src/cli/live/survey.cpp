@@ -89,7 +89,8 @@ class Survey {
     const std::string activity = dcgm_activity_selector(inventory_);
     dcgm_gpus_ = values("UUID", activity).size() + values("uuid", activity).size();
     if (dcgm_gpus_ == 0) return own_gpus_;
-    const std::vector<std::string> names = values("__name__", inventory_.select("", R"(__name__=~"DCGM_FI_.+")"));
+    const std::vector<std::string> names =
+        values("__name__", inventory_.select("", R"(__name__=~"DCGM_FI_.+|DCGM_EXP_XID_.+")"));
     inventory_.dcgm_metrics = {names.begin(), names.end()};
     inventory_.dcgm_models = values("modelName", activity);
     inventory_.dcgm_mig = !values("GPU_I_ID", activity).empty();

@@ -129,10 +129,8 @@ constexpr Entry kEntries[] = {
   {dcgm, thermal_throttled_seconds, "ns", "?TVIOL"},
   {dcgm, uncorrected_memory_errors, "", "EDVTL EDVDV DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
   {dcgm, kRemapFailure, "", "DCGM_FI_DEV_MEMORY_UNREPAIRABLE_FLAG DCGM_FI_DEV_MEMORY_UNREPAIRABLE"},
-  {dcgm, Role::recovery, "", "DCGM_FI_DEV_GET_GPU_RECOVERY_ACTION DCGM_FI_DEV_GPU_RECOVERY_ACTION"},
-  {dcgm, demands(Recovery::reset), "", "DCGM_FI_DEV_ROW_REMAP_PENDING"},
-  {dcgm, Role::xid_total, "", "DCGM_EXP_XID_ERRORS_TOTAL"},
-  {dcgm, Role::xid_window, "", "DCGM_EXP_XID_ERRORS_COUNT"},
+  {dcgm, Role::xid_total, "", dcgm::kXidsInAll},
+  {dcgm, Role::xid_window, "", dcgm::kXidsInWindow},
   {dcgm, Role::clock_event, "", "DCGM_EXP_CLOCK_EVENTS_COUNT"},
   {dcgm, Role::unused, "", "PCITX PCIRX NVLTX NVLRX MMTMP"},
 
@@ -241,6 +239,8 @@ std::vector<Entry> dictionary() {
   add(dcgm::kRequestedLimit, power_limit_watts);
   add(dcgm::kXid, Role::xid);
   add(dcgm::kRemapFailure, kRemapFailure);
+  add(dcgm::kRemapPending, demands(Recovery::reset));
+  add(dcgm::kRecovery, Role::recovery);
   for (const dcgm::ThrottleCounter& counter : dcgm::kThrottleCounters) {
     next = entries.insert(next, {Source::dcgm, counter.metric, counter.in_ns ? "ns" : "s", counter.name}) + 1;
   }

@@ -60,6 +60,8 @@ class Row {
   // Sets every cell in one pass, which is twice as fast as splitting first. False unless the line has one cell for each
   // column, as a program writes them: no quotes, and at most one blank after a separator.
   bool set_line(std::span<const std::optional<Column>> columns, std::string_view line, char separator);
+  // True if the cell, of any column, says that the GPU is down.
+  bool note_failure(std::string_view cell);
   // Works out the memory figures that follow from the others.
   void complete();
   bool has_values() const { return has_values_; }
@@ -75,7 +77,6 @@ class Row {
   bool store_sign(const Column& column, double value);
   void raise_flag(const Column& column, bool active);
   bool outranks(const Column& column);
-  bool note_failure(std::string_view cell);
   void note_unreadable(std::string_view cell);
 
   std::optional<double> free_memory_;

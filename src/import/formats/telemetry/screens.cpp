@@ -174,7 +174,7 @@ class Listing {
       if (sections_.size() < kDeepestSection) sections_.push_back({indent, std::string(name)});
     } else if (row_ && std::ranges::none_of(sections_, repeats_names)) {
       const std::optional<Column> column = find_field(source_, sections_.empty() ? "" : sections_.back().name, name);
-      if (column) row_->set(*column, value);
+      if (!row_->note_failure(value) && column) row_->set(*column, value);
     }
   }
 

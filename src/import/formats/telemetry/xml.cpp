@@ -24,7 +24,7 @@ void read_fields(const pugi::xml_node& node, std::string_view section, int depth
     if (name == "aggregate" || name == "mig_devices" || name == "supported_clocks") continue;
     if (!child.text().empty()) {
       const std::optional<Column> column = find_field(Source::nvidia_query, section, name);
-      if (column) row.set(*column, trim(child.text().get()));
+      if (!row.note_failure(child.text().get()) && column) row.set(*column, trim(child.text().get()));
     } else if (depth < kDeepestXmlField) {
       read_fields(child, name, depth + 1, row);
     }
