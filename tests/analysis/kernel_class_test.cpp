@@ -92,7 +92,7 @@ TEST(KernelClass, ServingEnginesKernelsHaveTheirCategories) {
        {"deep_gemm::sm90_fp8_gemm_1d2d_impl", "marlin::Marlin",
         "cutlass::device_kernel<machete::MacheteKernelTemplate<half> >", "_w8a8_triton_block_scaled_mm",
         "fused_moe_kernel", "_matmul_ogs_NNT_bf16xbf16xmxfp4_16x128x256x1", "gemm_one_shot_all_reduce_kernel",
-        "kernel_all_gather_matmul"}},
+        "void cutlass::Kernel<flux::GemmReduceScatter>(Params)", "kernel_all_gather_matmul"}},
       {communication,
        {"deep_ep::intranode::dispatch", "dpsk::ep::internode::combine", "vllm::cross_device_reduce_1stage",
         "allreduce_fusion_kernel_oneshot_lamport", "userbuffers_fp16_sum_inplace_gpu_rr_rs_oop<8>(int)",

@@ -45,6 +45,10 @@ BROKEN_COUNTERS = {
     "never moves": [5e7] * 40,
     "crawls": counter([12] * 39),
     "runs at a fifth": counter([2_400] * 39),
+    "runs at two thirds": counter([8_000] * 39),
+    "creeps in the second half": counter([12_000] * 20 + [1_200] * 19),
+    "dips first, while it is still small": replaced(counter([12_000] * 39, 60_000), 0, 0),
+    "leaps last, by a little": replaced(SOUND, 39, SOUND[39] + 60_000),
     "stalls for good": counter([12_000] * 15 + [0] * 24),
     "stalls, and goes on": counter([12_000] * 10 + [0] * 12 + [12_000] * 17),
 }
@@ -91,6 +95,31 @@ def test_a_wild_counter_of_throttled_time_is_no_throttling(wild):
     nanoseconds = replaced([4e12] * 20, 9, *wild)
     result = report(scrapes([{"FI_DEV_GPU_UTIL": 90, "FI_DEV_THERMAL_VIOLATION": int(n)} for n in nanoseconds]))
     assert column(result, "slowed_share") == [0] and "impossible_values" in result["warning_ids"]
+
+
+def test_a_counter_of_throttled_time_cannot_outrun_the_clock():
+    result = report(scrapes([{"FI_DEV_GPU_UTIL": 90, "FI_DEV_THERMAL_VIOLATION": s * 10**9} for s in [0, 80, 80, 80]]))
+    assert column(result, "slowed_share") == [0] and not result["findings"]
+
+
+@pytest.mark.parametrize(("seconds", "state"), [(10, "busy"), (25, "throttled"), (30, "throttled")])
+def test_a_counter_of_throttled_time_decides_the_state_as_the_reasons_do(seconds, state):
+    polls = [{"FI_DEV_GPU_UTIL": 90, "FI_DEV_THERMAL_VIOLATION": i * seconds * 10**9} for i in range(5)]
+    assert column(report(scrapes(polls)), "state") == [state]
+
+
+@pytest.mark.parametrize(
+    ("row", "state", "watts"),
+    [
+        ("NVIDIA GeForce RTX 3060 Laptop GPU,95,752.67,[N/A]", "busy", None),
+        ("NVIDIA GeForce RTX 3060,95,320,170", "busy", None),
+        ("NVIDIA H100 80GB HBM3,0,680,700", "unknown", 680),
+    ],
+)
+def test_power_that_no_such_card_keeps_up(row, state, watts):
+    result = report(table("name,utilization.gpu,power.draw,power.limit", *[row] * 4))
+    assert (column(result, "state"), column(result, "power_watts")) == ([state], [watts])
+    assert result["warning_ids"] == ["impossible_values"]
 
 
 def test_power_stuck_far_above_the_limit():

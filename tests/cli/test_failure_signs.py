@@ -79,6 +79,12 @@ def test_the_plain_table_shows_a_failed_gpu_but_a_fan_is_no_failure(perf, load, 
     assert column(report(text), "state") == [state]
 
 
+@pytest.mark.parametrize(("load", "state"), [("97 %", "busy"), ("[Unknown Error]", "faulty")])
+def test_an_unknown_error_is_a_failure_if_nothing_else_answers(load, state):
+    log = table("utilization.gpu,power.draw,temperature.gpu", f"{load},[Unknown Error],[Unknown Error]")
+    assert column(report(log), "state") == [state]
+
+
 def test_the_reported_count_of_xids():
     result = fault("scrapes_xid_count_series.txt")
     assert [(e["xid"], e["count"]) for e in result["errors"]] == [(48, 1)] and column(result, "state") == ["faulty"]

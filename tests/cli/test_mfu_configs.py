@@ -161,6 +161,16 @@ def test_published_configs_give_the_size_of_their_weights(name, embedding, store
     assert answer["weight_bytes_per_step"] + 2 * embedding == approx(stored, rel=0.005)
 
 
+def test_the_own_file_of_autogptq_is_read(mfu, tmp_path):
+    inside = mfu(LLAMA | {"quantization_config": GPTQ}, "--decode")["weight_bytes_per_step"]
+    (tmp_path / "quantize_config.json").write_text(json.dumps({"bits": 4, "group_size": 128, "desc_act": False}))
+    assert mfu(LLAMA, "--decode")["weight_bytes_per_step"] == inside < 5e9
+
+
+def test_the_weights_of_mlx_are_not_taken_as_unquantized(mfu):
+    assert mfu(LLAMA | {"quantization": {"bits": 4, "group_size": 64}}, "--decode")["weight_bytes_per_step"] is None
+
+
 def test_model_optimizers_own_file_is_read_with_its_cache(mfu, tmp_path):
     beside = {"quantization": {"quant_algo": "FP8", "kv_cache_quant_algo": "FP8", "exclude_modules": ["lm_head"]}}
     (tmp_path / "hf_quant_config.json").write_text(json.dumps(beside))

@@ -74,6 +74,10 @@ def test_one_die_at_work_fills_half_of_its_board(name, cap):
     assert result["hosts"][0]["power_watts"] == 320
 
 
+def test_two_dies_without_a_name_or_a_limit_count_their_power_once():
+    assert two_dies("N/A", 0, "100,270", "100,N/A")["hosts"][0]["power_watts"] == 270
+
+
 def test_two_cards_are_not_two_dies():
     assert two_dies("AMD Instinct MI210", 300, "100,280", "100,N/A")["hosts"][0]["power_watts"] is None
 

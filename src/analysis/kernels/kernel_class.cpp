@@ -214,8 +214,12 @@ KernelClass classify_kernel(std::string_view name) {
   const auto by_function = look_up(kCategories, head.substr(0, head.rfind(">(")));
   kernel.category = by_function ? *by_function : look_up(kCategories, head).value_or(Category::unknown);
   // A matmul that also exchanges its result keeps the GPU's math busy, so its time is not exposed communication.
-  if (kernel.category == Category::communication && matches(head.substr(0, head.find_first_of("<(")), "gemm matmul"))
+  // CUTLASS's kernels all have one name, and say what they are in its template's arguments.
+  const std::string_view function = head.substr(0, head.find_first_of("<("));
+  if (kernel.category == Category::communication &&
+      matches(contains(function, "cutlass::") ? head : function, "gemm matmul")) {
     kernel.category = Category::matmul;
+  }
   kernel.by_token = matches(head, "rotary _and_cache store_kvcache set_kv_buffer appendpagedkv");
   if (does_matrix_math(kernel.category)) describe_math(text, kernel);
   kernel.role = look_up(kRoles, text).value_or(Role::other);

@@ -32,6 +32,19 @@ std::optional<double> throttled_share(const TelemetrySeries& series, std::uint32
   return std::max(series.throttled_share(reasons), counted ? std::optional(std::min(*counted, 1.0)) : std::nullopt);
 }
 
+// A counter of throttled time says as much as the reasons would.
+Reading with_counted_throttling(Reading mean, const TelemetrySeries& series) {
+  const std::uint32_t counted = throttle::usual([&](std::uint32_t reason) {
+    return reason == throttle::kSoftwareThermal   ? series.rate(Metric::thermal_throttled_seconds)
+           : reason == throttle::kHardwareThermal ? series.rate(Metric::hardware_thermal_seconds)
+           : reason == throttle::kPowerBrake      ? series.rate(Metric::power_brake_seconds)
+                                                  : std::nullopt;
+  });
+  std::optional<double>& reasons = mean[Metric::throttle_reasons];
+  if (counted != 0) reasons = static_cast<std::uint32_t>(reasons.value_or(0)) | counted;
+  return mean;
+}
+
 std::optional<double> energy_of(const TelemetrySeries& series) {
   const std::optional<double> counted = series.rate(Metric::energy_joules);
   const std::optional<double> watts = counted > 0.0 ? counted : series.mean(Metric::power_watts);
@@ -113,7 +126,7 @@ GpuUse use_of(const Gpu& gpu, const DeviceSpec* spec, const LimitOptions& option
   // Heat alone may clear a GPU, but not one with a broken sensor.
   if (gpu.power_sensor.failed) use.limits.idle_watts = use.limits.idle_c = std::nullopt;
   use.saturation = mean_saturation(series, use.mean, use.limits);
-  use.judgement = judge(use.mean, use.saturation, rates);
+  use.judgement = judge(with_counted_throttling(use.mean, series), use.saturation, rates);
   use.state = state_of(use.judgement);
   use.held_clock = held_clock_in(series, {spec, options.power_limit_watts});
   if (use.held_clock && use.held_clock->sick()) {

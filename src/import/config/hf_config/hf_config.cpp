@@ -167,20 +167,23 @@ void add_vision(const ConfigKeys& keys, Transformer& model) {
   }
 }
 
-// Older releases of compressed-tensors have a key of their own.
+// Older releases of compressed-tensors have a key of their own, and so has MLX.
 std::optional<ConfigKeys> quantization_in(const ConfigKeys& keys) {
-  for (const char* key : {"quantization_config", "compression_config"}) {
+  for (const char* key : {"quantization_config", "compression_config", "quantization"}) {
     if (!keys.section(key).names().empty()) return keys.section(key);
   }
   return std::nullopt;
 }
 
-// Model Optimizer may describe its work in a file beside config.json instead.
+// Model Optimizer, AutoGPTQ and AutoAWQ may describe their work in a file beside config.json instead.
 std::optional<ConfigKeys> quantization_beside(const std::string& file) {
-  const std::string path = std::filesystem::path(file).replace_filename("hf_quant_config.json");
-  std::error_code failure;
-  if (file_name(file) != "config.json" || !std::filesystem::is_regular_file(path, failure)) return std::nullopt;
-  return ConfigKeys::parse(path, decode_text(path, read_file(path, kLargestFile)));
+  for (const char* name : {"hf_quant_config.json", "quantize_config.json", "quant_config.json"}) {
+    const std::string path = std::filesystem::path(file).replace_filename(name);
+    std::error_code failure;
+    if (file_name(file) != "config.json" || !std::filesystem::is_regular_file(path, failure)) continue;
+    return ConfigKeys::parse(path, decode_text(path, read_file(path, kLargestFile)));
+  }
+  return std::nullopt;
 }
 
 Transformer model_of(const ConfigKeys& keys, const std::optional<ConfigKeys>& beside) {

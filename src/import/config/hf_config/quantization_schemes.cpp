@@ -176,6 +176,7 @@ std::string quantization_method(const ConfigKeys& config) {
   std::ranges::replace(method, '_', '-');
   if (!method.empty()) return method;
   if (config.has("load_in_4bit") || config.has("load_in_8bit")) return "bitsandbytes";
+  if (config.has("desc_act")) return "gptq";
   if (config.has("quant_algo") || config.has("kv_cache_quant_algo")) return "modelopt";
   return config.has("config_groups") ? "compressed-tensors" : "";
 }

@@ -5,8 +5,8 @@
 namespace gpuwhy {
 namespace {
 
-// DCGM's values may be this old, and a spreadsheet cuts times to the minute.
-constexpr double kCounterLagSeconds = 60;
+// DCGM's usual time between updates, which is assumed until the counter has shown its own.
+constexpr double kUsualPeriod = 30;
 // Bursts may coincide with both ends of an interval, but a card idles at more than this share of their power.
 constexpr double kBelowIdle = 1.0 / 20;
 // A counter that missed this many of its updates has to make up for most of them.
@@ -32,7 +32,9 @@ bool MendedCounter::leapt(double raw, double highest_rate) {
   }
   const bool came_back = level_ && raw >= *level_;
   if (came_back) level_.reset();
-  return came_back || raw - *raw_ > highest_rate * (stretch_.seconds + kCounterLagSeconds);
+  // The value before may have been one period old. A coarse clock may show no time at all between the two.
+  const double lag = pace_.value() ? period_ : std::max(period_, kUsualPeriod);
+  return came_back || raw - *raw_ > highest_rate * (std::max(stretch_.seconds, period_) + lag);
 }
 
 bool MendedCounter::stalled(double rise) const {

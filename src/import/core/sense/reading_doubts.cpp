@@ -56,8 +56,16 @@ Warning warning_of(ReadingDoubt doubt, const ReadingDoubts::Tally& tally, const 
                  tally.metric == Metric::energy_joules
                      ? "the energy counter of {1} fell, leapt or stalled in {0}, for which any power readings stand in"
                      : "left out {0} in which a counter of throttled time of {1} fell or leapt");
+    case ReadingDoubt::stays_over_limit:
+      return say(kId, "",
+                 "left out the power of {1}, as a fault of the sensor: it keeps up {2}, against a limit of {3:.0f} W");
+    case ReadingDoubt::power_without_work:
+      return say(kId, "",
+                 "took the load of {1} as unknown, since GPU-Util is always 0 beside {2}: one of them is wrong");
     case ReadingDoubt::counter_pace:
-      return say(kId, "", "left out the energy counter of {1}, which implies {2} throughout");
+      return say(
+          kId, "",
+          "left out the energy counter of {1}, whose mean, {2}, cannot be true or is far from the power readings");
     case ReadingDoubt::impossible:
     case ReadingDoubt::count_:
       break;

@@ -20,7 +20,10 @@ enum class ReadingDoubt : std::uint8_t {
   out_of_line,  // unlike the equal or orderly values on both sides of it
   stray_time,
   counter_step,
-  counter_pace,  // over the whole log
+  // Over the whole log.
+  stays_over_limit,
+  power_without_work,
+  counter_pace,
   count_
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.hpp"
 #include "model/metric_range.hpp"
 
 namespace gpuwhy {
@@ -11,12 +12,20 @@ namespace {
 constexpr double kOtherSetting = 1.5;  // a factor
 constexpr double kMemoryRounding = 1.05;
 constexpr double kFailedSensorShare = 0.1;
+constexpr double kMostLaptopWatts = 175;
+// Of the power limit: the most that a card keeps up, as a laptop's does with its boost, and more than any draws idle.
+constexpr double kMostSustained = 1.5;
+constexpr double kAboveIdle = 0.75;
+constexpr std::int64_t kSustainedReadings = 3;
 // Two clocks time a counter of seconds and its polls.
-constexpr double kHighestTimeRate = 2;
+constexpr double kHighestTimeRate = 1.1;
 // Polls may miss or favour bursts, so an energy counter is judged by its mean only against several, and by a wide
-// margin.
+// margin. Readings that hardly change from one to the next leave no such doubt, once their lag no longer matters.
 constexpr std::int64_t kEnoughPolls = 8;
 constexpr double kOtherPace = 4;
+constexpr double kSteady = 1.25;
+constexpr double kSteadyShare = 0.9;
+constexpr Nanoseconds kSteadyTime = 30 * kSecond;
 constexpr double kLeastWatts = 1;
 
 std::uint64_t time_from(Nanoseconds from, Nanoseconds to) {
@@ -27,8 +36,10 @@ bool differ_by(double factor, double a, double b) { return a > factor * b || b >
 
 }  // namespace
 
-void ReadingCheck::set_model(const DeviceSpec* spec) {
-  if (!limit_watts_ && spec != nullptr && spec->power_limit_watts > 0) limit_watts_ = spec->power_limit_watts;
+std::optional<double> usual_power_limit(const DeviceInfo& device) {
+  const DeviceSpec* spec = identify_device(device);
+  if (spec != nullptr && spec->power_limit_watts > 0) return spec->power_limit_watts;
+  return contains(device.name, "Laptop") ? std::optional(kMostLaptopWatts) : std::nullopt;
 }
 
 double ReadingCheck::highest_watts() const {
@@ -119,6 +130,8 @@ void ReadingCheck::mend_counters(Reading& reading, bool is_last) {
   if (time_ && reading.time >= time_) seconds = seconds_between(*time_, *reading.time);
   if (seconds && is_pause(*seconds, static_cast<double>(interval_) / kSecond)) seconds.reset();
   const std::optional<double>& watts = reading[Metric::power_watts];
+  steady_steps_ += watts && watts_ && !differ_by(kSteady, *watts, *watts_) ? 1 : 0;
+  const double most_watts = limit_watts_ ? kSteady * *std::max({limit_watts_, watts, watts_}) : highest_watts();
   for (std::size_t i = 0; i < kCounters.size(); ++i) {
     const bool energy = kCounters[i] == Metric::energy_joules;
     MendedCounter& counter = counters_[i];
@@ -127,7 +140,7 @@ void ReadingCheck::mend_counters(Reading& reading, bool is_last) {
     std::optional<double>& value = reading[kCounters[i]];
     if (!value) continue;
     totals_[i] = value;
-    if (counter.mend(*value, energy ? highest_watts() : kHighestTimeRate, is_last)) {
+    if (counter.mend(*value, energy ? most_watts : kHighestTimeRate, is_last)) {
       doubts_.note(ReadingDoubt::counter_step, kCounters[i]);
     }
   }
@@ -146,25 +159,48 @@ void ReadingCheck::release(Reading& reading, TelemetrySeries& series, bool is_la
   series.add(reading);
 }
 
-void ReadingCheck::finish(TelemetrySeries& series) {
-  if (held_) release(*held_, series, true);
-  held_.reset();
+void ReadingCheck::judge_power(TelemetrySeries& series) {
   for (const Metric sensor : {Metric::power_watts, Metric::temperature_c}) {  // its zeros while idle are as false
     if (doubts_.count(ReadingDoubt::no_power) != 0 && series.max(sensor) == 0.0) series.forget(sensor);
   }
+  const std::optional<double> watts = series.mean(Metric::power_watts);
+  if (!watts || !limit_watts_ || count_ < kSustainedReadings) return;
+  const std::optional<double> stated = series.max(Metric::power_limit_watts);
+  if (stated > 0.0 && *watts > kMostSustained * *stated) {
+    doubts_.note(ReadingDoubt::stays_over_limit, Metric::power_watts, *watts, *stated);
+    series.forget(Metric::power_watts);
+    series.forget(Metric::energy_joules);
+  } else if (series.max(Metric::gpu_util) == 0.0 && *watts > kAboveIdle * *limit_watts_) {
+    doubts_.note(ReadingDoubt::power_without_work, Metric::power_watts, *watts);
+    series.forget(Metric::gpu_util);
+  }
+}
+
+void ReadingCheck::judge_energy(TelemetrySeries& series) {
   const std::optional<double> metered = series.rate(Metric::energy_joules);
   if (!(metered > 0.0)) return;
   const std::optional<double> watts = series.mean(Metric::power_watts);
-  const bool contradicted = count_ >= kEnoughPolls && watts > 0.0 && differ_by(kOtherPace, *metered, *watts);
+  const bool steady = count_ >= kSustainedReadings && series.duration() >= kSteadyTime &&
+                      static_cast<double>(steady_steps_) >= kSteadyShare * static_cast<double>(count_ - 1);
+  const bool contradicted =
+      watts > 0.0 && (steady || count_ >= kEnoughPolls) && differ_by(steady ? kSteady : kOtherPace, *metered, *watts);
   if (contradicted || *metered < kLeastWatts || *metered > highest_watts()) {
     doubts_.note(ReadingDoubt::counter_pace, Metric::power_watts, *metered);
     series.forget(Metric::energy_joules);
   }
 }
 
+void ReadingCheck::finish(TelemetrySeries& series) {
+  if (held_) release(*held_, series, true);
+  held_.reset();
+  judge_power(series);
+  judge_energy(series);
+}
+
 bool ReadingCheck::power_sensor_failed() const {
-  return static_cast<double>(doubts_.count(ReadingDoubt::far_over_limit)) >
-         kFailedSensorShare * static_cast<double>(count_);
+  const auto far_over = static_cast<double>(doubts_.count(ReadingDoubt::far_over_limit));
+  const bool often = (far_over > 1 || count_ == 1) && far_over > kFailedSensorShare * static_cast<double>(count_);
+  return often || doubts_.count(ReadingDoubt::stays_over_limit) + doubts_.count(ReadingDoubt::power_without_work) != 0;
 }
 
 void conclude(ReadingCheck& check, Gpu& gpu, ReadingDoubts& doubts) {

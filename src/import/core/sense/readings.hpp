@@ -13,8 +13,8 @@ namespace gpuwhy {
 // sample of its readings, so this happens as they stream by.
 class ReadingCheck {
  public:
-  // Its power limit counts until a reading states one. May be null.
-  void set_model(const DeviceSpec* spec);
+  // This one counts until a reading states one.
+  void assume_limit(std::optional<double> watts) { limit_watts_ = limit_watts_ ? limit_watts_ : watts; }
   void add(Reading reading, TelemetrySeries& series);
   // The same, faster, for a reader that takes only `plausible` values. It may change the reading.
   void add_plausible(Reading& reading, TelemetrySeries& series);
@@ -23,7 +23,7 @@ class ReadingCheck {
 
   bool empty() const { return count_ == 0; }
   const ReadingDoubts& doubts() const { return doubts_; }
-  // Whether the power sensor was wrong too often for the rest of its readings to clear the GPU.
+  // Whether the power sensor is in too much doubt for any of its readings to clear the GPU.
   bool power_sensor_failed() const;
 
  private:
@@ -40,6 +40,8 @@ class ReadingCheck {
   void check_power(Reading& reading);
   void mend_counters(Reading& reading, bool is_last);
   void release(Reading& reading, TelemetrySeries& series, bool is_last);
+  void judge_power(TelemetrySeries& series);
+  void judge_energy(TelemetrySeries& series);
   double highest_watts() const;
 
   std::optional<Reading> held_;  // until the next one shows whether it is out of line
@@ -50,12 +52,16 @@ class ReadingCheck {
   std::optional<Nanoseconds> time_;
   std::uint64_t interval_ = 0;  // the last, in nanoseconds
   std::optional<double> watts_;
+  std::int64_t steady_steps_ = 0;  // between two similar readings of power
   std::array<std::optional<double>, kSettings.size()> settings_;
   std::array<std::optional<double>, kCounters.size()> totals_;
 
   std::vector<MendedCounter> counters_;  // beside kCounters, once a reading has had one
   ReadingDoubts doubts_;
 };
+
+// The power limit of the model, or for a laptop the highest of any.
+std::optional<double> usual_power_limit(const DeviceInfo& device);
 
 // Finishes the check of a GPU's own series, and adds its doubts to those of the whole input.
 void conclude(ReadingCheck& check, Gpu& gpu, ReadingDoubts& doubts);

@@ -142,9 +142,9 @@ Log::Board& Log::board_for(const Identity& who) {
 
 void Log::name_board(Board& board, const std::string& name) {
   board.gpu.device.name = name;
-  const auto [model, added] = models_.try_emplace(name);
-  if (added) model->second = identify_device(board.gpu.device);
-  board.check.set_model(model->second);
+  const auto [limit, added] = usual_limits_.try_emplace(name);
+  if (added) limit->second = usual_power_limit(board.gpu.device);
+  board.check.assume_limit(limit->second);
 }
 
 // A GPU that is down may no longer tell its UUID.

@@ -89,7 +89,7 @@ class Log {
   PartitionPoll partitions_;
   bool names_partitions_ = false;
   std::map<Complaint, std::int64_t> complaints_;
-  std::unordered_map<std::string, const DeviceSpec*> models_;  // by name
+  std::unordered_map<std::string, std::optional<double>> usual_limits_;  // by name
   XidCollector xids_;
   std::size_t track_limit_ = TelemetrySeries::kTrackLimit;
 

@@ -11,13 +11,14 @@ namespace gpuwhy::telemetry {
 namespace {
 
 constexpr std::size_t kLongestText = 256;
+constexpr std::string_view kUnknownError = "Unknown Error";
 constexpr int kMostIndex = 1'000'000;
 
 bool is_missing(std::string_view cell) {
   constexpr std::string_view kWords[] = {"n/a",  "na",      "#n/a", "-",    "nan",          "none",
                                          "null", "unknown", "err!", "+inf", "not supported"};
   return cell.empty() || (cell.starts_with('[') && cell.ends_with(']')) || contains(cell, "deprecated") ||
-         cell.starts_with("N/A (") || has_cell(kWords, cell);
+         cell == kUnknownError || cell.starts_with("N/A (") || has_cell(kWords, cell);
 }
 
 // DCGM marks a missing value with one of the top 16 numbers of its type; amd-smi with all ones.
@@ -75,7 +76,7 @@ void Row::clear() {
   recovery.reset();
   xid_counts.clear();
   clock_events = 0;
-  unreadable = 0;
+  unreadable = unknown_errors_ = 0;
 }
 
 bool Row::set_line(std::span<const std::optional<Column>> columns, std::string_view line, char separator) {
@@ -126,6 +127,7 @@ void Row::set(const Column& column, std::string_view cell, DecimalMark mark) {
   }
   if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
   std::optional<Quantity> read = parse_quantity(cell, mark);
+  if (!read && contains(cell, kUnknownError)) ++unknown_errors_;
   if (!read) return note_failure(cell) || is_missing(cell) ? void() : note_unreadable(cell);
   if (column.role() == Role::used_of_total && read->unit.starts_with('/')) {
     Column total = column;
@@ -306,6 +308,12 @@ void Row::set_index(std::string_view cell) {
 }
 
 void Row::complete() {
+  // A sound card may say so of a field or two, but not of its load, its power and its heat alike.
+  if (unknown_errors_ > 2 && failure.empty() && !reading[Metric::gpu_util] && !reading[Metric::power_watts] &&
+      !reading[Metric::temperature_c]) {
+    failure = kUnknownError;
+    has_values_ = true;
+  }
   if (!free_memory_) return;
   std::optional<double>& used = reading[Metric::memory_used_bytes];
   std::optional<double>& total = reading[Metric::memory_total_bytes];

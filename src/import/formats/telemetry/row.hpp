@@ -62,7 +62,7 @@ class Row {
   bool set_line(std::span<const std::optional<Column>> columns, std::string_view line, char separator);
   // True if the cell, of any column, says that the GPU is down.
   bool note_failure(std::string_view cell);
-  // Works out the memory figures that follow from the others.
+  // Works out what follows from the cells together, such as the size of memory.
   void complete();
   bool has_values() const { return has_values_; }
   void clear();
@@ -82,6 +82,7 @@ class Row {
   std::optional<double> free_memory_;
   std::optional<double> reserved_memory_;
   bool has_values_ = false;
+  int unknown_errors_ = 0;  // cells with those words
   std::array<int, kMetricCount> metric_ranks_{};
   std::array<int, static_cast<std::size_t>(Role::process) + 1> text_ranks_{};
 };
