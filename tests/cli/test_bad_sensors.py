@@ -97,6 +97,18 @@ def test_a_wild_counter_of_throttled_time_is_no_throttling(wild):
     assert column(result, "slowed_share") == [0] and "impossible_values" in result["warning_ids"]
 
 
+def test_a_counter_above_every_poll_is_kept_with_a_doubt():
+    result = metered(SOUND, [70])
+    assert column(result, "energy_joules") == approx([400 * 30 * 40]) and warned(result, "may miss bursts")
+
+
+def test_a_counter_of_throttled_time_may_lag_behind_fast_polls():
+    microseconds = counter([100_000, 100_000, 20_000, 260_000, 20_000] * 4, 0)
+    rows = "".join(f"{1749859200 + i / 10},0,99,{us}\n" for i, us in enumerate(microseconds))
+    result = report("timestamp,index,utilization.gpu,clocks_event_reasons_counters.sw_power_cap\n" + rows)
+    assert column(result, "power_capped_share") == approx([1], rel=1e-3) and not result["warnings"]
+
+
 def test_a_counter_of_throttled_time_cannot_outrun_the_clock():
     result = report(scrapes([{"FI_DEV_GPU_UTIL": 90, "FI_DEV_THERMAL_VIOLATION": s * 10**9} for s in [0, 80, 80, 80]]))
     assert column(result, "slowed_share") == [0] and not result["findings"]

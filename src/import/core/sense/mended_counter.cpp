@@ -7,6 +7,8 @@ namespace {
 
 // DCGM's usual time between updates, which is assumed until the counter has shown its own.
 constexpr double kUsualPeriod = 30;
+// Polled ten times a second, a counter may move by two polls' worth and more at once.
+constexpr double kShortestLag = 1;
 // Bursts may coincide with both ends of an interval, but a card idles at more than this share of their power.
 constexpr double kBelowIdle = 1.0 / 20;
 // A counter that missed this many of its updates has to make up for most of them.
@@ -33,7 +35,7 @@ bool MendedCounter::leapt(double raw, double highest_rate) {
   const bool came_back = level_ && raw >= *level_;
   if (came_back) level_.reset();
   // The value before may have been one period old. A coarse clock may show no time at all between the two.
-  const double lag = pace_.value() ? period_ : std::max(period_, kUsualPeriod);
+  const double lag = std::max(period_, pace_.value() ? kShortestLag : kUsualPeriod);
   return came_back || raw - *raw_ > highest_rate * (std::max(stretch_.seconds, period_) + lag);
 }
 

@@ -63,9 +63,12 @@ Warning warning_of(ReadingDoubt doubt, const ReadingDoubts::Tally& tally, const 
       return say(kId, "",
                  "took the load of {1} as unknown, since GPU-Util is always 0 beside {2}: one of them is wrong");
     case ReadingDoubt::counter_pace:
-      return say(
-          kId, "",
-          "left out the energy counter of {1}, whose mean, {2}, cannot be true or is far from the power readings");
+      return say(kId, "",
+                 "left out the energy counter of {1}, which gives {2}: that is too much for the card, or too little");
+    case ReadingDoubt::missed_bursts:
+      return say(WarningId::ambiguous_values, "",
+                 "the energy counter of {1} gives {2}, but its power readings {3:.0f} W; the counter was kept, as "
+                 "polls may miss bursts of work");
     case ReadingDoubt::impossible:
     case ReadingDoubt::count_:
       break;

@@ -24,6 +24,7 @@ enum class ReadingDoubt : std::uint8_t {
   stays_over_limit,
   power_without_work,
   counter_pace,
+  missed_bursts,  // or else the energy counter runs fast
   count_
 };
 

@@ -184,9 +184,11 @@ void ReadingCheck::judge_energy(TelemetrySeries& series) {
                       static_cast<double>(steady_steps_) >= kSteadyShare * static_cast<double>(count_ - 1);
   const bool contradicted =
       watts > 0.0 && (steady || count_ >= kEnoughPolls) && differ_by(steady ? kSteady : kOtherPace, *metered, *watts);
-  if (contradicted || *metered < kLeastWatts || *metered > highest_watts()) {
+  if ((contradicted && metered < watts) || *metered < kLeastWatts || *metered > highest_watts()) {
     doubts_.note(ReadingDoubt::counter_pace, Metric::power_watts, *metered);
     series.forget(Metric::energy_joules);
+  } else if (contradicted) {
+    doubts_.note(ReadingDoubt::missed_bursts, Metric::power_watts, *metered, *watts);
   }
 }
 
