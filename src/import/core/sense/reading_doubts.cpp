@@ -1,5 +1,7 @@
 #include "import/core/sense/reading_doubts.hpp"
 
+#include <cmath>
+
 #include "base/format.hpp"
 #include "model/metric_range.hpp"
 
@@ -7,9 +9,10 @@ namespace gpuwhy {
 namespace {
 
 std::string quantity_of(Metric metric, double value) {
+  if (!std::isfinite(value)) return "one that is not a number";
   switch (dimension_of(metric)) {
     case Dimension::share:
-      return fmt::format("a share of {:.4g}%", 100 * value);
+      return fmt::format("a share of {:.4g}%", 100.0L * value);
     case Dimension::power:
       return fmt::format("{} of {:.4g} W", metric == Metric::power_watts ? "a power" : "a power limit", value);
     case Dimension::energy:

@@ -12,6 +12,7 @@ namespace gpuwhy::telemetry {
 // `common` holds the names that people's own scripts use, and backs up every other source.
 enum class Source : std::uint8_t { common, nvidia_smi, nvidia_query, dmon, dcgm, rocm_smi, amd_smi, wandb };
 inline constexpr std::size_t kSourceCount = 8;
+constexpr bool is_amd(Source source) { return source == Source::rocm_smi || source == Source::amd_smi; }
 
 enum class Role : std::uint8_t {
   metric,

@@ -1,7 +1,6 @@
 #include "import/formats/telemetry/log.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "import/core/text/pci_address.hpp"
+#include "import/formats/telemetry/ambiguities.hpp"
 #include "import/formats/telemetry/two_dies.hpp"
 
 namespace gpuwhy::telemetry {
@@ -16,8 +16,6 @@ namespace {
 
 // Readings kept whole, over all GPUs: about 32 MB.
 constexpr std::size_t kTrackBudget = 65536;
-
-bool is_amd(Source source) { return source == Source::rocm_smi || source == Source::amd_smi; }
 
 std::string how_to_record(Source source) {
   if (is_amd(source)) return "log its load with: amd-smi metric --usage --power --temperature --mem-usage --csv -w 1";
@@ -34,22 +32,6 @@ void fill_in(std::string& known, const std::string& seen) {
 bool is_named_so(const DeviceInfo& device, const Identity& who) {
   return device.index == who.index && device.uuid == who.uuid && device.host == who.host &&
          device.name.empty() == who.name.empty() && device.pci_address.empty() == who.pci.empty();
-}
-
-bool looks_like_fractions(const Gpu& gpu) {
-  const std::vector<Reading>& track = gpu.telemetry.track();
-  return gpu.telemetry.max(Metric::gpu_util) <= 0.01 && std::ranges::any_of(track, [](const Reading& r) {
-           return r[Metric::gpu_util] > 0.0 && r[Metric::gpu_util] < 0.01;
-         });
-}
-
-bool share_sensors(const Gpu& a, const Gpu& b) {
-  const auto same = [&](Metric metric) {
-    const std::optional<double> first = a.telemetry.mean(metric);
-    const std::optional<double> second = b.telemetry.mean(metric);
-    return first && second && std::abs(*first - *second) <= *first / 1000;
-  };
-  return a.device.host == b.device.host && same(Metric::power_watts) && same(Metric::temperature_c);
 }
 
 }  // namespace
@@ -302,21 +284,6 @@ void Log::take_gpus() {
   pair_dies(recording_.gpus);
 }
 
-void Log::warn_of_ambiguity() {
-  const std::vector<Gpu>& gpus = recording_.gpus;
-  if (source_ != Source::wandb && std::ranges::any_of(gpus, looks_like_fractions)) {
-    warnings().add(
-        WarningId::ambiguous_values,
-        "utilization never passes 1 and was read as percent; if it is a fraction, end its column's name in \"ratio\"");
-  }
-  if (is_amd(source_) && !names_partitions_ && std::ranges::adjacent_find(gpus, share_sensors) != gpus.end()) {
-    warnings().add(
-        WarningId::ambiguous_gpus,
-        "some GPUs show the same power and temperature; if they are compute partitions of one board, the sums count "
-        "its power once for each. Log rocm-smi's table, or amd-smi monitor from ROCm 7, which number the partitions");
-  }
-}
-
 Recording Log::finish() {
   if (partitions_.size() != 0) close_partitions();
   end_poll();
@@ -330,7 +297,7 @@ Recording Log::finish() {
     throw Error(name_ + " holds no reading of a GPU's load" + why, how_to_record(source_));
   }
   take_gpus();
-  warn_of_ambiguity();
+  warnings().append(ambiguities_in(recording_.gpus, source_, names_partitions_));
   recording_.xids = xids_.take();
   recording_.kind = SourceKind::log;
   recording_.format = name_of(source_);

@@ -76,7 +76,6 @@ class Log {
   void share_out_tracks();
   void describe(Gpu& gpu) const;
   void take_gpus();
-  void warn_of_ambiguity();
 
   std::string name_;
   Source source_;

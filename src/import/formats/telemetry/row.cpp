@@ -1,7 +1,6 @@
 #include "import/formats/telemetry/row.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "base/format.hpp"
@@ -11,14 +10,13 @@ namespace gpuwhy::telemetry {
 namespace {
 
 constexpr std::size_t kLongestText = 256;
-constexpr std::string_view kUnknownError = "Unknown Error";
 constexpr int kMostIndex = 1'000'000;
 
 bool is_missing(std::string_view cell) {
   constexpr std::string_view kWords[] = {"n/a",  "na",      "#n/a", "-",    "nan",          "none",
                                          "null", "unknown", "err!", "+inf", "not supported"};
   return cell.empty() || (cell.starts_with('[') && cell.ends_with(']')) || contains(cell, "deprecated") ||
-         cell == kUnknownError || cell.starts_with("N/A (") || has_cell(kWords, cell);
+         cell.starts_with("N/A (") || has_cell(kWords, cell);
 }
 
 // DCGM marks a missing value with one of the top 16 numbers of its type; amd-smi with all ones.
@@ -41,16 +39,6 @@ std::optional<int> whole_number(std::string_view text) {
   const std::optional<double> number = parse_number(trim(text));
   const bool fits = number && *number >= 0 && *number < kMostIndex && *number == std::floor(*number);
   return fits ? std::optional(static_cast<int>(*number)) : std::nullopt;
-}
-
-// nvidia-smi has "Reset" in one place and "GPU Reset" in another, and may learn new words.
-Recovery recovery_named(std::string_view cell) {
-  const std::string words = lower(cell);
-  if (words == "none") return Recovery::none;
-  if (contains(words, "reboot")) return Recovery::reboot;
-  if (contains(words, "p2p")) return Recovery::drain_p2p;
-  if (!contains(words, "reset")) return Recovery::other;
-  return contains(words, "drain") ? Recovery::drain_and_reset : Recovery::reset;
 }
 
 }  // namespace
@@ -127,8 +115,7 @@ void Row::set(const Column& column, std::string_view cell, DecimalMark mark) {
   }
   if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);
   std::optional<Quantity> read = parse_quantity(cell, mark);
-  if (!read && contains(cell, kUnknownError)) ++unknown_errors_;
-  if (!read) return note_failure(cell) || is_missing(cell) ? void() : note_unreadable(cell);
+  if (!read) return note_failure(cell) || note_unknown_error(cell) || is_missing(cell) ? void() : note_unreadable(cell);
   if (column.role() == Role::used_of_total && read->unit.starts_with('/')) {
     Column total = column;
     total.meaning = Metric::memory_total_bytes;
@@ -147,17 +134,7 @@ void Row::set(const Column& column, double number) {
 
 bool Row::set_word(const Column& column, std::string_view cell) {
   if (column.role() == Role::unused) return true;
-  if (column.role() == Role::recovery) {
-    const bool word = !cell.empty() && std::isalpha(static_cast<unsigned char>(cell[0])) != 0;
-    const Recovery demand = recovery_named(cell);
-    // An error message may stand where the word would.
-    if (!word || (demand == Recovery::other && (is_missing(cell) || !contains(lower(cell), "recover")))) return false;
-    return store(column, static_cast<double>(demand), std::nullopt);
-  }
-  if (column.role() == Role::remap_failure || column.role() == Role::recovery_flag) {
-    const bool yes = equal_ignoring_case(cell, "yes");
-    return (yes || equal_ignoring_case(cell, "no")) && store(column, yes ? 1 : 0, std::nullopt);
-  }
+  if (column.role() >= Role::remap_failure && column.role() <= Role::recovery_flag) return set_sign(column, cell);
   if (column.role() == Role::throttle_flag) {
     const bool active = equal_ignoring_case(cell, "active");
     if (!active && !equal_ignoring_case(cell, "not active")) return false;
@@ -194,31 +171,6 @@ bool Row::store(const Column& column, double number, std::optional<double> state
     return store_sign(column, value);
   } else {
     keep(column, column.role() == Role::complement ? 1 - value : value);
-  }
-  return true;
-}
-
-bool Row::store_sign(const Column& column, double value) {
-  const std::uint32_t flag = column.meaning.flag;
-  switch (column.role()) {
-    case Role::remap_failure:
-      remap_failed |= value != 0;
-      break;
-    case Role::recovery:
-      if (value >= 1) recovery = recovery_numbered(static_cast<std::uint64_t>(value));
-      break;
-    case Role::recovery_flag:
-      if (value != 0 && !recovery) recovery = static_cast<Recovery>(flag);
-      break;
-    case Role::xid:
-      if (value >= kMostIndex) return false;
-      xid = static_cast<int>(value);
-      break;
-    case Role::clock_event:
-      if (value > 0) clock_events |= flag;
-      break;
-    default:
-      if (flag != 0) xid_counts.push_back({static_cast<int>(flag), column.role() == Role::xid_window, value});
   }
   return true;
 }
@@ -308,29 +260,13 @@ void Row::set_index(std::string_view cell) {
 }
 
 void Row::complete() {
-  // A sound card may say so of a field or two, but not of its load, its power and its heat alike.
-  if (unknown_errors_ > 2 && failure.empty() && !reading[Metric::gpu_util] && !reading[Metric::power_watts] &&
-      !reading[Metric::temperature_c]) {
-    failure = kUnknownError;
-    has_values_ = true;
-  }
+  if (unknown_errors_ != 0) weigh_unknown_errors();
   if (!free_memory_) return;
   std::optional<double>& used = reading[Metric::memory_used_bytes];
   std::optional<double>& total = reading[Metric::memory_total_bytes];
   const double rest = *free_memory_ + reserved_memory_.value_or(0);
   if (used && !total) total = *used + rest;
   if (!used && total >= rest) used = *total - rest;
-}
-
-// NVML's words for NVML_ERROR_GPU_IS_LOST and NVML_ERROR_RESET_REQUIRED.
-bool Row::note_failure(std::string_view cell) {
-  for (const std::string_view words : {"GPU is lost", "GPU requires reset"}) {
-    if (!contains(cell, words)) continue;
-    failure = words;
-    has_values_ = true;
-    return true;
-  }
-  return false;
 }
 
 void Row::note_unreadable(std::string_view cell) {

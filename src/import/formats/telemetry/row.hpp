@@ -74,6 +74,9 @@ class Row {
   void set_index(std::string_view cell);
   bool set_word(const Column& column, std::string_view cell);
   bool store(const Column& column, double number, std::optional<double> stated_scale);
+  bool set_sign(const Column& column, std::string_view cell);
+  bool note_unknown_error(std::string_view cell);
+  void weigh_unknown_errors();
   bool store_sign(const Column& column, double value);
   void raise_flag(const Column& column, bool active);
   bool outranks(const Column& column);
