@@ -94,9 +94,10 @@ class Importer {
   }
 
   // Profilers often write one folder per host or rank. Beside recordings, though, a folder is usually another run.
+  // A kernel log is no run.
   void import_listing(Listing listing, int depth, Skipped& skipped) {
     jax::put_fullest_first(listing.files);
-    const std::size_t before = read_;
+    const std::size_t before = read_ - kernel_logs_;
     const std::map<std::string, std::string> fuller = fuller_views(listing.files);
     for (const std::string& file : listing.files) {
       if (fuller.contains(file)) {
@@ -106,7 +107,7 @@ class Importer {
         import_member(file, skipped);
       }
     }
-    if (read_ != before || depth == kMostFolderDepth) {
+    if (read_ - kernel_logs_ != before || depth == kMostFolderDepth) {
       skipped.folders += listing.folders.size();
       return;
     }
@@ -162,6 +163,7 @@ class Importer {
   void keep(const Format& format, Input& input) {
     Recording recording = read_as(format, input);
     ++read_;
+    if (recording.kind == SourceKind::log && recording.gpus.empty()) ++kernel_logs_;
     if (several_) name_cut_file(recording);
     for (const std::string& path : input.absorbed()) absorbed_.insert(resolved_path(path));
     if (several_ && duplicates_.skip(recording, recordings_)) return;
@@ -174,7 +176,8 @@ class Importer {
   Duplicates duplicates_;
   SharedBudget budget_;
   std::set<std::string> absorbed_;
-  std::size_t read_ = 0;  // recordings, with those that were duplicates
+  std::size_t read_ = 0;         // recordings, with those that were duplicates
+  std::size_t kernel_logs_ = 0;  // among them
   bool several_ = false;
   std::uint64_t total_bytes_ = 0;
   std::uint64_t done_bytes_ = 0;

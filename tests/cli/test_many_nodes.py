@@ -139,11 +139,97 @@ def test_a_uuid_settles_the_node(read):
 
 
 @pytest.mark.parametrize(
-    ("telemetry", "kernel_log", "host"), [("rack1.csv", "rack2.log", "rack3"), ("a/x.csv", "b/y", "")]
+    ("telemetry", "kernel_log", "host"),
+    [
+        ("gpu.csv", "rack2.log", "rack3"),
+        ("monday.csv", "kern.log", "gpu01.west"),
+        ("h200.csv", "kern.log", "dgx01"),
+        ("h200.csv", "kern.log", "h12"),
+        ("run1.csv", "run2.dmesg", ""),
+        ("2025-06-14/gpu.csv", "2025-06-15/dmesg", ""),
+        ("n1.smi.csv", "kern.log", "n1.example.com"),
+        ("n1.east.csv", "kern.log", "n1.east.example.com"),
+        ("n1.csv", "n2/syslog", "n1"),
+        ("a/x.csv", "b/y", ""),
+    ],
 )
-def test_one_log_matches_one_kernel_log_whatever_they_are_called(read, telemetry, kernel_log, host):
+def test_one_log_matches_one_kernel_log_unless_their_names_differ(read, telemetry, kernel_log, host):
     result = read({telemetry: log(), kernel_log: xid(host)})
     assert (column(result, "state")[1], result["warnings"]) == ("faulty", [])
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"n1/gpu.csv": log(), "n2/dmesg.log": xid("n2")}, "n1"),
+        ({"n1/gpu.csv": log(), "n2/dmesg.log": xid("localhost")}, "n1"),
+        ({"node1/logs/gpu.csv": log(), "node2/logs/dmesg.txt": xid()}, "node1"),
+        ({"n1/2025-06-14/gpu.csv": log(), "n2/2025-06-14/dmesg": xid()}, "n1"),
+        ({"n1.csv": log(), "pdsh.txt": "n7: [9.0] NVRM: Xid (PCI:0000:11:00): 79,\n"}, "n1"),
+        ({"smi_rack-1.csv": log(), "syslog": xid("rack-2.example.com")}, "smi_rack-1"),
+        ({"gpu01.east.csv": log(), "syslog": xid("gpu01.west")}, "gpu01.east"),
+        ({"10.0.0.1.csv": log(), "syslog": xid("10.0.0.2")}, "10.0.0.1"),
+        ({"gpu.csv": log(host="n1"), "n2.dmesg": xid()}, "n1"),
+    ],
+)
+def test_the_only_host_is_spared_an_xid_of_a_node_with_another_name(read, files, name):
+    result = read(files)
+    assert faulty(result) == [] and [(it["name"], it["state"] == "faulty") for it in result["hosts"]] == [(name, False)]
+    assert warned(result, "marked no GPU for 1 error")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "kernel_log", "host"),
+    [("n{}/2025-06-14/gpu.csv", "n2/kern.log", ""), ("n{}/gpu.csv", "kern.log", "n2")],
+)
+def test_a_kernel_log_does_not_stop_the_search_of_subfolders(tmp_path, pattern, kernel_log, host):
+    write(tmp_path, {**racks(pattern), kernel_log: xid(host)})
+    result = gpuwhy_json("report", tmp_path)
+    assert (len(result["hosts"]), faulty(result), result["warnings"]) == (3, [("n2", 1)], [])
+
+
+@pytest.mark.parametrize(
+    ("prefix", "host"),
+    [
+        ("<4>1 2025-06-14T00:00:09.123+00:00 n2 kernel - - -", "n2"),
+        ('97 <4>1 2025-06-14T00:00:09Z n2.example.com - - - [meta sequenceId="7"] [12.5]', "n2.example.com"),
+        ("2025-06-14T00:00:09Z n2 kern.warn kernel:", "n2"),
+        ("<4>1 2025-06-14T00:00:09Z - kernel - - -", None),
+    ],
+)
+def test_the_host_is_read_from_each_form_of_syslog(read, prefix, host):
+    result = read({**racks("n{}.csv"), "syslog": f"{prefix} NVRM: Xid (PCI:0000:11:00): 79,\n"})
+    assert (result["errors"][0]["host"] or None, faulty(result)) == (host, [("n2", 1)] if host else [])
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        ("n{}.csv.1", "n{}.csv"),
+        ("n{}.csv-20250614", "n{}.csv"),
+        ("n{}_2025-06-14.csv", "n{}_2025-06-15.csv"),
+        ("20250614T000000Z-n{}.csv", "20250615_0000-n{}.csv"),
+        ("n{}/gpu-2025-06-14.csv", "n{}/gpu-2025-06-15.csv"),
+        ("n{}/2025-06-14.csv", "n{}/2025-06-15.csv"),
+        ("2025-06-14/n{}.csv", "2025-06-15/n{}.csv"),
+    ],
+)
+def test_daily_and_rotated_logs_are_of_one_host(read, patterns):
+    files = {name.format(n): log(90 + n, day * DAY) for n in (1, 2) for day, name in enumerate(patterns)}
+    result = read({**files, "kern.log": xid("n2", DAY + 9)}, "--price-per-hour", 1)
+    assert [it["name"] for it in result["hosts"]] == ["n1", "n2"]
+    assert (faulty(result), bill(result), result["warnings"]) == ([("n2", 1)], (4, 160), [])
+
+
+@pytest.mark.parametrize("names", [("gpu.csv", "gpu.csv.1"), ("gpu_20250614_000000.csv", "gpu_20250614_000002.csv")])
+def test_logs_of_the_same_hours_are_not_taken_for_rotated_ones(read, names):
+    result = read({name: log(90 + i, 2 * i) for i, name in enumerate(names)}, "--price-per-hour", 1)
+    assert (len(result["hosts"]), bill(result)) == (2, (4, 80))
+
+
+def test_a_kernel_log_alone_has_no_node_to_find(read):
+    result = read({"dmesg": "[ 12.3] NVRM: RmInitAdapter failed! (0x26:0xffff:1114)\n"})
+    assert (len(result["errors"]), result["warnings"]) == (1, [])
 
 
 def test_nameless_kernel_logs_of_two_nodes_stay_apart_and_rotated_ones_do_not(read):

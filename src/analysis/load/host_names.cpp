@@ -15,6 +15,8 @@ constexpr std::string_view kWordBreaks = "-_. ";
 constexpr std::size_t kMostWordsInName = 12;
 constexpr std::size_t kLongestNodeNumber = 3;  // digits; more are a date or a job's number
 
+bool is_decimal_digit(char c) { return kDigits.find(c) != kNowhere; }
+
 bool is_numeral(std::string_view text) { return !text.empty() && text.find_first_not_of(kDigits) == kNowhere; }
 
 std::string_view without_endings(std::string_view name) {
@@ -59,6 +61,63 @@ std::string joined_parts(const PathParts& path, std::size_t skipped, std::size_t
               "/");
 }
 
+// Of "2025-06-14" or "20250614" at the start of a text, with any time of day after it; 0 if there is none.
+std::size_t length_of_date(std::string_view text) {
+  if (text.size() < 8 || !text.starts_with("20")) return 0;
+  const std::size_t gap = kWordBreaks.find(text[4]) == kNowhere ? 0 : 1;
+  std::size_t end = 8 + 2 * gap;
+  if (text.size() < end || (gap != 0 && text[7] != text[4])) return 0;
+  const std::string_view month = text.substr(4 + gap, 2), day = text.substr(end - 2, 2);
+  if (!is_numeral(text.substr(0, 4)) || !is_numeral(month) || !is_numeral(day) || month > "12" || day > "31") return 0;
+  for (std::size_t left = 6; end < text.size();) {  // digits
+    const std::size_t start = end + (std::string_view("T:-_ ").find(text[end]) == kNowhere ? 0 : 1);
+    const std::size_t stop = std::min(text.find_first_not_of(kDigits, start), text.size()), digits = stop - start;
+    const bool of_address = stop + 1 < text.size() && text[stop] == '.' && is_decimal_digit(text[stop + 1]);
+    if (digits == 0 || digits % 2 != 0 || digits > left || of_address) break;
+    left -= digits;
+    end = stop + (text.substr(stop).starts_with('Z') ? 1 : 0);
+  }
+  return end < text.size() && is_decimal_digit(text[end]) ? 0 : end;
+}
+
+std::string without_date(std::string name) {
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const std::size_t length =
+        at > 0 && is_decimal_digit(name[at - 1]) ? 0 : length_of_date(std::string_view(name).substr(at));
+    if (length == 0) continue;
+    const std::size_t start = at > 0 && kWordBreaks.find(name[at - 1]) != kNowhere ? at - 1 : at;
+    name.erase(start, at + length - start);
+    return name.erase(0, name.find_first_not_of(kWordBreaks));
+  }
+  return name;
+}
+
+std::string without_digits(std::string_view name) {
+  std::string text(name);
+  std::erase_if(text, is_decimal_digit);
+  return text;
+}
+
+// Words that people number, or put after a host's name, and that tell no node from another.
+bool is_common_word(std::string_view name) {
+  static const std::set<std::string_view> kWords{"run",  "job",  "slurm", "exp",  "test",    "trial", "day",
+                                                 "week", "part", "log",   "logs", "out",     "v",     "nvidia",
+                                                 "smi",  "dmon", "dcgm",  "gpus", "metrics", "local", "localdomain"};
+  const std::string letters = without_digits(name);
+  return name == "gpu" ||
+         std::ranges::all_of(words_of_name(letters), [](std::string_view word) { return kWords.contains(word); });
+}
+
+bool has_domain(std::string_view name) {
+  const std::size_t label = short_host(name).size();
+  return label < name.size() && !is_common_word(name.substr(label + 1));
+}
+
+bool contradict(std::string_view a, std::string_view b) {
+  if (short_host(a) == short_host(b)) return has_domain(a) && has_domain(b) && !is_same_host(a, b);
+  return without_digits(short_host(a)) == without_digits(short_host(b));
+}
+
 }  // namespace
 
 std::string plain_host(std::string_view name) {
@@ -74,15 +133,6 @@ std::string_view short_host(std::string_view plain) {
 bool is_same_host(std::string_view a, std::string_view b) {
   if (a.size() > b.size()) std::swap(a, b);
   return short_host(a) == short_host(b) && b.starts_with(a) && (a.size() == b.size() || b[a.size()] == '.');
-}
-
-bool are_siblings(std::string_view a, std::string_view b) {
-  const auto letters = [](std::string_view name) {
-    std::string text(short_host(name));
-    std::erase_if(text, [](char c) { return kDigits.find(c) != kNowhere; });
-    return text;
-  };
-  return short_host(a) != short_host(b) && letters(a) == letters(b);
 }
 
 PathParts parts_of(std::string_view path) {
@@ -109,6 +159,17 @@ PathParts parts_of_kernel_log(std::string_view path) {
   const auto first = std::ranges::find_if_not(words, is_plain);
   parts.back() = first == words.end() ? "kernel" : text_between(*first, words.back());
   return parts;
+}
+
+PathParts without_dates(const PathParts& path) {
+  PathParts parts;
+  for (const std::string& part : path) parts.push_back(without_date(part));
+  const std::string_view file = parts.back(), stem = file.substr(0, file.rfind('.'));
+  const std::string_view last = file.substr(std::min(stem.size() + 1, file.size()));
+  const bool rotated = (is_numeral(last) || last == "old") && without_endings(stem) != stem;
+  parts.back() = std::string(without_endings(rotated ? stem : file));
+  std::erase(parts, "");
+  return parts.empty() ? PathParts{"log"} : parts;
 }
 
 std::size_t shared_folders(std::span<const PathParts> paths) {
@@ -156,6 +217,31 @@ std::vector<std::string> names_within(std::string_view part) {
     }
   }
   return names;
+}
+
+NodeNames node_names_in(const PathParts& path, std::size_t first) {
+  NodeNames names;
+  const auto start = path.begin() + static_cast<std::ptrdiff_t>(std::min(first, path.size() - 1));
+  for (const std::string& part : without_dates({start, path.end()})) {
+    for (std::string& name : names_within(part)) {
+      const bool is_address = without_digits(name) == "...";
+      const bool numbered = name.find_first_of(kDigits) != kNowhere && !is_common_word(short_host(name));
+      if (is_address || numbered || has_domain(name)) names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
+bool are_different_nodes(const NodeNames& a, const NodeNames& b) {
+  const auto lacks = [](const NodeNames& names, const std::string& name) {
+    return std::ranges::none_of(names, [&](const std::string& it) { return is_same_host(it, name); });
+  };
+  // "n1" within "n1.east" is the same host as "n1.west", so for domains the pair alone counts.
+  return std::ranges::any_of(a, [&](const std::string& one) {
+    return std::ranges::any_of(b, [&](const std::string& other) {
+      return contradict(one, other) && (short_host(one) == short_host(other) || (lacks(b, one) && lacks(a, other)));
+    });
+  });
 }
 
 }  // namespace gpuwhy

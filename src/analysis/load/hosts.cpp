@@ -18,12 +18,60 @@ constexpr Metric kActivities[] = {Metric::gpu_util,    Metric::memory_util, Metr
 
 using Uses = std::span<const std::optional<GpuUse>>;
 
+using Members = std::map<std::size_t, std::vector<std::size_t>>;  // GPUs, by input
+
+// Whether logs, each given by its first GPU, are of like GPUs and follow one another in time.
+bool continue_one_log(std::span<const std::size_t> firsts, std::span<const WatchedGpu> gpus) {
+  const DeviceInfo& model = gpus[firsts.front()].device;
+  std::vector<Interval> spans;
+  for (const std::size_t gpu : firsts) {
+    const TelemetrySeries& series = gpus[gpu].recorded.telemetry;
+    const std::optional<Interval> span = series.span();
+    const DeviceInfo& device = gpus[gpu].device;
+    if (!span || !is_dated(series.clock()) || device.name != model.name || device.uuid != model.uuid) return false;
+    spans.push_back(*span);
+  }
+  std::ranges::sort(spans, {}, &Interval::start);
+  const auto overlap = [](Interval a, Interval b) { return b.start < a.end || b.start == a.start; };
+  return std::ranges::adjacent_find(spans, overlap) == spans.end();
+}
+
+// A name for each input, which the daily or rotated logs of one node share.
+std::vector<std::string> names_of_logs(const Members& inputs, std::span<const WatchedGpu> gpus,
+                                       std::span<const Recording> recordings) {
+  std::vector<PathParts> paths;
+  std::map<PathParts, std::vector<std::size_t>> series;  // the first GPU of each log
+  for (const auto& [input, members] : inputs)
+    series[without_dates(paths.emplace_back(parts_of(recordings[input].path)))].push_back(members.front());
+  std::erase_if(series, [&](const auto& it) { return it.second.size() > 1 && !continue_one_log(it.second, gpus); });
+  const PathParts first = paths.empty() ? PathParts() : paths.front();
+  for (PathParts& path : paths) {
+    if (PathParts undated = without_dates(path); inputs.size() > 1 && series.contains(undated))
+      path = std::move(undated);
+  }
+  std::vector<std::string> names = names_from_files(paths);
+  if (names.empty() || std::ranges::count(names, names.front()) != std::ssize(names)) return names;
+  // No other log tells what "n1/gpu.csv" is named after, but "n2/dmesg" beside it does.
+  paths.clear();
+  for (const Recording& recording : recordings) paths.push_back(parts_of(recording.path));
+  for (std::size_t i = first.size(), shared = shared_folders(paths); i-- > shared;) {
+    const NodeNames own = node_names_in({first[i]}, 0);
+    const auto is_another = [&](const PathParts& path) {
+      return are_different_nodes(own, node_names_in(path, shared));
+    };
+    if (std::ranges::none_of(paths, is_another)) continue;
+    if (i + 1 < first.size()) std::ranges::fill(names, first[i]);
+    break;
+  }
+  return names;
+}
+
 // For each GPU its host's name: from its log, else from another log with one of its file's UUIDs, else from its file.
 std::vector<std::string> host_names_of(std::span<const WatchedGpu> gpus, Uses uses,
                                        std::span<const Recording> recordings) {
   std::vector<std::string> names(gpus.size());
   std::map<std::string, std::string> by_uuid;
-  std::map<std::size_t, std::vector<std::size_t>> nameless;  // by input
+  Members nameless;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     if (!uses[i]) continue;
     names[i] = gpus[i].device.host;
@@ -33,10 +81,7 @@ std::vector<std::string> host_names_of(std::span<const WatchedGpu> gpus, Uses us
       by_uuid.emplace(lower(gpus[i].device.uuid), names[i]);
     }
   }
-  std::vector<PathParts> paths;
-  paths.reserve(nameless.size());
-  for (const auto& [input, members] : nameless) paths.push_back(parts_of(recordings[input].path));
-  const std::vector<std::string> of_files = names_from_files(paths);
+  const std::vector<std::string> of_files = names_of_logs(nameless, gpus, recordings);
   auto of_file = of_files.begin();
   for (const auto& [input, members] : nameless) {
     std::string name = *of_file++;

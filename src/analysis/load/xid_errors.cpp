@@ -79,9 +79,9 @@ class ErrorFinder {
     for (auto& [key, group] : groups) errors.push_back(error_of(group, fold(std::move(group.sightings))));
     std::ranges::stable_sort(errors, {}, [](const XidError& error) { return gravity(error.info.xid_class); });
     warnings_.add_count(WarningId::ambiguous_gpus,
-                        "laid {} to no GPU, as the logs do not tell which node had it: name each monitoring log, and "
-                        "each kernel log without host names, after its host",
-                        unplaced_, "Xid incident");
+                        "marked no GPU for {}, as no monitoring log is clearly of the same node: name each monitoring "
+                        "log, and each kernel log without host names, after its host",
+                        unplaced_, "error");
     warnings_.add_count(WarningId::limit_reached,
                         "counted {} without listing them or matching their times: past the limit, each code of each "
                         "GPU keeps its first incidents and its last",

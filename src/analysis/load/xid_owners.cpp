@@ -24,14 +24,6 @@ const std::vector<std::size_t>& listed_under(const Map& map, const Key& key) {
   return found == map.end() ? kNothing : found->second;
 }
 
-// Whether "h100_node1" and "h100_node2" hold the names of different nodes.
-bool name_siblings(std::string_view a, std::string_view b) {
-  const std::vector<std::string> others = names_within(b);
-  return std::ranges::any_of(names_within(a), [&](const std::string& name) {
-    return std::ranges::any_of(others, [&](const std::string& other) { return are_siblings(name, other); });
-  });
-}
-
 bool is_kernel_log(const Recording& recording) { return recording.kind == SourceKind::log && recording.gpus.empty(); }
 
 // The name that its lines give, if they give just one; empty if they give none.
@@ -53,6 +45,7 @@ XidOwners::XidOwners(std::span<const Recording> recordings, std::span<const Watc
     : gpus_(gpus),
       use_(use),
       host_of_(gpus.size()),
+      names_of_host_(use.hosts.size()),
       has_addresses_(use.hosts.size()),
       has_uuids_(use.hosts.size()),
       has_kernel_log_(use.hosts.size()) {
@@ -63,6 +56,7 @@ XidOwners::XidOwners(std::span<const Recording> recordings, std::span<const Watc
 
 void XidOwners::index_gpus() {
   for (std::size_t host = 0; host < use_.hosts.size(); ++host) {
+    if (!use_.hosts[host].named_by_file) names_of_host_[host] = {plain_host(use_.hosts[host].name)};
     has_nameless_host_ |= use_.hosts[host].named_by_file;
     hosts_by_short_name_[std::string(short_host(plain_host(use_.hosts[host].name)))].push_back(host);
     for (const std::size_t gpu : use_.hosts[host].gpus) {
@@ -93,6 +87,13 @@ void XidOwners::index_files(std::span<const Recording> recordings) {
     if (hosts.size() == 1) inputs_of_host[hosts.front()].push_back(input);
   }
   for (const auto& [host, inputs] : inputs_of_host) {
+    if (use_.hosts[host].named_by_file) {
+      const PathParts& path = paths[inputs.front()];
+      names_of_host_[host] = node_names_in(path, std::min(shared_folders_, std::max<std::size_t>(path.size(), 2) - 2));
+      const std::vector<std::string> model = names_within(gpus_[use_.hosts[host].gpus.front()].device.name);
+      std::erase_if(names_of_host_[host],
+                    [&](const std::string& name) { return std::ranges::count(model, name) != 0; });
+    }
     for (const std::size_t input : inputs) {
       for (std::size_t i = use_.hosts.size() == 1 ? 0 : shared_folders_; i < paths[input].size(); ++i) {
         add_once(hosts_by_part_[lower(paths[input][i])], host);
@@ -115,7 +116,7 @@ XidOwners::Positions XidOwners::hosts_by_alias(std::string_view name, bool only_
   return found.empty() || (only_nameless && !use_.hosts[found.front()].named_by_file) ? Positions() : found;
 }
 
-XidOwners::Positions XidOwners::hosts_by_path(const PathParts& path, bool only_nameless) const {
+XidOwners::Positions XidOwners::hosts_by_path(const PathParts& path, const NodeNames& names, bool only_nameless) const {
   for (std::size_t i = path.size(); i-- > std::min(shared_folders_, path.size() - 1);) {
     for (const std::string& name : names_within(path[i])) {
       // A word that is only part of both names, and has no number, is more likely "gpu" than a host.
@@ -129,7 +130,7 @@ XidOwners::Positions XidOwners::hosts_by_path(const PathParts& path, bool only_n
       if (named.hosts.empty()) named.hosts = hosts_by_alias(name, false);
       // Nor does a folder that several hosts share, such as "logs", say which this is.
       if (named.hosts.empty() || (named.hosts.size() > 1 && !follow_one_another(named.hosts))) continue;
-      if (!whole && name_siblings(path[i], use_.hosts[named.hosts.front()].name)) continue;
+      if (are_different_nodes(names, names_of_host_[named.hosts.front()])) continue;
       return only_nameless && !use_.hosts[named.hosts.front()].named_by_file ? Positions() : named.hosts;
     }
   }
@@ -147,6 +148,8 @@ void XidOwners::place_by_name(Origin& origin) const {
     if (is_same_host(name, origin.name) || use_.hosts.size() == 1) hosts.push_back(host);
   }
   if (hosts.empty()) hosts = hosts_by_alias(short_host(origin.name), true);
+  const auto is_another = [&](std::size_t host) { return are_different_nodes({origin.name}, names_of_host_[host]); };
+  origin.ambiguous = std::erase_if(hosts, is_another) != 0 && hosts.empty();
 }
 
 void XidOwners::find_origins(std::span<const Recording> recordings) {
@@ -157,7 +160,10 @@ void XidOwners::find_origins(std::span<const Recording> recordings) {
     const bool kernel_log = is_kernel_log(recording);
     const std::optional<std::string> only_host = only_host_of(recording);
     const PathParts path = parts_of_kernel_log(recording.path);
-    const Positions by_path = kernel_log && only_host ? hosts_by_path(path, !only_host->empty()) : Positions();
+    NodeNames own_names = kernel_log && only_host ? node_names_in(path, shared_folders_) : NodeNames();
+    if (only_host && !only_host->empty()) own_names.push_back(*only_host);
+    const Positions by_path =
+        kernel_log && only_host ? hosts_by_path(path, own_names, !only_host->empty()) : Positions();
     for (const std::size_t host : by_path) has_kernel_log_[host] = true;
     for (const XidEvent& event : recording.xids) {
       Origin*& origin = origin_of_[{input, event.host}];
@@ -168,6 +174,7 @@ void XidOwners::find_origins(std::span<const Recording> recordings) {
                                                : "host " + name;
         const auto [entry, fresh] = origins_.try_emplace(key, Origin{name, name.empty(), !kernel_log});
         origin = &entry->second;
+        if (fresh) origin->names = only_host ? own_names : NodeNames{name};
         if (fresh && !name.empty()) place_by_name(*origin);
         if (fresh && name.empty() && kernel_log) {
           paths.push_back(path);
@@ -186,7 +193,7 @@ void XidOwners::find_origins(std::span<const Recording> recordings) {
   for (auto& [key, origin] : origins_) {
     if (!origin.from_file && !origin.of_telemetry) named.insert(short_host(origin.name));
     const auto has_name = [&](std::size_t host) { return !use_.hosts[host].named_by_file; };
-    origin.ambiguous = origin.hosts.size() > 1 && std::ranges::any_of(origin.hosts, has_name);
+    origin.ambiguous |= origin.hosts.size() > 1 && std::ranges::any_of(origin.hosts, has_name);
     if (origin.ambiguous) origin.hosts.clear();
   }
   named_origins_ = named.size();
@@ -235,13 +242,14 @@ void XidOwners::find_on(const Positions& hosts, const std::string& address, cons
   }
 }
 
-// No name ties the errors to a host. They are still laid to one if they all come from one node and only one host fits.
+// No name ties the errors to a host. They still go to one if they all come from one node, only one host fits, and no
+// name says otherwise.
 void XidOwners::guess(const Origin& origin, const std::string& address, const std::string& uuid,
                       XidOwner& owner) const {
   const bool lone = use_.hosts.size() == 1;
   // A lone host may go by another name in telemetry without addresses, as an instance does by its id.
   const bool any_name = origin.from_file || (lone && !tells_apart(0, address, uuid));
-  if (origin.of_telemetry || (!any_name && !has_nameless_host_)) return;
+  if (use_.hosts.empty() || origin.of_telemetry || (!any_name && !has_nameless_host_)) return;
   const Positions& at_address = listed_under(hosts_by_address_, address);
   if (at_address.empty() && without_addresses_.empty() && !address.empty()) return;
   owner.match = Match::ambiguous;
@@ -254,7 +262,7 @@ void XidOwners::guess(const Origin& origin, const std::string& address, const st
   if (fitting.empty()) owner.match = Match::none;
   const auto is_another_node = [&](std::size_t host) {
     return (has_kernel_log_[host] && (!lone || !origin.from_file || named_origins_ == 0)) ||
-           (!lone && are_siblings(lower(origin.name), plain_host(use_.hosts[host].name)));
+           are_different_nodes(origin.names, names_of_host_[host]);
   };
   if (fitting.empty() || std::ranges::any_of(fitting, is_another_node)) return;
   if (fitting.size() > 1 && !follow_one_another(fitting)) return;

@@ -16,7 +16,7 @@ namespace gpuwhy {
 struct XidOwner {
   enum class Match : std::uint8_t {
     none,
-    ambiguous,  // several nodes fit, so it is laid to none
+    ambiguous,  // no one node clearly fits, so it goes to none
     gpu,        // `gpus` are the views of its own GPU
     host,       // `gpus` are all of its host's, whose telemetry does not tell them apart
     unwatched,  // `gpus` are the others of its host, as its own has no telemetry
@@ -49,6 +49,7 @@ class XidOwners {
     Positions hosts;  // that surely are it
     bool ambiguous = false;
     std::map<std::string, std::string> uuids;  // by address
+    NodeNames names;                           // from its lines and its file
   };
 
   void index_gpus();
@@ -56,7 +57,7 @@ class XidOwners {
   void find_origins(std::span<const Recording> recordings);
   void place_by_name(Origin& origin) const;
   Positions hosts_by_alias(std::string_view name, bool only_nameless) const;
-  Positions hosts_by_path(const PathParts& path, bool only_nameless) const;
+  Positions hosts_by_path(const PathParts& path, const NodeNames& names, bool only_nameless) const;
   bool tells_apart(std::size_t host, const std::string& address, const std::string& uuid) const;
   void find_on(const Positions& hosts, const std::string& address, const std::string& uuid, XidOwner& owner) const;
   void guess(const Origin& origin, const std::string& address, const std::string& uuid, XidOwner& owner) const;
@@ -70,6 +71,7 @@ class XidOwners {
   Lookup hosts_by_part_, hosts_by_words_;  // of the paths of their files
   std::map<std::pair<std::size_t, std::string>, Positions> gpus_by_place_;
   std::map<std::size_t, Positions> views_, hosts_of_input_;
+  std::vector<NodeNames> names_of_host_;
   Positions without_addresses_;
   std::vector<bool> has_addresses_, has_uuids_;
   std::vector<bool> has_kernel_log_;  // by its file's name

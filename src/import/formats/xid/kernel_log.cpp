@@ -90,15 +90,26 @@ std::string_view journal_field(std::string_view line, std::string_view quoted_na
   return until(after(after(line, quoted_name), "\""), "\"");
 }
 
-// "May 02 18:39:32 node7 kernel: ", or "node7: [...] " from pdsh.
+// "May 02 18:39:32 node7 kernel: ", RFC 5424's "<4>1 2025-05-02T18:39:32Z node7 kernel - - - ", or "node7: [...] " from
+// pdsh.
 std::string_view host_in(std::string_view prefix) {
+  const std::size_t clock = find_clock(prefix);
+  if (const std::size_t gap = clock == kNowhere ? kNowhere : prefix.rfind(' ', clock); gap != kNowhere) {
+    const std::string_view version = prefix.substr(0, gap);
+    if ((version == "1" || version.ends_with(">1")) && prefix[clock - 1] == 'T') {
+      const std::string_view host = until(after(prefix.substr(clock), " "), " ");
+      return host == "-" ? "" : host;
+    }
+  }
   const std::size_t end = prefix.find(" kernel:");
   if (end == kNowhere) {
     const std::string_view first = until(prefix, " ");
     const bool labelled = first.ends_with(':') && first != "kernel:" && prefix.substr(first.size()).starts_with(" [");
     return labelled ? first.substr(0, first.size() - 1) : "";
   }
-  const std::string_view word = prefix.substr(0, end).substr(prefix.substr(0, end).rfind(' ') + 1);
+  // BusyBox puts the facility and the level after the host: "node7 kern.warn kernel: ".
+  prefix = prefix.substr(0, std::min(end, prefix.find(" kern.")));
+  const std::string_view word = prefix.substr(prefix.rfind(' ') + 1);
   return word.find_first_of(":]") == kNowhere ? word : "";
 }
 
