@@ -108,6 +108,7 @@ CONVOLUTION = (2 * 8 * 16 * 16 * 64 * 9 * 4, 2 * (8 * 32 * 32 * 16 + 64 * 9 * 4 
 SCORES, QKVO = 2 * 2 * 8 * 1024 * 1024 * 64, 4 * 2 * 2 * 1024 * 8 * 64
 BATCHED = {30: message({1: [2], 2: [2], 3: [0], 4: [0]})}
 TE = "{attn_heads = 8 : i64, input_batch = 2 : i64, kv_max_seqlen = 1024 : i64, mask_type = 2 : i64, q_max_seqlen = 1024 : i64, qk_head_dim = 64 : i64, v_head_dim = 64 : i64, window_size_left = -1 : i64}"  # noqa: E501
+TE_WINDOW = TE.replace("mask_type = 2", "mask_type = 0").replace("-1 : i64", "511 : i64, window_size_right = 0 : i64")
 SAME = parameter(0, TABLE)
 COSTS = {
     "cublas, without its workspace": (gemm("mm", 512, 256, 128), 2 * 512 * 256 * 128, 2 * (512 * 384 + 128 * 256)),
@@ -138,6 +139,11 @@ COSTS = {
     "transformer engine": (
         custom_call("a", "te_fused_attn_forward_ffi", "bf16 2 1024 8 64", *["bf16 2 1024 8 64"] * 3, config=TE),
         SCORES,
+        QKVO,
+    ),
+    "a window that ends at the query": (
+        custom_call("a", "te_fused_attn_forward_ffi", "bf16 2 1024 8 64", *["bf16 2 1024 8 64"] * 3, config=TE_WINDOW),
+        2 * SCORES * 3 / 8,
         QKVO,
     ),
     "one array twice": (Op("square", "multiply", TABLE, SAME, SAME), None, 2 * BIG),
