@@ -58,7 +58,8 @@ void read_chunks(const ConfigKeys& keys, Transformer& model) {
   const std::int64_t full_every = std::max<std::int64_t>(1, keys.count_or("no_rope_layer_interval", 4));
   const auto is_chunked = [&](std::int64_t layer) {
     if (kinds.is_array() && layer < std::ssize(kinds)) return kinds[layer] == "chunked_attention";
-    if (rotary.is_array() && layer < std::ssize(rotary)) return rotary[layer] == 1 || rotary[layer] == true;
+    if (rotary.is_array() && layer < std::ssize(rotary))
+      return rotary[layer].is_boolean() ? rotary[layer].get<bool>() : rotary[layer] == 1;
     return (layer + 1) % full_every != 0;
   };
   model.chunked_layers = std::min(std::ssize(layers_where(model, is_chunked)), model.layers - model.sliding_layers);
