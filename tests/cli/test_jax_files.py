@@ -146,6 +146,17 @@ COSTS = {
         2 * SCORES * 3 / 8,
         QKVO,
     ),
+    "attention without its lengths": (
+        custom_call(
+            "a",
+            "te_fused_attn_forward_ffi",
+            "bf16 2 1024 8 64",
+            *["bf16 2 1024 8 64"] * 3,
+            config=TE.replace("1024", "-1"),
+        ),
+        None,
+        None,
+    ),
     "one array twice": (Op("square", "multiply", TABLE, SAME, SAME), None, 2 * BIG),
     "a slice of a converted array": (
         fusion(Op("", "slice", ROW, Op("", "negate", TABLE, parameter(0, TABLE))), TABLE),

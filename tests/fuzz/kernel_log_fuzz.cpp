@@ -7,7 +7,7 @@ void gpuwhy::fuzz::run(std::string_view bytes) {
   if (!kKernelLog.detect(input.head())) return;
   const Report report = check_report(finished(kKernelLog.read(input)));
   for (const XidError& error : report.errors) {
-    require(error.code >= 0 && !error.gpu.empty() && !error.incidents.empty(),
-            "an error has a code, a GPU and an incident");
+    require(error.code == kFailedStart || (error.code > 0 && !error.gpu.empty()), "an Xid has a code and a GPU");
+    require(!error.incidents.empty(), "an error has an incident");
   }
 }

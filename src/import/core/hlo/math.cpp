@@ -160,6 +160,9 @@ std::optional<Attention> transformer_engine_attention(std::string_view config) {
 StatedWork attention_work(std::optional<Attention> attention, std::string_view target, const Shape& query) {
   StatedWork work{.math = Math::attention, .precision = precision_of(query), .shapes = dims_text(query)};
   if (!attention) return work;
+  if (std::min({attention->heads, attention->queries, attention->keys, attention->key_width, attention->value_width}) <=
+      0)
+    return work;
   attention->backward = contains(lower(target), "backward");
   work.flops = attention_flops(*attention);
   return work;
