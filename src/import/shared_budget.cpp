@@ -20,19 +20,19 @@ void SharedBudget::admit(std::span<Recording> recordings) {
   }
   incidents_ += latest.xids.size();
 
-  thin(latest);
+  thin(latest, recordings.size() > 1);
   while (readings_ > kReadings && track_limit_ > kShortestTrack) {
     track_limit_ = std::max(track_limit_ * 3 / 4, kShortestTrack);
     readings_ = 0;
-    for (Recording& recording : recordings) thin(recording);
+    for (Recording& recording : recordings) thin(recording, true);
   }
 }
 
 // Beside a timeline, readings are matched with its kernels, and are the smaller part.
-void SharedBudget::thin(Recording& recording) {
+void SharedBudget::thin(Recording& recording, bool shares) {
   for (Gpu& gpu : recording.gpus) {
     if (!gpu.events.empty()) continue;
-    gpu.telemetry.limit_track(track_limit_);
+    if (shares) gpu.telemetry.limit_track(track_limit_);
     readings_ += gpu.telemetry.track().size();
   }
 }

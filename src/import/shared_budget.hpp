@@ -16,7 +16,8 @@ class SharedBudget {
   void admit(std::span<Recording> recordings);
 
  private:
-  void thin(Recording& recording);
+  // A lone input is only counted, since its reader has a budget too and thinning copies every track.
+  void thin(Recording& recording, bool shares);
 
   std::size_t track_limit_ = TelemetrySeries::kTrackLimit;
   std::size_t readings_ = 0;

@@ -8,6 +8,8 @@ namespace {
 
 // The usual interval starts as the median over this many readings, so that an early pause cannot pass for it.
 constexpr std::int64_t kSettlingReadings = 16;
+// A track of this length is given all its room at once, as growing it would touch twice the memory.
+constexpr std::size_t kLongTrack = 256;
 // An interval is a pause in logging if it exceeds both of these.
 constexpr double kPauseIntervals = 20;
 constexpr double kPauseSeconds = 300;
@@ -135,6 +137,7 @@ double TelemetrySeries::accumulate(const Reading& reading) {
 void TelemetrySeries::keep(const Reading& reading, double weight) {
   if (in_last_ >= stride_ && track_.size() >= limit_) halve_track();
   if (in_last_ >= stride_) {
+    if (track_.size() == kLongTrack) track_.reserve(limit_);
     track_.push_back(reading);
     weights_.push_back(weight);
     in_last_ = 1;

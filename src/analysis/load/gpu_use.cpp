@@ -13,14 +13,20 @@ constexpr std::size_t kHistoryLength = 240;
 // Each part is clamped to its scale, so it is worked out per reading and then averaged.
 Saturation mean_saturation(const TelemetrySeries& series, const Reading& mean, const Limits& limits) {
   Saturation result = saturation_of(mean, limits);
-  result.power = mean_over(series, [&](const Reading& r) { return saturation_of(r, limits).power; });
-  result.heat = mean_over(series, [&](const Reading& r) { return saturation_of(r, limits).heat; });
-  const std::optional<double> estimate = mean_over(series, [&](const Reading& reading) {
+  WeightedMean power, heat, powered, any;
+  for (std::size_t i = 0; i < series.track().size(); ++i) {
+    const Reading& reading = series.track()[i];
+    const double weight = series.weights()[i];
     const Saturation now = saturation_of(reading, limits);
-    const bool whole = (now.power || !result.power) && (reading[Metric::gpu_util] || !mean[Metric::gpu_util]);
-    return whole ? now.estimate : std::nullopt;
-  });
-  if (estimate) result.estimate = estimate;
+    power.add(now.power, weight);
+    heat.add(now.heat, weight);
+    if (!reading[Metric::gpu_util] && mean[Metric::gpu_util]) continue;
+    any.add(now.estimate, weight);
+    if (now.power) powered.add(now.estimate, weight);
+  }
+  result.power = power.value();
+  result.heat = heat.value();
+  if (const std::optional<double> estimate = (result.power ? powered : any).value()) result.estimate = estimate;
   if (result.evidence == Evidence::inferred) result.value = result.estimate;
   return result;
 }

@@ -113,7 +113,7 @@ void ReadingCheck::drop_out_of_line(Reading& reading, const Reading& next) {
 }
 
 // A virtual GPU has no sensors, and DCGM gives 0 for them.
-inline void ReadingCheck::check_power(Reading& reading) {
+[[gnu::always_inline]] inline void ReadingCheck::check_power(Reading& reading) {
   if (reading[Metric::power_limit_watts] > 0.0) limit_watts_ = *reading[Metric::power_limit_watts];
   const std::optional<double>& watts = reading[Metric::power_watts];
   if (watts > highest_watts()) {

@@ -84,7 +84,10 @@ void Log::close_partitions() {
 
 void Log::add_to_board(Row& row) {
   Board& board = row.failure.empty() ? board_for(row.who) : failed_board_for(row);
-  note_faults(board, row);
+  board.gpu.faults.remap_failed |= row.remap_failed;
+  if (row.recovery) board.gpu.faults.recovery = row.recovery;
+  board.clock_events |= row.clock_events;
+  if (board.xids.concerns(row)) note_xids(board, row);
   if (row.who.mig_id.empty() && board.gpu.mig_instances.empty()) {
     board.has_own_rows = true;
     if (!row.who.tenant.empty()) board.gpu.tenant = row.who.tenant;
@@ -220,11 +223,7 @@ void Log::end_poll() {
   polling_.clear();
 }
 
-void Log::note_faults(Board& board, const Row& row) {
-  board.gpu.faults.remap_failed |= row.remap_failed;
-  if (row.recovery) board.gpu.faults.recovery = row.recovery;
-  board.clock_events |= row.clock_events;
-  if (!board.xids.concerns(row)) return;
+void Log::note_xids(Board& board, const Row& row) {
   const DeviceInfo& device = board.gpu.device;
   for (const XidSigns::Sign& sign : board.xids.read(row, board.check.empty())) {
     const std::string number = device.index ? fmt::format("GPU {}", *device.index) : device.uuid;

@@ -71,7 +71,7 @@ class Log {
   void place(const Complaint& complaint, std::int64_t polls);
   void add_to_instance(Board& board, const Row& row);
   void close_poll(Board& board);
-  void note_faults(Board& board, const Row& row);
+  void note_xids(Board& board, const Row& row);
   void name_board(Board& board, const std::string& name);
   void share_out_tracks();
   void describe(Gpu& gpu) const;

@@ -50,6 +50,7 @@ void Identity::write_board_key(std::string& key) const {
 }
 
 void Row::clear() {
+#pragma GCC unroll 8
   for (std::string* text : {&who.host, &who.uuid, &who.pci, &who.name, &who.mig_id, &date_text, &time_text}) {
     text->clear();
   }
@@ -73,7 +74,7 @@ bool Row::set_line(std::span<const std::optional<Column>> columns, std::string_v
     if (!column || column->role() != Role::metric || !take_plain(*column, line, separator)) {
       const std::string_view cell = line.substr(0, line.find(separator));
       if (!cell.empty() && (cell.front() <= '#' || cell.back() <= ' ')) return false;  // blanks, quotes or a comment
-      if (column) set(*column, cell);
+      if (column) column->holds_text() ? set_text(*column, cell, DecimalMark::point) : set(*column, cell);
       line.remove_prefix(cell.size());
     }
     if (line.empty()) return &column == &columns.back();
@@ -182,8 +183,8 @@ void Row::raise_flag(const Column& column, bool active) {
   has_values_ = true;
 }
 
-bool Row::outranks(const Column& column) {
-  int& rank = text_ranks_[static_cast<std::size_t>(column.role())];
+inline bool Row::outranks(const Column& column) {
+  int& rank = text_ranks_[text_place(column.role())];
   if (rank != 0 && rank <= column.rank) return false;
   rank = column.rank;
   return true;

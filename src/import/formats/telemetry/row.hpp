@@ -35,6 +35,10 @@ struct XidCount {
   double count = 0;
 };
 
+constexpr std::size_t text_place(Role role) {
+  return static_cast<std::size_t>(role) - static_cast<std::size_t>(Role::time);
+}
+
 // One poll of one GPU, gathered a cell at a time.
 class Row {
  public:
@@ -87,7 +91,7 @@ class Row {
   bool has_values_ = false;
   int unknown_errors_ = 0;  // cells with those words
   std::array<int, kMetricCount> metric_ranks_{};
-  std::array<int, static_cast<std::size_t>(Role::process) + 1> text_ranks_{};
+  std::array<int, text_place(Role::process) + 1> text_ranks_{};
 };
 
 }  // namespace gpuwhy::telemetry
