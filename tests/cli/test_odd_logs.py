@@ -78,8 +78,12 @@ def test_two_dies_without_a_name_or_a_limit_count_their_power_once():
     assert two_dies("N/A", 0, "100,270", "100,N/A")["hosts"][0]["power_watts"] == 270
 
 
-def test_two_cards_are_not_two_dies():
-    assert two_dies("AMD Instinct MI210", 300, "100,280", "100,N/A")["hosts"][0]["power_watts"] is None
+@pytest.mark.parametrize(
+    ("name", "cap"),
+    [("AMD Instinct MI210", 300), ("AMD Instinct MI300A", 550), ("N/A", 550), ("AMD Instinct MI300X", 500)],
+)
+def test_two_cards_are_not_two_dies(name, cap):
+    assert two_dies(name, cap, "100,280", "100,N/A")["hosts"][0]["power_watts"] is None
 
 
 def series_of(gpus, points, chance):

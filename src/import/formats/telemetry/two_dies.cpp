@@ -7,7 +7,7 @@
 namespace gpuwhy::telemetry {
 namespace {
 
-// No other AMD card has a limit in this range.
+// The board's two limits. An MI300A's lies between them.
 constexpr double kAirCooledWatts = 500;
 constexpr double kLiquidCooledWatts = 560;
 
@@ -17,8 +17,8 @@ bool tells_power(const Gpu& gpu) { return gpu.telemetry.max(Metric::power_watts)
 bool has_two_dies(const Gpu& gpu, bool half_tell_power) {
   if (contains(lower(gpu.device.name), "mi250")) return true;
   const std::optional<double> limit = gpu.telemetry.max(Metric::power_limit_watts);
-  if (gpu.device.vendor != Vendor::amd) return false;
-  return limit > 0.0 ? limit >= kAirCooledWatts && limit <= kLiquidCooledWatts
+  if (gpu.device.vendor != Vendor::amd || identify_device(gpu.device) != nullptr) return false;
+  return limit > 0.0 ? limit == kAirCooledWatts || limit == kLiquidCooledWatts
                      : gpu.device.name.empty() && half_tell_power;
 }
 
